@@ -5,7 +5,7 @@ import { basename, dirname, posix, relative, sep } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 
 const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
-const WORKER = 'dist/pipeline/worker.js';
+const WORKER = 'dist/runtime/worker.js';
 const SCRIPT_URL = "require('node:url').pathToFileURL(__filename)";
 
 /** Lets each module find its neighbours as if it still lay where it was compiled to. */

@@ -1,7 +1,5 @@
-export type { FormatOptions } from './formats/logs/open.js';
-export { auditFiles, type FileAuditOptions } from './pipeline/audit-files.js';
-export type { Progress } from './pipeline/executor.js';
-export { type CalibrateFilesOptions, calibrateFiles } from './pipeline/guard-calibration.js';
+export * from './agents/node.js';
+export { type CalibrateFilesOptions, calibrateFiles } from './guard/files/calibration.js';
 export {
   type FollowGuardOptions,
   followGuard,
@@ -9,15 +7,17 @@ export {
   type GuardFileOptions,
   guardFile,
   type RunSnapshot,
-} from './pipeline/guard-file.js';
-export type { LocalOptions } from './pipeline/local-executor.js';
-export { type CheckedProof, verifyProofFile } from './pipeline/verify-file.js';
+} from './guard/files/file.js';
+export type { GuardReport } from './guard/files/report.js';
+export type { FormatOptions } from './io/logs/open.js';
 export * from './portable.js';
-export * from './replay/node.js';
-export type { GuardReport } from './report/guard-report.js';
 export { renderGuardText } from './report/guard-text.js';
 export { renderAuditPage } from './report/page/audit-page.js';
 export { renderGuardPage } from './report/page/guard-page.js';
+export { auditFiles, type FileAuditOptions } from './runtime/audit-files.js';
+export type { Progress } from './runtime/executor.js';
+export type { LocalOptions } from './runtime/local-executor.js';
+export { type CheckedProof, verifyProofFile } from './runtime/verify-file.js';
 export {
   type ConsensusOptions,
   type ConsensusRun,

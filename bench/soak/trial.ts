@@ -1,6 +1,6 @@
+import type { TraceRecord } from '../../src/agents/record.js';
 import { attributeByzantine } from '../../src/audit/attribute.js';
 import type { AuditReport } from '../../src/audit/report.js';
-import type { TraceRecord } from '../../src/replay/record.js';
 import { type ConsensusOptions, type ConsensusRun, simulateConsensus } from '../../src/simulate/consensus.js';
 import { FAULTS } from '../../src/simulate/consensus-faults.js';
 import { observableIn } from '../../src/simulate/consensus-truth.js';

@@ -1,8 +1,8 @@
 // The audit of records in memory. They are written out as JSON Lines, so that they take the same steps as files.
 import { InputError } from '../errors.js';
-import { faithfulJson } from '../messages/canonical.js';
-import { type RosterJson, readRoster } from '../messages/roster.js';
-import { schemeFor } from '../messages/scheme.js';
+import { faithfulJson } from '../io/canonical.js';
+import { type RosterJson, readRoster } from '../protocols/roster.js';
+import { schemeFor } from '../protocols/scheme.js';
 import { toBytes } from '../system/bytes.js';
 import { auditSteps } from './audit.js';
 import { type AuditOptions, createJob } from './job.js';

@@ -1,8 +1,8 @@
-import { type Claim, checkClaim, claimOf, type Evidence } from '../messages/authenticate.js';
-import { secondReading } from '../messages/cell-readings.js';
-import type { Message } from '../messages/message.js';
-import type { Roster } from '../messages/roster.js';
-import type { SigningScheme } from '../messages/scheme.js';
+import { type Claim, checkClaim, claimOf, type Evidence } from '../protocols/authenticate.js';
+import { secondReading } from '../protocols/cell-readings.js';
+import type { Message } from '../protocols/message.js';
+import type { Roster } from '../protocols/roster.js';
+import type { SigningScheme } from '../protocols/scheme.js';
 
 const MAX_REMEMBERED = 2 ** 15;
 

@@ -1,6 +1,6 @@
 // Turns findings into the report, reading again the few lines that it quotes.
-import { canonicalJson } from '../messages/canonical.js';
-import type { Message } from '../messages/message.js';
+import { canonicalJson } from '../io/canonical.js';
+import type { Message } from '../protocols/message.js';
 import { listBadSignatures, listRejected, placeOf } from './bad-lines.js';
 import { SignatureChecker } from './checker.js';
 import { compareLocations, type Location } from './chunk.js';

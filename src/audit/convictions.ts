@@ -1,6 +1,6 @@
 // Decides which equivocations stand, and joins those of several traces.
-import { MAX_AGENTS } from '../messages/limits.js';
-import { keyText } from '../messages/message.js';
+import { MAX_AGENTS } from '../protocols/limits.js';
+import { keyText } from '../protocols/message.js';
 import {
   byKey,
   byLocation,

@@ -1,7 +1,7 @@
 // What the reduce step finds. Merging is commutative, so the order in which partitions finish changes nothing.
-import type { Evidence } from '../messages/authenticate.js';
-import { MAX_AGENTS } from '../messages/limits.js';
-import type { MessageKey } from '../messages/message.js';
+import type { Evidence } from '../protocols/authenticate.js';
+import { MAX_AGENTS } from '../protocols/limits.js';
+import type { MessageKey } from '../protocols/message.js';
 import { compareLocations, type Location } from './chunk.js';
 import { compareNames, emptyListing, extend, type Listing } from './listing.js';
 import type { UnverifiedConflict } from './report.js';

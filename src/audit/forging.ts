@@ -1,11 +1,11 @@
 import { InputError } from '../errors.js';
-import { checkClaim, claimOf } from '../messages/authenticate.js';
-import { decodeBytes } from '../messages/encoding.js';
-import { OWN_NAMES } from '../messages/layout.js';
-import { type Message, readMessage } from '../messages/message.js';
-import { equalSecrets } from '../messages/primitives.js';
-import type { Roster } from '../messages/roster.js';
-import type { SigningScheme } from '../messages/scheme.js';
+import { checkClaim, claimOf } from '../protocols/authenticate.js';
+import { decodeBytes } from '../protocols/encoding.js';
+import { OWN_NAMES } from '../protocols/layout.js';
+import { type Message, readMessage } from '../protocols/message.js';
+import { equalSecrets } from '../protocols/primitives.js';
+import type { Roster } from '../protocols/roster.js';
+import type { SigningScheme } from '../protocols/scheme.js';
 
 const KEY_BYTES = 32;
 

@@ -1,10 +1,10 @@
 import { InputError } from '../errors.js';
 import type { ScanPlan } from '../kernels/scan-plan.js';
-import { FIELDS, type FieldMap } from '../messages/fields.js';
-import { createLayout, forwardedLayout, type Layout } from '../messages/layout.js';
-import { EVENT_WORDS, type Message, TRUTH_WORDS } from '../messages/message.js';
-import { type Roster, readKinds } from '../messages/roster.js';
-import { nativeScheme, type SignedBytes, type SigningScheme } from '../messages/scheme.js';
+import { FIELDS, type FieldMap } from '../protocols/fields.js';
+import { createLayout, forwardedLayout, type Layout } from '../protocols/layout.js';
+import { EVENT_WORDS, type Message, TRUTH_WORDS } from '../protocols/message.js';
+import { type Roster, readKinds } from '../protocols/roster.js';
+import { nativeScheme, type SignedBytes, type SigningScheme } from '../protocols/scheme.js';
 import type { TraceOptions } from './replay/options.js';
 import type { AuditReport } from './report.js';
 import type { Storage } from './storage.js';

@@ -1,6 +1,6 @@
 // What the reader must know to interpret a report.
-import { COMETBFT_SCHEME } from '../messages/named-schemes.js';
-import { nativeScheme } from '../messages/scheme.js';
+import { COMETBFT_SCHEME } from '../protocols/named-schemes.js';
+import { nativeScheme } from '../protocols/scheme.js';
 import type { Findings } from './findings.js';
 import type { Job } from './job.js';
 import type { AuditReport, Note } from './report.js';

@@ -1,6 +1,6 @@
 import { InputError } from '../errors.js';
-import { canonicalJson } from '../messages/canonical.js';
-import { isJsonObject, type Json, parseJson } from '../messages/json.js';
+import { canonicalJson } from '../io/canonical.js';
+import { isJsonObject, type Json, parseJson } from '../io/json.js';
 import type { Proof } from './proof.js';
 
 const FORMAT = 'byzaudit/proofs';

@@ -1,11 +1,12 @@
 // Evidence that a third party can check with the roster alone. None of the scanning machinery is involved.
-import { checkClaim, claimOf } from '../messages/authenticate.js';
-import { digestOf } from '../messages/canonical.js';
-import type { JsonObject } from '../messages/json.js';
-import { createLayout, type LayoutOptions } from '../messages/layout.js';
-import { keyOf, keyText, type Message, type MessageKey, readMessage } from '../messages/message.js';
-import type { Roster } from '../messages/roster.js';
-import { nativeScheme, type SigningScheme } from '../messages/scheme.js';
+
+import { digestOf } from '../io/canonical.js';
+import type { JsonObject } from '../io/json.js';
+import { checkClaim, claimOf } from '../protocols/authenticate.js';
+import { createLayout, type LayoutOptions } from '../protocols/layout.js';
+import { keyOf, keyText, type Message, type MessageKey, readMessage } from '../protocols/message.js';
+import type { Roster } from '../protocols/roster.js';
+import { nativeScheme, type SigningScheme } from '../protocols/scheme.js';
 import { toText } from '../system/bytes.js';
 import { forgedSender } from './forging.js';
 

@@ -1,9 +1,9 @@
 // The reduce step: the entries of one partition become findings. All copies of a message meet here, so each signature
 // is checked once.
 import { Grouping, type Pick } from '../kernels/grouping.js';
-import type { Evidence } from '../messages/authenticate.js';
-import { CELL_MEMBER } from '../messages/cell-readings.js';
-import { keyOf, keyText, type Message } from '../messages/message.js';
+import type { Evidence } from '../protocols/authenticate.js';
+import { CELL_MEMBER } from '../protocols/cell-readings.js';
+import { keyOf, keyText, type Message } from '../protocols/message.js';
 import { SignatureChecker } from './checker.js';
 import { type Location, locate, type NumberedChunk } from './chunk.js';
 import { byKey, byLocation, byStrength, emptyFindings, type Findings, keepBest, type Limits } from './findings.js';

@@ -1,9 +1,9 @@
 // Reads single lines again, with the general reader. Nobody is accused on the scanner's word alone.
 import { InputError } from '../errors.js';
-import { type Json, JsonError, parseJson, parseValidJson } from '../messages/json.js';
-import { forwardedLayout, type Layout } from '../messages/layout.js';
-import { MAX_LINE_BYTES } from '../messages/limits.js';
-import { type Message, readMessage } from '../messages/message.js';
+import { type Json, JsonError, parseJson, parseValidJson } from '../io/json.js';
+import { forwardedLayout, type Layout } from '../protocols/layout.js';
+import { MAX_LINE_BYTES } from '../protocols/limits.js';
+import { type Message, readMessage } from '../protocols/message.js';
 import type { Location } from './chunk.js';
 import type { Context } from './job.js';
 import type { Source, Storage } from './storage.js';

@@ -1,8 +1,8 @@
 import { InputError } from '../errors.js';
 import { positionOf } from '../kernels/entry.js';
-import { FIELDS, type Field } from '../messages/fields.js';
-import { createLayout } from '../messages/layout.js';
-import { namesIn } from '../messages/missing-field.js';
+import { FIELDS, type Field } from '../protocols/fields.js';
+import { createLayout } from '../protocols/layout.js';
+import { namesIn } from '../protocols/missing-field.js';
 import { locate } from './chunk.js';
 import { scanChunk } from './map.js';
 import { messageAt } from './reread.js';

@@ -1,7 +1,7 @@
-import { cometbftScheme } from '../messages/cometbft.js';
-import { readCometbftRoster } from '../messages/cometbft-roster.js';
-import { type Roster, type RosterJson, readRoster } from '../messages/roster.js';
-import { type SignedBytes, type SigningScheme, schemeFor } from '../messages/scheme.js';
+import { readCometbftRoster } from '../protocols/cometbft/roster.js';
+import { cometbftScheme } from '../protocols/cometbft/scheme.js';
+import { type Roster, type RosterJson, readRoster } from '../protocols/roster.js';
+import { type SignedBytes, type SigningScheme, schemeFor } from '../protocols/scheme.js';
 import { checkProof, type Proof, type ProofCheck, type Reading } from './proof.js';
 
 export interface VerifyOptions extends Reading {

@@ -1,5 +1,5 @@
-import type { Evidence } from '../messages/authenticate.js';
-import type { MessageKey } from '../messages/message.js';
+import type { Evidence } from '../protocols/authenticate.js';
+import type { MessageKey } from '../protocols/message.js';
 import type { Location } from './chunk.js';
 import type { FoundEquivocation, FoundUnverified } from './findings.js';
 

@@ -2,13 +2,13 @@ import { type Command, Option } from 'commander';
 import { DEFAULT_MAX_LISTED } from '../audit/job.js';
 import { formatProofs } from '../audit/proof-file.js';
 import type { AuditReport } from '../audit/report.js';
-import { STANDARD_INPUT } from '../formats/logs/open.js';
-import { parseFieldMap } from '../messages/fields.js';
-import { auditFiles, type FileAuditOptions } from '../pipeline/audit-files.js';
-import type { LocalOptions } from '../pipeline/local-executor.js';
+import { STANDARD_INPUT } from '../io/logs/open.js';
+import { parseFieldMap } from '../protocols/fields.js';
 import { describePlace } from '../report/audit-summary.js';
 import { renderAuditText } from '../report/audit-text.js';
 import { counted, paintFor, printable, printableJson } from '../report/terminal.js';
+import { auditFiles, type FileAuditOptions } from '../runtime/audit-files.js';
+import type { LocalOptions } from '../runtime/local-executor.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { addFormatOptions } from './format-options.js';
 import { byteSize, commaList, wholeNumber } from './options.js';
@@ -102,7 +102,7 @@ async function audit(logs: string[], flags: Flags, progress: Progress): Promise<
   };
   const { queue, store } = flags;
   if (queue === undefined && store === undefined) return auditFiles(logs, options);
-  const { auditOnCluster } = await import('../cluster/index.js');
+  const { auditOnCluster } = await import('../runtime/cluster/index.js');
   const onNotice = (text: string): void => void process.stderr.write(`byzaudit: ${printable(text)}\n`);
   return auditOnCluster(logs, { ...options, queue: queue ?? '', store: store ?? '', onNotice });
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { parseRoundMap } from '../formats/rounds/fields.js';
 import type { GuardProfile } from '../guard/types.js';
+import { parseRoundMap } from '../io/rounds/fields.js';
 import { counted, printable, printableJson } from '../report/terminal.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { wholeNumber } from './options.js';
@@ -44,7 +44,7 @@ function describeProfile({
 
 async function calibrate(paths: string[], flags: CalibrateFlags): Promise<void> {
   refuseOverwriting([flags.out], paths);
-  const { calibrateFiles } = await import('../pipeline/guard-calibration.js');
+  const { calibrateFiles } = await import('../guard/files/calibration.js');
   const options = { ...flags, map: parseRoundMap(flags.map ?? []), decimal: decimalMark(flags) };
   const progress = await startProgress('Calibrating', 'items');
   const profile = await calibrateFiles(paths, { ...options, onProgress: progress.update }).finally(progress.stop);

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { LOG_FORMATS } from '../formats/logs/opening.js';
+import { LOG_FORMATS } from '../io/logs/opening.js';
 import { byteSize } from './options.js';
 
 /** Adds the flags of `FormatOptions`, under the same names. */

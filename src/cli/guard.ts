@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { InputError } from '../errors.js';
-import { describeRejected, type RejectedInput } from '../formats/rounds/entry.js';
-import { parseRoundMap } from '../formats/rounds/fields.js';
+import type { GuardedRun, GuardFileOptions } from '../guard/files/file.js';
 import type { GuardOptions } from '../guard/types.js';
-import type { GuardedRun, GuardFileOptions } from '../pipeline/guard-file.js';
+import { describeRejected, type RejectedInput } from '../io/rounds/entry.js';
+import { parseRoundMap } from '../io/rounds/fields.js';
 import { counted, paintFor, printable, printableJson } from '../report/terminal.js';
 import { parseTextFile } from '../system/text-file.js';
 import { writeWholeFile } from '../system/whole-file.js';
@@ -61,7 +61,7 @@ function warn(rejected: RejectedInput): void {
 }
 
 async function guardWhole(path: string, flags: GuardFlags): Promise<GuardedRun> {
-  const { guardFile } = await import('../pipeline/guard-file.js');
+  const { guardFile } = await import('../guard/files/file.js');
   const options = optionsFrom(flags);
   const progress = await startProgress('Guarding', 'bytes');
   const run = await guardFile(path, { ...options, onProgress: progress.update }).finally(progress.stop);
@@ -74,8 +74,8 @@ async function guardWhole(path: string, flags: GuardFlags): Promise<GuardedRun> 
 }
 
 async function guardLive(path: string, flags: GuardFlags): Promise<GuardedRun> {
-  const { followGuard } = await import('../pipeline/guard-file.js');
-  const { summarise } = await import('../pipeline/guard-timeline.js');
+  const { followGuard } = await import('../guard/files/file.js');
+  const { summarise } = await import('../guard/files/timeline.js');
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
   // The exit code is kept current, since a closed pipe ends the process at once.

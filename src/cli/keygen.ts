@@ -28,7 +28,7 @@ export function register(program: Command): void {
 }
 
 async function keygen(names: string[], { keys, roster, direct, relay }: KeygenOptions): Promise<void> {
-  const { createKeyFiles } = await import('../replay/key-files.js');
+  const { createKeyFiles } = await import('../agents/key-files.js');
   const agents = names.flatMap((name) => commaList(name.replace(/,$/, '')));
   const paths = createKeyFiles(agents, { folder: keys, rosterFile: roster, directKinds: direct, relayKinds: relay });
   const lines = [

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { type CheckedProof, verifyProofFile } from '../pipeline/verify-file.js';
 import { describeKey, quoted } from '../report/audit-summary.js';
 import { counted, printable, printableJson } from '../report/terminal.js';
+import { type CheckedProof, verifyProofFile } from '../runtime/verify-file.js';
 
 const HELP = `
 Example:

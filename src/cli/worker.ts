@@ -31,7 +31,7 @@ export function register(program: Command): void {
 }
 
 async function run({ lease, ...flags }: Flags): Promise<void> {
-  const { startWorker } = await import('../cluster/worker.js');
+  const { startWorker } = await import('../runtime/cluster/worker.js');
   const onNotice = (text: string): void => void process.stderr.write(`byzaudit: ${printable(text)}\n`);
   const worker = await startWorker({ ...flags, leaseSeconds: lease, onNotice });
   await interruption();

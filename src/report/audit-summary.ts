@@ -1,6 +1,6 @@
 // The sentences that the text report and the page share. They are plain text, which each view makes safe.
 import type { AuditReport, Equivocation, Place, UnverifiedConflict } from '../audit/report.js';
-import type { MessageKey } from '../messages/message.js';
+import type { MessageKey } from '../protocols/message.js';
 import { counted, excerpt, printable } from './terminal.js';
 
 const MAX_NAMED = 8;

@@ -1,5 +1,5 @@
-import type { TraceRecord } from '../replay/record.js';
-import type { Outgoing } from '../replay/scheduler/types.js';
+import type { TraceRecord } from '../agents/record.js';
+import type { Outgoing } from '../agents/scheduler/types.js';
 import type { Random } from '../system/random.js';
 import { createVoter, type Voter, type VoterOptions } from './consensus-voter.js';
 

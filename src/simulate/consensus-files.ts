@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { formatRoster } from '../replay/key-files.js';
-import { writeTrace } from '../replay/trace-file.js';
+import { formatRoster } from '../agents/key-files.js';
+import { writeTrace } from '../agents/trace-file.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import type { ConsensusRun } from './consensus.js';
 import { prepareFolder } from './output-folder.js';

@@ -1,4 +1,4 @@
-import type { SignedRecord } from '../replay/record.js';
+import type { SignedRecord } from '../agents/record.js';
 
 /** What a set of simulated records gives away. */
 export interface Observable {

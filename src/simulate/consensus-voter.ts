@@ -1,4 +1,4 @@
-import type { Mail, Outgoing } from '../replay/scheduler/types.js';
+import type { Mail, Outgoing } from '../agents/scheduler/types.js';
 
 /** Votes on one question before the next is put. */
 export const SLOTS_PER_HEIGHT = 3;

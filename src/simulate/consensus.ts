@@ -1,10 +1,10 @@
+import { publicKeyOf } from '../agents/keys.js';
+import type { TraceRecord } from '../agents/record.js';
+import { replayAgents, runAgents } from '../agents/scheduler/run.js';
+import { type Agents, type RunOptions, ScheduleError } from '../agents/scheduler/types.js';
 import { InputError } from '../errors.js';
-import { sha256Hex } from '../messages/primitives.js';
-import { ROSTER_VERSION, type RosterJson } from '../messages/roster.js';
-import { publicKeyOf } from '../replay/keys.js';
-import type { TraceRecord } from '../replay/record.js';
-import { replayAgents, runAgents } from '../replay/scheduler/run.js';
-import { type Agents, type RunOptions, ScheduleError } from '../replay/scheduler/types.js';
+import { sha256Hex } from '../protocols/primitives.js';
+import { ROSTER_VERSION, type RosterJson } from '../protocols/roster.js';
 import { createRandom, type Random } from '../system/random.js';
 import { type ConsensusFault, FAULTS, FAULTY_VOTERS, withEarlyReceive } from './consensus-faults.js';
 import { type Observable, observableIn } from './consensus-truth.js';

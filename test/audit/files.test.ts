@@ -4,9 +4,9 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { attributeByzantine, auditFiles } from '../../src/index.js';
 import { Grouping } from '../../src/kernels/grouping.js';
-import { MAX_LINE_BYTES } from '../../src/messages/limits.js';
-import { auditWith, openAudit } from '../../src/pipeline/audit-files.js';
-import { LocalExecutor } from '../../src/pipeline/local-executor.js';
+import { MAX_LINE_BYTES } from '../../src/protocols/limits.js';
+import { auditWith, openAudit } from '../../src/runtime/audit-files.js';
+import { LocalExecutor } from '../../src/runtime/local-executor.js';
 import { jsonLines, scratchFile } from '../support/command.js';
 import { accused, honestLog, rosterOf, says } from './support.js';
 

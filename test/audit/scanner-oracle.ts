@@ -3,11 +3,11 @@ import assert from 'node:assert/strict';
 import { createJob } from '../../src/audit/job.js';
 import { scanChunk } from '../../src/audit/map.js';
 import { memoryStorage } from '../../src/audit/storage.js';
+import { parseJson } from '../../src/io/json.js';
 import { ENTRY_WORDS, positionOf } from '../../src/kernels/entry.js';
-import { parseJson } from '../../src/messages/json.js';
-import { createLayout, forwardedLayout } from '../../src/messages/layout.js';
-import { MAX_FORWARDING_DEPTH } from '../../src/messages/limits.js';
-import { keyOf, keyText, readMessage } from '../../src/messages/message.js';
+import { createLayout, forwardedLayout } from '../../src/protocols/layout.js';
+import { MAX_FORWARDING_DEPTH } from '../../src/protocols/limits.js';
+import { keyOf, keyText, readMessage } from '../../src/protocols/message.js';
 
 const SENDER_ONLY = 3;
 const decoder = new TextDecoder('utf-8', { fatal: true });

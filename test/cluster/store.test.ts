@@ -3,12 +3,12 @@ import { readdirSync, readFileSync, rmSync, symlinkSync, truncateSync, writeFile
 import { join, relative } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Threads } from '../../dist/cluster/threads.js';
-import { bundlesOf } from '../../src/cluster/bundles.js';
-import { DamageError } from '../../src/cluster/errors.js';
-import { isReference } from '../../src/cluster/protocol.js';
-import { Store } from '../../src/cluster/store.js';
-import { StoreStorage } from '../../src/cluster/store-storage.js';
+import { Threads } from '../../dist/runtime/cluster/threads.js';
+import { bundlesOf } from '../../src/runtime/cluster/bundles.js';
+import { DamageError } from '../../src/runtime/cluster/errors.js';
+import { isReference } from '../../src/runtime/cluster/protocol.js';
+import { Store } from '../../src/runtime/cluster/store.js';
+import { StoreStorage } from '../../src/runtime/cluster/store-storage.js';
 import { scratchFile } from '../support/command.js';
 import { newFolder } from './support.js';
 

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { verifyProofs } from '../../src/audit/verify.js';
-import { cometbftScheme } from '../../src/messages/cometbft.js';
-import { createLayout } from '../../src/messages/layout.js';
-import { readMessage } from '../../src/messages/message.js';
+import { cometbftScheme } from '../../src/protocols/cometbft/scheme.js';
+import { createLayout } from '../../src/protocols/layout.js';
+import { readMessage } from '../../src/protocols/message.js';
 import { accused, publicKeyOf } from '../audit/support.js';
 import { utf16Of } from '../logs/support.js';
 import { byzaudit, scratchFile } from '../support/command.js';

@@ -1,4 +1,4 @@
-import { auditFiles } from '../../src/pipeline/audit-files.js';
+import { auditFiles } from '../../src/runtime/audit-files.js';
 import { scratchFile } from '../support/command.js';
 import { addressOf, validator, validatorsReply } from './chain.js';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { normalTimestamp, readTimestamp } from '../../src/messages/cometbft-fields.js';
+import { normalTimestamp, readTimestamp } from '../../src/protocols/cometbft/fields.js';
 
 const digits = (...values) => fc.constantFrom(...values).map((value) => String(value).padStart(2, '0'));
 

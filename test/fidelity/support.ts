@@ -2,8 +2,8 @@ import { auditSteps } from '../../src/audit/audit.js';
 import { createJob } from '../../src/audit/job.js';
 import { runHere } from '../../src/audit/steps.js';
 import { memoryStorage } from '../../src/audit/storage.js';
-import { readRoster } from '../../src/messages/roster.js';
-import { nativeScheme } from '../../src/messages/scheme.js';
+import { readRoster } from '../../src/protocols/roster.js';
+import { nativeScheme } from '../../src/protocols/scheme.js';
 import { classifyReplay } from '../../src/reference/fidelity.js';
 import { createRandom } from '../../src/system/random.js';
 

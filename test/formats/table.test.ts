@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { findTableLayout } from '../../src/formats/table-layout.js';
-import { findDecimalMark, numberInCell } from '../../src/formats/table-numbers.js';
-import { TableRows } from '../../src/formats/table-rows.js';
+import { findTableLayout } from '../../src/io/table-layout.js';
+import { findDecimalMark, numberInCell } from '../../src/io/table-numbers.js';
+import { TableRows } from '../../src/io/table-rows.js';
 
 function read(text, pieceLength = text.length, maxRowLength = 1000) {
   const layout = findTableLayout(text, (keys) => keys.includes('agentid') && keys.includes('x'));

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { MAX_LINE_BYTES } from '../../src/messages/limits.js';
-import { auditFiles } from '../../src/pipeline/audit-files.js';
+import { MAX_LINE_BYTES } from '../../src/protocols/limits.js';
+import { auditFiles } from '../../src/runtime/audit-files.js';
 import { accused, says } from '../audit/support.js';
 import { jsonLines, scratchFile } from '../support/command.js';
 import { audit, causes, csvOf, linesOf, roster, SMALL_LOG } from './support.js';

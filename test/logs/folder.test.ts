@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
-import { auditFiles } from '../../src/pipeline/audit-files.js';
+import { auditFiles } from '../../src/runtime/audit-files.js';
 import { accused } from '../audit/support.js';
 import { jsonLines, scratchFile } from '../support/command.js';
 import { csvOf, roster, SMALL_LOG } from './support.js';

@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { snappyCompress } from 'hyparquet-writer/src/snappy.js';
 import { expect, it } from 'vitest';
 import { decompressSnappy } from '../../src/kernels/snappy.js';
-import { FileReader } from '../../src/pipeline/file-reader.js';
-import { Packer } from '../../src/pipeline/packing.js';
+import { FileReader } from '../../src/runtime/file-reader.js';
+import { Packer } from '../../src/runtime/packing.js';
 
 const text = (maxLength) => fc.string({ unit: fc.constantFrom(...'ab\n\0é{"'), maxLength, size: 'max' });
 

@@ -1,5 +1,5 @@
 import { parquetWriteBuffer } from 'hyparquet-writer';
-import { auditFiles } from '../../src/pipeline/audit-files.js';
+import { auditFiles } from '../../src/runtime/audit-files.js';
 import { rosterOf, says } from '../audit/support.js';
 import { scratchFile } from '../support/command.js';
 

@@ -1,8 +1,8 @@
 import canonicalize from 'canonicalize';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { canonicalJson } from '../../src/messages/canonical.js';
-import { parseJson } from '../../src/messages/json.js';
+import { canonicalJson } from '../../src/io/canonical.js';
+import { parseJson } from '../../src/io/json.js';
 import { mutateText } from '../fuzz/mutate.js';
 import { fuzzRandom } from '../fuzz/target.js';
 

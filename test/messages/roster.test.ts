@@ -1,7 +1,7 @@
 import { createPublicKey } from 'node:crypto';
 import { ED25519_TORSION_SUBGROUP } from '@noble/curves/ed25519.js';
 import { describe, expect, it } from 'vitest';
-import { readRoster } from '../../src/messages/roster.js';
+import { readRoster } from '../../src/protocols/roster.js';
 import { privateKeyOf, publicKeyOf } from '../audit/support.js';
 
 const key = createPublicKey(privateKeyOf('a'));

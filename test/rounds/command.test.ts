@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { gzipSync } from 'node:zlib';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { describe, expect, test } from 'vitest';
-import { guardFile } from '../../src/pipeline/guard-file.js';
+import { guardFile } from '../../src/guard/files/file.js';
 import { simulateFederation } from '../../src/simulate/federation.js';
 import { createRandom } from '../../src/system/random.js';
 import { byzaudit, executable, jsonLines, scratchFile } from '../support/command.js';

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { MAX_LINE_BYTES } from '../../src/formats/rounds/limits.js';
+import { MAX_LINE_BYTES } from '../../src/io/rounds/limits.js';
 import { jsonLines, scratchFile } from '../support/command.js';
 import { roundsIn } from '../support/round-files.js';
 

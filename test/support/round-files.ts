@@ -1,5 +1,5 @@
 import { strToU8, zipSync } from 'fflate';
-import { readRounds } from '../../src/formats/rounds/read.js';
+import { readRounds } from '../../src/io/rounds/read.js';
 
 const SETTERS = {
   f4: 'Float32',

@@ -1,7 +1,7 @@
 // Lines of a log, as the events that a report shows.
 import { InputError } from '../../errors.js';
-import { canonicalJson } from '../../messages/canonical.js';
-import type { Message } from '../../messages/message.js';
+import { canonicalJson } from '../../io/canonical.js';
+import type { Message } from '../../protocols/message.js';
 import { placeOf } from '../bad-lines.js';
 import type { Location } from '../chunk.js';
 import { messageAt } from '../reread.js';

@@ -1,6 +1,6 @@
 import { MAX_TRACE_AGENTS, MAX_TRACE_ROWS, TraceIndex } from '../../kernels/trace-index.js';
 import type { Position, TraceModule } from '../../kernels/trace-module.js';
-import type { Message } from '../../messages/message.js';
+import type { Message } from '../../protocols/message.js';
 import { type Location, locate } from '../chunk.js';
 import type { Findings } from '../findings.js';
 import { messageAt } from '../reread.js';

@@ -1,6 +1,6 @@
 // What the files of a recording have in common, from a sample of bounded size.
 import { type RowCursor, shortHash } from '../../kernels/event-row.js';
-import { nativeScheme } from '../../messages/scheme.js';
+import { nativeScheme } from '../../protocols/scheme.js';
 import type { Location } from '../chunk.js';
 import type { Findings } from '../findings.js';
 import { type ScannedChunk, type Session, sum } from '../trace.js';

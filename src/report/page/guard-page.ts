@@ -1,5 +1,5 @@
+import type { GuardReport } from '../../guard/files/report.js';
 import type { GuardTest } from '../../guard/types.js';
-import type { GuardReport } from '../guard-report.js';
 import { findingDetails, findingSentence, guardSections, TEST_NAMES, verdictSentence } from '../guard-text.js';
 import { counted, excerpt } from '../terminal.js';
 import { bullets, capitalised, card, renderPage } from './frame.js';

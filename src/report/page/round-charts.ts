@@ -1,5 +1,5 @@
 // Charts that share one axis of rounds, so that they line up down the page.
-import type { TimelinePoint } from '../guard-report.js';
+import type { TimelinePoint } from '../../guard/files/report.js';
 import { excerpt } from '../terminal.js';
 import { figure, legend } from './frame.js';
 import { type Content, html, type Markup } from './markup.js';

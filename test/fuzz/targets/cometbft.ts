@@ -1,11 +1,11 @@
 // Whatever is done to a reply or a roster, each vote comes out in its normal form, and broken JSON is reported.
 import assert from 'node:assert/strict';
-import { cometbftReader } from '../../../src/formats/cometbft/read.js';
-import { cometbftScheme } from '../../../src/messages/cometbft.js';
-import { readCometbftRoster } from '../../../src/messages/cometbft-roster.js';
-import { parseJson } from '../../../src/messages/json.js';
-import { createLayout } from '../../../src/messages/layout.js';
-import { readMessage } from '../../../src/messages/message.js';
+import { cometbftReader } from '../../../src/io/cometbft/read.js';
+import { parseJson } from '../../../src/io/json.js';
+import { readCometbftRoster } from '../../../src/protocols/cometbft/roster.js';
+import { cometbftScheme } from '../../../src/protocols/cometbft/scheme.js';
+import { createLayout } from '../../../src/protocols/layout.js';
+import { readMessage } from '../../../src/protocols/message.js';
 import {
   asProtobufJson,
   blockId,

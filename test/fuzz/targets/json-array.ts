@@ -1,7 +1,7 @@
 // The splitter finds the elements that the general reader does, and the same ones however its input is cut.
 import assert from 'node:assert/strict';
-import { jsonReader } from '../../../src/formats/logs/json-documents.js';
-import { isJsonObject, parseJson } from '../../../src/messages/json.js';
+import { isJsonObject, parseJson } from '../../../src/io/json.js';
+import { jsonReader } from '../../../src/io/logs/json-documents.js';
 import { transcribed } from '../converted.js';
 import { mutateText } from '../mutate.js';
 

@@ -1,11 +1,11 @@
 // The kernel writes the records that the general table reader does, on the same lines, however its input is cut.
 import assert from 'node:assert/strict';
-import { cellMemberFor, chooseColumns } from '../../../src/formats/logs/columns.js';
-import { csvReaderFor } from '../../../src/formats/logs/csv.js';
-import { recordOf } from '../../../src/formats/logs/csv-row.js';
-import { TableRows } from '../../../src/formats/table-rows.js';
-import { canonicalJson } from '../../../src/messages/canonical.js';
-import { parseJson } from '../../../src/messages/json.js';
+import { canonicalJson } from '../../../src/io/canonical.js';
+import { parseJson } from '../../../src/io/json.js';
+import { cellMemberFor, chooseColumns } from '../../../src/io/logs/columns.js';
+import { csvReaderFor } from '../../../src/io/logs/csv.js';
+import { recordOf } from '../../../src/io/logs/csv-row.js';
+import { TableRows } from '../../../src/io/table-rows.js';
 import { memoryOpening, transcribed } from '../converted.js';
 import { mutateText } from '../mutate.js';
 

@@ -1,7 +1,7 @@
 // Whatever the bytes, an array is refused or read within its bounds; an intact one is read exactly.
 import assert from 'node:assert/strict';
-import { Remarks } from '../../../src/formats/rounds/entry.js';
-import { readNpy } from '../../../src/formats/rounds/npy.js';
+import { Remarks } from '../../../src/io/rounds/entry.js';
+import { readNpy } from '../../../src/io/rounds/npy.js';
 import { npy } from '../../support/round-files.js';
 import { mutateBytes, mutateText } from '../mutate.js';
 

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { checkProof } from '../../../src/audit/proof.js';
 import { attributeByzantine, formatProofs, parseProofs } from '../../../src/index.js';
-import { readRoster } from '../../../src/messages/roster.js';
-import { nativeScheme } from '../../../src/messages/scheme.js';
+import { readRoster } from '../../../src/protocols/roster.js';
+import { nativeScheme } from '../../../src/protocols/scheme.js';
 import { forwards, rosterOf, says } from '../../audit/support.js';
 import { mutateText, mutateValue } from '../mutate.js';
 

@@ -1,7 +1,7 @@
 // Every line of a changed table is accounted for, and the pieces in which the text arrives change nothing.
 import assert from 'node:assert/strict';
-import { findTableLayout } from '../../../src/formats/table-layout.js';
-import { TableRows } from '../../../src/formats/table-rows.js';
+import { findTableLayout } from '../../../src/io/table-layout.js';
+import { TableRows } from '../../../src/io/table-rows.js';
 import { mutateText } from '../mutate.js';
 
 const HEADERS = ['a,b\n', 'a, b\n'];

@@ -1,8 +1,8 @@
 // A member of a changed archive is refused, or is exactly what was stored.
 import assert from 'node:assert/strict';
-import { Spool } from '../../../src/formats/rounds/spool.js';
-import { openMember, zipMembers } from '../../../src/formats/rounds/zip.js';
-import { bytesAt } from '../../../src/formats/source.js';
+import { Spool } from '../../../src/io/rounds/spool.js';
+import { openMember, zipMembers } from '../../../src/io/rounds/zip.js';
+import { bytesAt } from '../../../src/io/source.js';
 import { npy, npz } from '../../support/round-files.js';
 import { mutateBytes } from '../mutate.js';
 

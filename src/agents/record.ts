@@ -1,0 +1,85 @@
+import { InputError } from '../errors.js';
+import { digestOf, faithfulJson } from '../io/canonical.js';
+import { isJsonObject, type Json, type JsonObject, parseJson } from '../io/json.js';
+import { FIELDS, foldName } from '../protocols/fields.js';
+import type { Layout } from '../protocols/layout.js';
+import { MAX_LINE_BYTES } from '../protocols/limits.js';
+import { type Message, readMessage } from '../protocols/message.js';
+import type { SigningScheme } from '../protocols/scheme.js';
+import { toBytes, toText } from '../system/bytes.js';
+import type { SigningKey } from './keys.js';
+
+/** The version of the log format, which every line that we write carries as `v`. */
+export const LOG_VERSION = 1;
+
+/** What an application wants to say. Without `recipient` it goes to everyone. */
+export interface Draft {
+  kind?: string;
+  slot: string | number | bigint;
+  recipient?: string | number | bigint;
+  payload: unknown;
+}
+
+/** A message as it travels: plain JSON. */
+export type SignedRecord = {
+  run: string;
+  kind: string;
+  sender: string;
+  slot: string;
+  recipient?: string;
+  payload: Json;
+  signature: string;
+};
+
+/** A line of a trace. */
+export type TraceRecord = Omit<SignedRecord, 'signature'> & {
+  v: typeof LOG_VERSION;
+  event: 'send' | 'receive';
+  replayOf?: string;
+  signature?: string;
+};
+
+const LEADING_FIELDS = ['v', 'event', 'run', 'replayOf', 'kind', 'sender', 'slot', 'recipient', 'payload'];
+const RESERVED_NAMES = new Set([...FIELDS, 'v', 'verifiedWith'].map(foldName));
+
+/** One line of JSON, without its line break. Unlike `JSON.stringify` it keeps every number as it was signed. */
+export function formatRecord(record: object): string {
+  const fields = record as Record<string, unknown>;
+  const names = [...new Set([...LEADING_FIELDS, ...Object.keys(record)])].filter((name) => fields[name] !== undefined);
+  const line = `{${names.map((name) => `${faithfulJson(name)}:${faithfulJson(fields[name])}`).join(',')}}`;
+  // A UTF-16 unit takes at most three bytes, so short lines need no measuring.
+  if (line.length * 3 > MAX_LINE_BYTES && toBytes(line, 'utf8').length > MAX_LINE_BYTES) {
+    throw new InputError(`the message is longer than the limit of ${MAX_LINE_BYTES} bytes for a line of a log`);
+  }
+  return line;
+}
+
+/** Reads a record as the audit will read it from a log. The result shares nothing with the argument. */
+export function readRecord(record: unknown, layout: Layout): Message {
+  if (typeof record === 'string') return readMessage(parseJson(record), layout);
+  return readMessage(isJsonObject(record) ? parseJson(formatRecord(record)) : ((record ?? null) as Json), layout);
+}
+
+/**
+ * A message's own fields, and others only if a custom scheme may cover them. A sender must not be able to plant
+ * `event`, `replayOf` or `signature_valid` in its recipient's log.
+ */
+export function recordOf(message: Message, scheme: SigningScheme): SignedRecord {
+  const { run, kind, sender, slot, recipient, payload, signature = '' } = message;
+  const others = scheme.name === 'custom' ? Object.entries(message.record) : [];
+  const kept = Object.fromEntries(others.filter(([name]) => !RESERVED_NAMES.has(foldName(name))));
+  return { ...kept, run, kind, sender, slot, ...(recipient !== undefined && { recipient }), payload, signature };
+}
+
+export function signMessage(message: Message, key: SigningKey, scheme: SigningScheme): SignedRecord {
+  return { ...recordOf(message, scheme), signature: toText(key.sign(scheme.signedBytes(message)), 'base64') };
+}
+
+/**
+ * The slot and payload under which a relay passes a record on. The slot is the payload's digest: with any shorter
+ * name, a sender could sign one statement twice and make an honest relay conflict with itself.
+ */
+export function forwardingOf(inner: JsonObject, verifiedWith?: Uint8Array): { slot: string; payload: JsonObject } {
+  const payload = verifiedWith ? { ...inner, verifiedWith: toText(verifiedWith, 'base64') } : inner;
+  return { slot: digestOf(payload), payload };
+}

@@ -1,0 +1,111 @@
+import type { Json } from '../../io/json.js';
+import type { RosterJson } from '../../protocols/roster.js';
+import type { SignedBytes } from '../../protocols/scheme.js';
+import type { PrivateKey } from '../keys.js';
+import type { Draft, TraceRecord } from '../record.js';
+import type { Forwarding } from '../signer.js';
+
+/** A message as an agent sees it. Under a relay kind, `payload` holds the forwarded message's fields. */
+export interface Mail {
+  kind: string;
+  sender: string;
+  slot: string;
+  payload: Json;
+  /** True where the forwarded message's signature is bad. */
+  forged: boolean;
+}
+
+export type Outgoing =
+  | Draft
+  | (Forwarding & { forward: Mail })
+  | { receipt: Mail }
+  /** A fault, for tests: forwards a message that its named sender never signed. */
+  | (Forwarding & { forge: Draft & { sender: string } });
+
+export type Sends = Outgoing | Outgoing[] | null | undefined;
+
+/** Takes one message and returns what to send. */
+export type Step = (mail: Mail) => Sends | Promise<Sends>;
+
+export interface Agent {
+  /** What the agent sends before any mail arrives. */
+  start?(): Sends | Promise<Sends>;
+  step?: Step;
+}
+
+/** By name. An agent that only answers may be a bare step function. */
+export type Agents = Record<string, Agent | Step>;
+
+export interface RunOptions {
+  /** Decides the order of delivery. */
+  seed?: number;
+  roster?: RosterJson;
+  /** A key for each agent that runs. Without keys the trace is unsigned. */
+  keys?: Record<string, PrivateKey>;
+  signedBytes?: SignedBytes;
+  /** How long an async step may take. Default: 30,000. */
+  stepTimeoutMs?: number;
+  /** Stops agents that never fall silent. Default: 1,000,000, or ten times the recording if that is more. */
+  maxEvents?: number;
+}
+
+/**
+ * `recorded` repeats each agent's deliveries as they were. `causal` shuffles those between two sends of an agent,
+ * which keeps the recording's happens-before relation. `any` only keeps each receive after its own send.
+ */
+export type Order = 'recorded' | 'causal' | 'any';
+
+export interface ReplayOptions extends RunOptions {
+  /** Default: `causal` with a seed, otherwise `recorded`. */
+  order?: Order;
+  /** The run to replay, where the recording holds several. */
+  run?: string;
+}
+
+/** An event of the recording, at the agent where it happened. */
+export interface RecordedEvent {
+  agent: string;
+  event: 'send' | 'receive';
+  kind: string;
+  sender: string;
+  slot: string;
+  /** Its position in the recording, from 1. */
+  line: number;
+}
+
+export interface Trace {
+  run: string;
+  records: TraceRecord[];
+}
+
+export interface Replay extends Trace {
+  /** Recorded events that did not happen this time. */
+  missed: RecordedEvent[];
+  /** Entries of the recording that could not be used, such as a torn line or a forgery. */
+  ignored: { line: number; cause: string }[];
+}
+
+/** The agents could not be run to the end. */
+export class ScheduleError extends Error {
+  override name = 'ScheduleError';
+  #trace: Trace = { run: '', records: [] };
+
+  constructor(
+    readonly code: 'deadlock' | 'step-timeout' | 'step-failed' | 'too-many-events',
+    message: string,
+    /** For a deadlock, what the agents are waiting for. */
+    readonly waiting: RecordedEvent[] = [],
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+
+  /** What happened up to that point. It is no plain field, or an uncaught error would print all of it. */
+  get trace(): Trace {
+    return this.#trace;
+  }
+
+  set trace(trace: Trace) {
+    this.#trace = trace;
+  }
+}

@@ -1,0 +1,138 @@
+import { InputError } from '../errors.js';
+import { checkClaim, claimOf } from '../protocols/authenticate.js';
+import { createLayout, type Layout } from '../protocols/layout.js';
+import { keyOf, keyText, type Message } from '../protocols/message.js';
+import { RECEIPT_KIND, receiptFor } from '../protocols/receipt.js';
+import { type Roster, type RosterJson, readRoster } from '../protocols/roster.js';
+import { type SignedBytes, type SigningScheme, schemeFor } from '../protocols/scheme.js';
+import { DoubleSignError, RefusedMessageError } from './errors.js';
+import { type PrivateKey, type SigningKey, signingKeyOf } from './keys.js';
+import { type Draft, forwardingOf, readRecord, recordOf, type SignedRecord, signMessage } from './record.js';
+
+/** Stores `digest` under `slot` unless one is there already, and returns the one that is stored. */
+export type SlotMemory = (slot: string, digest: string) => string;
+
+export interface SignerOptions {
+  agent: string;
+  key: PrivateKey;
+  roster: RosterJson;
+  /** The name of this execution, which all its agents share. Default: a fresh random one. */
+  run?: string;
+  signedBytes?: SignedBytes;
+  /** Where signed slots are remembered. Default: in this object, so give a restarted agent a fresh run. */
+  memory?: SlotMemory;
+}
+
+/** How a relay addresses what it passes on. `kind` defaults to the roster's first relay kind. */
+export type Forwarding = Pick<Draft, 'kind' | 'recipient'>;
+
+const quoted = (text: string | undefined): string => JSON.stringify(text?.slice(0, 80));
+
+/** Signs one agent's messages in one run, never two payloads for one slot, and checks the messages of others. */
+export class Signer {
+  readonly agent: string;
+  readonly run: string;
+  readonly #roster: Roster;
+  readonly #layout: Layout;
+  readonly #key: SigningKey;
+  readonly #scheme: SigningScheme;
+  readonly #memory: SlotMemory;
+
+  constructor({ agent, key, roster, run = crypto.randomUUID(), signedBytes, memory }: SignerOptions) {
+    this.agent = String(agent);
+    this.run = String(run);
+    this.#roster = readRoster(roster);
+    this.#layout = createLayout(this.#roster);
+    this.#key = signingKeyOf(this.agent, key, this.#roster);
+    this.#scheme = schemeFor(signedBytes);
+    this.#memory = memory ?? volatileMemory();
+  }
+
+  /** Throws DoubleSignError for a slot that was signed with another payload. The same payload may be signed again. */
+  sign(draft: Draft): SignedRecord {
+    refuseReservedKind(String(draft.kind ?? ''), this.#roster.relayKinds);
+    return this.#sign(draft);
+  }
+
+  /** A copy of a record, given as an object or as JSON text, if this agent may act on it. Else RefusedMessageError. */
+  verify(record: unknown): SignedRecord {
+    return recordOf(this.#accept(record), this.#scheme);
+  }
+
+  /** Wraps another agent's record, and vouches for its signature. Refuses what `verify` refuses. */
+  forward(record: unknown, { kind = this.#roster.relayKinds[0], recipient }: Forwarding = {}): SignedRecord {
+    refuseUnlessRelayKind(kind, this.#roster.relayKinds);
+    const message = this.#accept(record);
+    const claim = claimOf(message, this.#scheme);
+    const keys = this.#roster.agents.get(message.sender)?.ed25519;
+    const verifiedWith = keys?.find((key) => checkClaim(claim, { ed25519: [key] }, this.#scheme));
+    if (!verifiedWith) throw new InputError('only a message with an Ed25519 signature can be forwarded, got a MAC');
+    const inner = recordOf(message, this.#scheme);
+    if (!message.direct) delete inner.recipient;
+    return this.#sign({ kind, recipient, ...forwardingOf(inner, verifiedWith) });
+  }
+
+  /** A signed admission that the record arrived, addressed to its sender. Refuses what `verify` refuses. */
+  receipt(record: unknown): SignedRecord {
+    const message = this.#accept(record);
+    return this.#sign({ ...receiptFor(message), recipient: message.sender });
+  }
+
+  #sign(draft: Draft): SignedRecord {
+    const message = readRecord({ ...draft, run: this.run, sender: this.agent }, this.#layout);
+    if (this.#memory(keyText(keyOf(message)), message.digest) !== message.digest) {
+      throw new DoubleSignError(
+        `agent ${quoted(this.agent)} has signed another payload for kind ${quoted(message.kind)}, slot ` +
+          `${quoted(message.slot)} of run ${quoted(this.run)}. Use a new slot, a new run for a new execution, ` +
+          'or list the kind under "directKinds" if it may differ by recipient',
+      );
+    }
+    return signMessage(message, this.#key, this.#scheme);
+  }
+
+  #accept(record: unknown): Message {
+    const message = this.#read(record);
+    const from = `the message from ${quoted(message.sender)}`;
+    // Runs never conflict, so a sender who could choose the run could tell each recipient something else.
+    if (message.run !== this.run) {
+      const cause = `expected run ${quoted(this.run)} in ${from}, got ${quoted(message.run)}`;
+      throw new RefusedMessageError('other-run', `${cause}. All agents of one execution need the same "run"`);
+    }
+    if (message.direct && message.recipient !== this.agent) {
+      throw new RefusedMessageError('other-recipient', `${from} is for ${quoted(message.recipient)}`);
+    }
+    if (!checkClaim(claimOf(message, this.#scheme), this.#roster.agents.get(message.sender), this.#scheme)) {
+      const cause = `${from} has no valid signature of an agent in the roster`;
+      throw new RefusedMessageError('bad-signature', cause, recordOf(message, this.#scheme));
+    }
+    return message;
+  }
+
+  #read(record: unknown): Message {
+    try {
+      return readRecord(record, this.#layout);
+    } catch (error) {
+      throw error instanceof InputError ? new RefusedMessageError('malformed', error.message) : error;
+    }
+  }
+}
+
+/** Signing such a kind by hand would vouch for a message that nobody checked. */
+export function refuseReservedKind(kind: string, relayKinds: string[]): void {
+  if (kind === RECEIPT_KIND) throw new InputError(`kind ${quoted(kind)} is reserved for receipts`);
+  if (relayKinds.includes(kind)) throw new InputError(`kind ${quoted(kind)} is a relay kind, so use "forward"`);
+}
+
+export function refuseUnlessRelayKind(kind: string | undefined, relayKinds: string[]): asserts kind is string {
+  if (kind !== undefined && relayKinds.includes(kind)) return;
+  throw new InputError(`forwarding needs a kind from the roster's "relayKinds", got ${quoted(kind) ?? 'none'}`);
+}
+
+function volatileMemory(): SlotMemory {
+  const digests = new Map<string, string>();
+  return (slot, digest) => {
+    const stored = digests.get(slot) ?? digest;
+    digests.set(slot, stored);
+    return stored;
+  };
+}

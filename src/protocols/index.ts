@@ -1,0 +1,7 @@
+export { canonicalJson } from '../io/canonical.js';
+export type { Json, JsonObject } from '../io/json.js';
+export type { Evidence } from './authenticate.js';
+export type { FieldMap } from './fields.js';
+export type { LogRecord, Message, MessageKey } from './message.js';
+export type { RosterJson } from './roster.js';
+export type { SignedBytes } from './scheme.js';

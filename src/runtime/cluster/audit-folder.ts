@@ -1,0 +1,134 @@
+// One audit's folder in the store: making it, finding it again after an interruption, and repairing it.
+import { randomBytes } from 'node:crypto';
+import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Job } from '../../audit/job.js';
+import type { Extent, LogFile } from '../../audit/storage.js';
+import type { JobQueue } from './job-queue.js';
+import { digestOf, type Manifest, manifestName, RESULTS, type Results, resultsName } from './protocol.js';
+import { withoutSecrets } from './secrets.js';
+import { stage, stampOf, stampOfLog } from './staging.js';
+import { failureOf, ifSound, type Store } from './store.js';
+import { StoreStorage } from './store-storage.js';
+
+/** The copies of the logs, and the hash secret, are for the owner and the group alone. */
+const FOLDER_MODE = 0o770;
+const CHECK_BYTES = 2 ** 20;
+
+export class AuditFolder {
+  /** The bundles that had results when the folder was opened. */
+  readonly finished: Set<string>;
+
+  constructor(
+    readonly store: Store,
+    readonly name: string,
+    readonly manifest: Manifest,
+  ) {
+    this.finished = new Set(this.#bundlesWithResults());
+  }
+
+  resultsOf(bundle: string): Results | undefined {
+    return ifSound(() => this.store.readRecord<Results>(resultsName({ audit: this.name, bundle })));
+  }
+
+  /** Whether the manifest and the files that workers read are as they were made. If not, no result can be trusted. */
+  isIntact(): boolean {
+    const { store, name, manifest } = this;
+    const isUnchanged = manifest.inputs.every((input) => stampOf(join(store.root, input.name)) === input.staged);
+    return isUnchanged && ifSound(() => store.readRecord(manifestName(name))) !== undefined;
+  }
+
+  /** Deletes the results that point into damaged data, so that their tasks run again. */
+  discardDamaged(): void {
+    for (const bundle of this.#bundlesWithResults()) {
+      const kept = this.resultsOf(bundle)?.kept;
+      if (kept && !this.#isSound(kept)) {
+        rmSync(join(this.store.root, resultsName({ audit: this.name, bundle })), { force: true });
+      }
+    }
+  }
+
+  #isSound({ source, length }: Extent): boolean {
+    const storage = new StoreStorage(this.store, this.name);
+    const buffer = Buffer.allocUnsafe(Math.min(length, CHECK_BYTES));
+    const readAll = (): true => {
+      for (let at = 0; at < length; at += CHECK_BYTES) storage.read(source, at, buffer.subarray(0, length - at));
+      return true;
+    };
+    return ifSound(readAll) ?? false;
+  }
+
+  #bundlesWithResults(): string[] {
+    const names = readdirSync(this.store.pathOf(this.name));
+    return names.filter((name) => name.endsWith(RESULTS)).map((name) => name.slice(0, -RESULTS.length));
+  }
+}
+
+/**
+ * The folder that an interrupted run of the same audit left, or a new one. A stored hash secret is used again only on
+ * unchanged inputs, which cannot have been written with knowledge of it.
+ */
+export async function openFolder(store: Store, queue: JobQueue, job: Job, files: LogFile[]): Promise<AuditFolder> {
+  const shared = withoutSecrets(job);
+  const logs = files.map(({ name, source }) => ('path' in source ? source.path : name));
+  // The dot keeps the folder out of an audit of the store itself.
+  const prefix = `.audit-${digestOf([{ ...shared.job, secret: null }, shared.withheld, logs])}-`;
+  const originals = files.map(stampOfLog);
+  const resumed = await resume(store, queue, prefix, originals);
+  if (resumed) return resumed;
+
+  // The random part keeps two runs at once apart, and late jobs of an earlier run out of this one.
+  const name = prefix + randomBytes(8).toString('hex');
+  await queue.claim(name);
+  try {
+    makeFolder(store, name);
+    const manifest: Manifest = { ...shared, version: queue.settings.version, inputs: [] };
+    for (const [index, file] of files.entries()) {
+      const staged = await stage(store, file, `${name}/input-${index}`);
+      manifest.inputs.push({ original: originals[index], name: staged, staged: stampOf(join(store.root, staged)) });
+    }
+    store.writeRecord(manifestName(name), manifest);
+    return new AuditFolder(store, name, manifest);
+  } catch (error) {
+    await deleteFolder(store, name);
+    throw error;
+  }
+}
+
+/** Of the folders with this prefix that no coordinator is using, keeps one that is up to date and deletes the rest. */
+async function resume(
+  store: Store,
+  queue: JobQueue,
+  prefix: string,
+  originals: string[],
+): Promise<AuditFolder | undefined> {
+  let resumed: AuditFolder | undefined;
+  for (const name of readdirSync(store.root).filter((entry) => entry.startsWith(prefix))) {
+    if (!(await queue.claim(name))) continue;
+    const manifest = ifSound(() => store.readRecord<Manifest>(manifestName(name)));
+    const isCurrent =
+      manifest?.version === queue.settings.version &&
+      manifest.inputs.every(({ original }, index) => original === originals[index]);
+    const folder = isCurrent && !resumed ? new AuditFolder(store, name, manifest) : undefined;
+    if (folder?.isIntact()) resumed = folder;
+    else {
+      await queue.withdraw(name);
+      await deleteFolder(store, name);
+    }
+  }
+  return resumed;
+}
+
+function makeFolder({ root }: Store, name: string): void {
+  try {
+    mkdirSync(join(root, name), FOLDER_MODE);
+  } catch (error) {
+    throw failureOf(error, `cannot write in the store, ${root}`);
+  }
+}
+
+/** A worker with a duplicate job may still be writing there, hence the retries. */
+export function deleteFolder({ root }: Store, name: string): Promise<void> {
+  return rm(join(root, name), { recursive: true, force: true, maxRetries: 5 });
+}

@@ -1,0 +1,66 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Context } from '../../audit/job.js';
+import { runTask, type Task, type TaskResult } from '../../audit/steps.js';
+import { schemeNamed } from '../../protocols/named-schemes.js';
+import type { Roster } from '../../protocols/roster.js';
+import { preloadEntries } from './preload.js';
+import { type Manifest, manifestName, type Reference, type Results, resultsName, tasksName } from './protocol.js';
+import { coordinatorsShare, workersShare } from './secrets.js';
+import { Store } from './store.js';
+import { StoreStorage } from './store-storage.js';
+import { buildVersion } from './version.js';
+
+export interface RunnerSetup {
+  store: string;
+  /** With its secrets, on the coordinator's own threads. */
+  roster?: Roster;
+}
+
+/** Runs the tasks that a reference names. */
+export class BundleRunner {
+  readonly #store: Store;
+  readonly #roster: Roster | undefined;
+  #latest: { audit: string; context: Omit<Context, 'storage'> } | undefined;
+
+  constructor({ store, roster }: RunnerSetup) {
+    this.#store = new Store(store);
+    this.#roster = roster;
+  }
+
+  /** A worker's results go to the store. The coordinator's depend on secrets, so they are returned instead. */
+  async run(reference: Reference): Promise<TaskResult[]> {
+    const store = this.#store;
+    const storage = new StoreStorage(store, reference.audit);
+    try {
+      const context = { ...(await this.#contextOf(reference.audit)), storage };
+      const tasks = store.readRecord<Task[]>(tasksName(reference));
+      preloadEntries(tasks, storage);
+      const results = tasks.map((task) => runTask(context, task));
+      if (this.#roster) return results;
+      const kept = storage.save(reference);
+      store.writeRecord(resultsName(reference), { results, kept } satisfies Results);
+      return [];
+    } finally {
+      store.release();
+    }
+  }
+
+  async #contextOf(audit: string): Promise<Omit<Context, 'storage'>> {
+    if (this.#latest?.audit === audit) return this.#latest.context;
+    const { root } = this.#store;
+    if (!existsSync(join(root, audit))) {
+      throw new Error(
+        `its store, ${root}, does not hold the audit; --store must name the same shared folder everywhere`,
+      );
+    }
+    const manifest = this.#store.readRecord<Manifest>(manifestName(audit));
+    const version = buildVersion();
+    if (manifest.version !== version) throw new Error(`it runs version ${version}, and the audit ${manifest.version}`);
+    const scheme = await schemeNamed(manifest.job.schemeName);
+    if (!scheme) throw new Error(`it does not know the signing scheme ${manifest.job.schemeName}`);
+    const share = this.#roster ? coordinatorsShare(manifest, this.#roster) : workersShare(manifest);
+    this.#latest = { audit, context: { ...share, scheme } };
+    return this.#latest.context;
+  }
+}

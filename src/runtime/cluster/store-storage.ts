@@ -1,0 +1,43 @@
+import { crc32 } from 'node:zlib';
+import { type Extent, memoryStorage, type Source, type Storage } from '../../audit/storage.js';
+import { KEPT, type Reference } from './protocol.js';
+import type { Store } from './store.js';
+
+/** An audit's I/O where a source's path is a name in the store. */
+export class StoreStorage implements Storage {
+  readonly #pieces: Uint8Array[] = [];
+  /** All that is kept shares this object. It gets its name, which depends on the content, from `save`. */
+  readonly #source = { path: '' };
+  #length = 0;
+
+  constructor(
+    readonly store: Store,
+    readonly audit: string,
+  ) {}
+
+  read(source: Source, position: number, into: Uint8Array): void {
+    if (!('path' in source)) memoryStorage.read(source, position, into);
+    else if (this.#isKept(source.path)) this.store.read(source.path, position, into);
+    else this.store.readPlain(source.path, position, into);
+  }
+
+  keep(bytes: Uint8Array): Extent {
+    this.#pieces.push(bytes.slice());
+    const start = this.#length;
+    this.#length += bytes.length;
+    return { source: this.#source, start, length: bytes.length };
+  }
+
+  /** Writes all that was kept as one file. A second run of the bundle can replace it only with the same content. */
+  save({ audit, bundle }: Reference): Extent | undefined {
+    if (this.#length === 0) return undefined;
+    const content = Buffer.concat(this.#pieces);
+    this.#source.path = `${audit}/${bundle}-${crc32(content).toString(16)}${KEPT}`;
+    this.store.write(this.#source.path, content);
+    return { source: this.#source, start: 0, length: content.length };
+  }
+
+  #isKept(name: string): boolean {
+    return name.startsWith(`${this.audit}/`) && name.endsWith(KEPT);
+  }
+}

@@ -1,0 +1,116 @@
+import { hostname } from 'node:os';
+import type { Worker } from 'bullmq';
+import type { Redis } from 'ioredis';
+import { InputError } from '../../errors.js';
+import { auditChannel, type Failure, isReference, type Notice, queueName, workersChannel } from './protocol.js';
+import { loadQueueLibraries, QueueServer } from './server.js';
+import { Store } from './store.js';
+import { Threads } from './threads.js';
+import { buildVersion } from './version.js';
+
+const DEFAULT_LEASE_SECONDS = 10;
+const RETRY_MS = 250;
+
+export interface ClusterWorkerOptions {
+  /** The URL of a Redis or Valkey server. */
+  queue: string;
+  /** Where this machine has the folder that the cluster shares. */
+  store: string;
+  /** How many jobs to run at once. 1 unless given. */
+  threads?: number;
+  /** How long after this worker falls silent its jobs go to another. 10 unless given. */
+  leaseSeconds?: number;
+  /** Told when the worker is ready, when a job fails, and when the queue server goes or returns. */
+  onNotice?(text: string): void;
+}
+
+export interface ClusterWorker {
+  /** Finishes the jobs in hand, and stops. */
+  close(): Promise<void>;
+}
+
+/** Serves the audits of a queue until it is closed. Resolves once it is connected. */
+export async function startWorker(options: ClusterWorkerOptions): Promise<ClusterWorker> {
+  const { threads: size = 1, leaseSeconds = DEFAULT_LEASE_SECONDS, onNotice = () => {} } = options;
+  if (!(leaseSeconds >= 1)) throw new InputError(`expected a lease of at least 1 second, got ${leaseSeconds}`);
+  const server = new QueueServer(options.queue);
+  const store = new Store(options.store);
+  const threads = new Threads({ store: store.root }, size);
+  const release = async (): Promise<void> => {
+    server.disconnect();
+    await threads.close();
+  };
+  try {
+    threads.warmUp();
+    const version = buildVersion();
+    const connect = (): Promise<Redis> => server.connect({ maxRetriesPerRequest: null });
+    const [connection, presence] = await Promise.all([connect(), connect()]);
+    await presence.subscribe(workersChannel(server.database, version));
+    const worker = await consume(connection, queueName(version), threads, { leaseSeconds, onNotice });
+    reportTrouble(worker, connection, server, onNotice);
+    onNotice(`worker ${version} is serving ${server.address} from ${store.root}`);
+    return {
+      async close() {
+        // Without a server no job can be handed back, and waiting for that would never end.
+        await worker.close(connection.status !== 'ready');
+        await release();
+      },
+    };
+  } catch (error) {
+    await release();
+    throw error;
+  }
+}
+
+/** Every job completes, even one that failed: whether to try again is the coordinator’s decision. */
+async function consume(
+  connection: Redis,
+  queue: string,
+  threads: Threads,
+  { leaseSeconds, onNotice }: Required<Pick<ClusterWorkerOptions, 'leaseSeconds' | 'onNotice'>>,
+): Promise<Worker> {
+  const [{ Worker }] = await loadQueueLibraries();
+  const failures = new WeakMap<object, Failure>();
+  const lockDuration = Math.round(1000 * leaseSeconds);
+  const worker = new Worker(
+    queue,
+    async (job) => {
+      if (!isReference(job.data)) return onNotice('dropped a job that names no audit');
+      const outcome = await threads.run(job.data);
+      if (!('failure' in outcome)) return;
+      const { message, isDamage } = outcome.failure;
+      onNotice(`a job failed: ${message}`);
+      failures.set(job, { message: `the worker on ${hostname()} failed: ${message}`, isDamage });
+    },
+    {
+      connection,
+      concurrency: threads.size,
+      lockDuration,
+      stalledInterval: Math.round(lockDuration / 4),
+      runRetryDelay: RETRY_MS,
+    },
+  );
+  // Only now is the job out of the queue, so that the coordinator can add it again or find the queue empty.
+  worker.on('completed', (job) => {
+    if (!isReference(job.data)) return;
+    const notice: Notice = { bundle: job.data.bundle, failure: failures.get(job) };
+    connection
+      .publish(auditChannel(job.data.audit), JSON.stringify(notice))
+      .catch((error) => worker.emit('error', error));
+  });
+  return worker;
+}
+
+function reportTrouble(worker: Worker, connection: Redis, server: QueueServer, onNotice: (text: string) => void): void {
+  let latest = '';
+  const tellOnce = (text: string): void => {
+    if (text !== latest) onNotice(text);
+    latest = text;
+  };
+  connection.on('reconnecting', () => tellOnce(`waiting for the queue at ${server.address}`));
+  connection.on('ready', () => tellOnce('the queue is back'));
+  worker.on('error', (error) => {
+    const isOutage = 'syscall' in error || error instanceof AggregateError;
+    if (!isOutage) tellOnce(server.describe(error));
+  });
+}
