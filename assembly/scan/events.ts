@@ -14,8 +14,9 @@ export const EVENT_BYTES: usize = offsetof<Row>() + offsetof<Content>();
 const RECENT_BITS = 14;
 const RECENT = memory.data(4 << RECENT_BITS, 16);
 
-const RECEIPT_KIND = 'byzaudit/receipt';
 const TEXT = memory.data(64, 16);
+/** The tokens of the kinds of a receipt, a timer and an effect. */
+const RESERVED_KINDS = memory.data(48, 16);
 /** The run and the kind of the latest row, which the next one nearly always shares. */
 const LATEST_TOPIC = memory.data(32, 16);
 let topic: u32 = 0;
@@ -29,7 +30,14 @@ export function startEvents(start: usize): void {
   if (start == 0) return;
   memory.fill(RECENT, 0, 4 << RECENT_BITS);
   v128.store(LATEST_TOPIC, tagged(0, ABSENT));
-  for (let at = 0; at < RECEIPT_KIND.length; at++) store<u8>(TEXT + at, RECEIPT_KIND.charCodeAt(at));
+  setReserved(0, 'byzaudit/receipt');
+  setReserved(1, 'byzaudit/timer');
+  setReserved(2, 'byzaudit/effect');
+}
+
+function setReserved(index: usize, kind: string): void {
+  for (let at = 0; at < kind.length; at++) store<u8>(TEXT + at, kind.charCodeAt(at));
+  v128.store(RESERVED_KINDS + 16 * index, textToken(TEXT, kind.length));
 }
 
 /** The trace kernel adds these hashes together, so the linear structure of `finish` is broken up. */
@@ -43,7 +51,9 @@ export function startEvents(start: usize): void {
 function classOf(kind: v128): KindClass {
   if (isListed(List.RelayKinds, kind)) return KindClass.Relay;
   if (isListed(List.DirectKinds, kind)) return KindClass.Direct;
-  return sameToken(kind, textToken(TEXT, RECEIPT_KIND.length)) ? KindClass.Receipt : KindClass.Broadcast;
+  if (sameToken(kind, v128.load(RESERVED_KINDS))) return KindClass.Receipt;
+  const isLocal = sameToken(kind, v128.load(RESERVED_KINDS, 16)) || sameToken(kind, v128.load(RESERVED_KINDS, 32));
+  return isLocal ? KindClass.Local : KindClass.Broadcast;
 }
 
 function setTopic(run: v128, kind: v128): void {

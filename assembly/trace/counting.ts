@@ -36,7 +36,7 @@ function enterMessages(census: Census, start: u32, end: u32): void {
   for (let id = start; id < end; id++) census.rounds.needKey(id, roundKey(trace, trace.messages.at(id)));
   census.rounds.fetchKeys(end - start);
   for (let id = start; id < end && !census.seats.isOverfull; id++) {
-    // Relays and receipts go to single agents, at times of their own.
+    // Relays, receipts, timers and effects go to single agents, at times of their own.
     if ((trace.messages.at(id).topic & CLASS_MASK) >= <u32>KindClass.Relay) census.entry(id).seat = NONE;
     else enterMessage(census, id);
   }

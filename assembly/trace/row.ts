@@ -12,9 +12,11 @@ export const enum KindClass {
   Direct,
   Relay,
   Receipt,
+  /** A timer or an effect, which an agent logs as a message to itself. */
+  Local,
 }
 
-export const CLASS_MASK: u32 = 3;
+export const CLASS_MASK: u32 = 7;
 export const EVENT_SHIFT = 30;
 
 

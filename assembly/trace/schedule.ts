@@ -1,7 +1,8 @@
 // Compares what two traces deliver, and when.
 import { Side } from './side';
 import { fetchNeeded, inBatches, need } from './batches';
-import { Delivery } from './delivery';
+import { Delivery, Message } from './delivery';
+import { CLASS_MASK, KindClass } from './row';
 import { Column, NONE, Pairs, create } from './space';
 import { Trace } from './trace';
 
@@ -28,6 +29,12 @@ export function compareSchedule(side: Side, limit: u32): Schedule {
   return schedule;
 }
 
+/** A timer may fire or not, at any point, and an effect is never delivered. */
+// @ts-expect-error: decorator
+@inline function isLocal(message: Message): bool {
+  return (message.topic & CLASS_MASK) == KindClass.Local;
+}
+
 function fetchBothSides(side: Side, start: u32, end: u32): void {
   const trace = side.trace;
   const theirs = side.other.trace.messages;
@@ -48,6 +55,7 @@ function compareEvents(schedule: Schedule, start: u32, end: u32): void {
   for (let rank = start; rank < end; rank++) {
     const position = trace.positionAt(rank);
     const message = trace.messageAt(position);
+    if (isLocal(message)) continue;
     const base = trace.baseAt(position);
     const isReceive = trace.isReceive(position);
     if (position != select<u32>(base.receive, message.sendTo(base), isReceive)) continue;
@@ -101,7 +109,8 @@ export function firstLeftover(trace: Trace): u32 {
   for (let rank: u32 = 0; rank < trace.events; rank++) {
     const position = trace.positionAt(rank);
     const base = trace.baseAt(position);
-    if (base.receive == NONE && trace.agents.at(base.recipient).receives > 0) return position;
+    if (base.receive != NONE || isLocal(trace.messageAt(position))) continue;
+    if (trace.agents.at(base.recipient).receives > 0) return position;
   }
   return NONE;
 }

@@ -4,6 +4,7 @@ import {
   countedEvents,
   historyOf,
   isCausal,
+  isLocal,
   isReceive,
   isSend,
   type PlainEvent,
@@ -62,10 +63,10 @@ function counterpartOf(send: PlainEvent, trace: PlainEvent[]): PlainEvent | unde
 /** Whether the replay makes a recorded send without a message that came first in the recording, and that it sends. */
 function isSentTooSoon(send: PlainEvent, recording: PlainEvent[], replay: PlainEvent[]): boolean {
   const replayed = send === sendsOf(recording, send)[0] ? counterpartOf(send, replay) : undefined;
-  if (!replayed) return false;
+  if (!replayed || isLocal(send)) return false;
   const had = inputsBefore(replayed, historyOf(replay, send.sender));
   return inputsBefore(send, historyOf(recording, send.sender)).some(
-    (input) => sendsOf(replay, input).length > 0 && receivesOf(had, input).length === 0,
+    (input) => !isLocal(input) && sendsOf(replay, input).length > 0 && receivesOf(had, input).length === 0,
   );
 }
 
@@ -106,13 +107,14 @@ function owes(trace: PlainEvent[], other: PlainEvent[]): boolean {
     // A send to everyone need not come back to its sender, unless it does in the other trace.
     return message.sender !== message.recipient || here.recipient !== undefined || there.recipient === undefined;
   };
-  return other.some((event) => isReceive(event) && isDue(event) && receivesOf(trace, event).length === 0);
+  return other.some((event) => isReceive(event) && !isLocal(event) && isDue(event) && !receivesOf(trace, event)[0]);
 }
 
 /** Whether a message is never delivered to an agent that does log its receives. */
 function hasLeftovers(trace: PlainEvent[]): boolean {
   const listeners = trace.filter(isReceive).map((receive) => receive.recipient);
-  return trace.some((send) => isSend(send) && listeners.includes(send.recipient) && !receivesOf(trace, send)[0]);
+  const sends = trace.filter((event) => isSend(event) && !isLocal(event));
+  return sends.some((send) => listeners.includes(send.recipient) && !receivesOf(trace, send)[0]);
 }
 
 /** Runs that stop once they have decided each leave other messages in flight, and neither is cut short. */

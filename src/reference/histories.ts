@@ -16,6 +16,8 @@ export interface PlainEvent extends PlainRecord {
 
 export const isSend = (event: PlainEvent | undefined): boolean => event?.event === 'send';
 export const isReceive = (event: PlainEvent | undefined): boolean => event?.event === 'receive';
+/** A timer may fire or not, at any point, and an effect is never delivered. */
+export const isLocal = ({ kind }: PlainEvent): boolean => kind === 'byzaudit/timer' || kind === 'byzaudit/effect';
 export const agentOf = (event: PlainEvent): string => (isSend(event) ? event.sender : (event.recipient as string));
 
 /** Whether two events concern one message, to whomever it goes and whatever it says. */

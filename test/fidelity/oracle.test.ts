@@ -21,6 +21,8 @@ const EDITS = {
     trace.flatMap((record) =>
       record.recipient ? record : names(3 + (at % 2)).map((recipient) => ({ ...record, recipient })),
     ),
+  time: (trace, at) =>
+    trace.map((record) => (record.slot === trace[at].slot ? { ...record, kind: 'byzaudit/timer' } : record)),
   unlog: (trace, at) => trace.filter((record) => agentOf(record) !== agentOf(trace[at])),
 };
 const edits = (maxLength) => fc.array(fc.tuple(fc.constantFrom(...Object.keys(EDITS)), seed, seed), { maxLength });
