@@ -12,10 +12,11 @@ const IS_SENDER: u64 = 4;
 /** Linear probing needs more than pairwise independence, so the bits of a hash are stirred once more. */
 const SPREAD: u64 = 0x9e3779b97f4a7c15;
 
-// A pick: an entry with the flags in place of the copies, then the copies as a double, then its segment.
+// A pick: an entry with the flags in place of the copies, then the copies as a double, then its segment and file.
 const PICK_BYTES = 48;
 const PICK_COPIES = 32;
 const PICK_SEGMENT = 40;
+const PICK_FILE = 44;
 
 export let keyCount: u32 = 0;
 export let senderCount: u32 = 0;
@@ -79,22 +80,34 @@ export function markConflicts(entry: usize, end: usize): void {
   }
 }
 
-/** Picks every message, or only those in conflict or marked invalid. Copies are added to the first. */
-export function pickEntries(entry: usize, end: usize, segment: u32, everyMessage: bool): void {
+/**
+ * Picks every message, or only those in conflict or marked invalid. Copies are added to the first: the first of their
+ * own file in a conflict or with `perFile`.
+ */
+export function pickEntries(
+  entry: usize,
+  end: usize,
+  segment: u32,
+  file: u32,
+  everyMessage: bool,
+  perFile: bool,
+): void {
   for (; entry < end; entry += ENTRY_BYTES) {
     const key = load<u64>(slotOf(keyOf(entry)));
     if (key & IS_SENDER) continue;
-    if (everyMessage || key & IN_CONFLICT || load<u64>(entry, CREDENTIAL) == MARKED_INVALID) pick(entry, key, segment);
+    if (everyMessage || key & IN_CONFLICT || load<u64>(entry, CREDENTIAL) == MARKED_INVALID)
+      pick(entry, key, segment, perFile || key & IN_CONFLICT ? file : 0);
   }
 }
 
-function pick(entry: usize, key: u64, segment: u32): void {
+function pick(entry: usize, key: u64, segment: u32, file: u32): void {
   const content = load<u64>(entry, CONTENT);
   const credential = load<u64>(entry, CREDENTIAL);
   const copies = <f64>load<u16>(entry, KEY);
-  let index = (<u32>(((content ^ credential) * SPREAD) >> 32)) & pickMask;
+  let index = (<u32>(((content ^ credential ^ file) * SPREAD) >> 32)) & pickMask;
   for (; load<usize>(pickTable + index * 4); index = (index + 1) & pickMask) {
     const earlier = load<usize>(pickTable + index * 4);
+    if (load<u32>(earlier, PICK_FILE) != file) continue;
     if (load<u64>(earlier, CONTENT) == content && load<u64>(earlier, CREDENTIAL) == credential) {
       store<f64>(earlier, load<f64>(earlier, PICK_COPIES) + copies, PICK_COPIES);
       return;
@@ -106,4 +119,5 @@ function pick(entry: usize, key: u64, segment: u32): void {
   v128.store(added, v128.load(entry, 16), 16);
   store<f64>(added, copies, PICK_COPIES);
   store<u32>(added, segment, PICK_SEGMENT);
+  store<u32>(added, file, PICK_FILE);
 }

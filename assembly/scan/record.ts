@@ -69,7 +69,7 @@ export function addRecord(start: usize, end: usize, offset: u32, line: u32): boo
   let entry = countAsCopy(content, credential);
   if (!entry) entry = addEntry(finish(key), content, credential, offset, line);
 
-  if (credentialKind == Credential.LoggerMark) if (credential != MARKED_INVALID) noteSender(textField(Field.Sender));
+  if (credentialKind == Credential.LoggerMark) if (credential == MARKED_VALID) noteSender(textField(Field.Sender));
   if (!isForwarded) {
     eventsPerRepeat = event == Event.None ? 0 : 1;
     eventCount += eventsPerRepeat;
@@ -130,7 +130,7 @@ function readLoggerMark(): u64 {
   return isListed(List.True, word) ? MARKED_VALID : isListed(List.False, word) ? MARKED_INVALID : UNUSABLE_MARK;
 }
 
-/** Without a roster, the number of senders decides whether the logger's marks are believed. */
+/** Without a roster, the number of attested senders decides whether the logger's marks are believed. */
 // @ts-expect-error: decorator
 @inline function noteSender(sender: v128): void {
   if (sameToken(sender, v128.load(LATEST_SENDER))) return;

@@ -25,6 +25,13 @@ export class SignatureChecker {
     readonly scheme: SigningScheme,
   ) {}
 
+  /** The counts since they were last taken. */
+  takeCounts(): { checked: number; failed: number } {
+    const { checked, failed } = this;
+    this.checked = this.failed = 0;
+    return { checked, failed };
+  }
+
   /** The evidence that the message gives, or undefined for a bad signature. */
   check(message: Message): Evidence | undefined {
     const claim = claimOf(message, this.scheme);

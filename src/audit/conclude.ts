@@ -22,6 +22,8 @@ const MAX_PAYLOAD_SHOWN = 1000;
 export interface Outcome {
   /** The recording, then the replays. */
   traces: AuditedTrace[];
+  /** How many of them are recordings: one, unless each log is audited on its own. */
+  recordings: number;
   replays: ReplayResult[];
   leads: Lead[];
   notes: Note[];
@@ -30,12 +32,13 @@ export interface Outcome {
 export function conclude(session: Session, outcome: Outcome, options: AuditOptions): AuditReport {
   const { job } = session;
   const { traces, replays, leads } = outcome;
-  refuseUnseenSources(session, traces[0].chunks);
+  const recorded = traces.slice(0, outcome.recordings).flatMap((trace) => trace.chunks);
+  refuseUnseenSources(session, recorded);
   const findings = joinFindings(traces.map((trace) => trace.findings));
   const listed = toList(findings, job.maxListed);
   const chunks = traces.flatMap((trace) => trace.chunks);
   const draft = {
-    messages: sum(traces[0].chunks.map(({ counts }) => counts.messages)),
+    messages: sum(recorded.map(({ counts }) => counts.messages)),
     signaturesChecked: job.signaturesChecked,
     convicted: [...new Set([...findings.equivocators.keys(), ...findings.forgers.keys()])].sort(compareNames),
     equivocations: listed.equivocations.map((found) => ({

@@ -26,27 +26,15 @@ export function keySeemsIncomplete({ senders, equivocators }: Findings): boolean
   return senders >= MIN_SENDERS_FOR_MAJORITY && (2 * equivocators.size > senders || equivocators.size === MAX_AGENTS);
 }
 
-/**
- * The findings with their equivocations listed as unverified instead, except those that `standing` proves too.
- * `standing` must list every one of its equivocations.
- */
-export function withhold(
-  findings: Findings,
-  reason: UnverifiedConflict['reason'],
-  standing: Findings = emptyFindings(),
-): Findings {
-  const stands = keysOf(standing.equivocations.items);
-  const withheld = findings.equivocations.items
-    .filter(({ key }) => !stands.has(keyText(key)))
-    .map(({ key, locations }): FoundUnverified => ({ key, locations, reason }));
+/** The findings with their equivocations listed as unverified instead. */
+export function withhold(findings: Findings, reason: UnverifiedConflict['reason']): Findings {
+  const { equivocations, unverified } = findings;
+  const withheld = equivocations.items.map(({ evidence: _, ...found }): FoundUnverified => ({ ...found, reason }));
   return {
     ...findings,
-    equivocations: standing.equivocations,
-    equivocators: standing.equivocators,
-    unverified: {
-      count: findings.unverified.count + findings.equivocations.count - standing.equivocations.count,
-      items: [...findings.unverified.items, ...withheld],
-    },
+    equivocations: emptyListing(),
+    equivocators: new Map(),
+    unverified: { count: unverified.count + equivocations.count, items: [...unverified.items, ...withheld] },
   };
 }
 
@@ -64,7 +52,7 @@ export function joinFindings(traces: Findings[]): Findings {
     for (const found of [...findings.equivocations.items, ...findings.unverified.items]) found.trace = trace;
     mergeFindings(joined, findings, limits);
   }
-  joined.senders = Math.max(...traces.map(({ senders }) => senders));
+  joined.senders = traces.reduce((most, { senders }) => Math.max(most, senders), 0);
   joined.equivocations = onePerKey(joined.equivocations.items.toSorted(byStrength), new Set());
   joined.unverified = onePerKey(joined.unverified.items, keysOf(joined.equivocations.items));
   return joined;

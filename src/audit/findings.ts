@@ -37,7 +37,7 @@ export interface FoundBadSignature {
 }
 
 export interface Findings {
-  /** Distinct senders, counted only where there is no roster. */
+  /** Distinct senders whom the logger attests, counted only where there is no roster. */
   senders: number;
   /** Distinct signatures, and how many of them were bad. */
   checked: number;
@@ -46,6 +46,10 @@ export interface Findings {
   /** Each equivocator's best finding, so that a flood by one cannot push another off the list. */
   equivocators: Map<string, FoundEquivocation>;
   unverified: Listing<FoundUnverified>;
+  /** Whether some conflict is unverified because it may span two executions. */
+  spansExecutions: boolean;
+  /** The files behind those equivocations that no one file shows. */
+  pooledFiles: Set<number>;
   forgings: Listing<FoundForging>;
   forgers: Map<string, FoundForging>;
   /** It counts lines. */
@@ -88,6 +92,8 @@ export function emptyFindings(): Findings {
     equivocations: emptyListing(),
     equivocators: new Map(),
     unverified: emptyListing(),
+    spansExecutions: false,
+    pooledFiles: new Set(),
     forgings: emptyListing(),
     forgers: new Map(),
     badSignatures: emptyListing(),
@@ -99,10 +105,38 @@ export function keepBest<T>(best: Map<string, T>, agent: string, found: T, order
   if (held ? order(found, held) < 0 : best.size < MAX_AGENTS) best.set(agent, found);
 }
 
+/** `files` are those that hold any message which could have stood for one of the two. */
+export function addConflict(
+  findings: Findings,
+  found: FoundEquivocation | FoundUnverified,
+  files: number[],
+  limits: Limits,
+): void {
+  if ('reason' in found) {
+    extend(findings.unverified, { count: 1, items: [found] }, byKey, limits.unverified);
+    findings.spansExecutions ||= found.reason === 'separate-executions';
+    return;
+  }
+  extend(findings.equivocations, { count: 1, items: [found] }, byKey, limits.equivocations);
+  keepBest(findings.equivocators, found.key.sender, found, byStrength);
+  if (found.locations[0].file !== found.locations[1].file) for (const file of files) findings.pooledFiles.add(file);
+}
+
+/** Merges findings that are listed by trace. */
+export function mergeTraces(into: Map<number, Findings>, more: Map<number, Findings>, limits: Limits): void {
+  for (const [trace, findings] of more) {
+    const held = into.get(trace);
+    if (held) mergeFindings(held, findings, limits);
+    else into.set(trace, findings);
+  }
+}
+
 export function mergeFindings(into: Findings, more: Findings, limits: Limits): void {
   into.senders += more.senders;
   into.checked += more.checked;
   into.failed += more.failed;
+  into.spansExecutions ||= more.spansExecutions;
+  for (const file of more.pooledFiles) into.pooledFiles.add(file);
   extend(into.equivocations, more.equivocations, byKey, limits.equivocations);
   extend(into.unverified, more.unverified, byKey, limits.unverified);
   extend(into.forgings, more.forgings, byLocation, limits.forgings);

@@ -19,6 +19,10 @@ export interface AuditOptions extends TraceOptions {
   directKinds?: string[];
   /** `conflicts` checks only the signatures in conflicts, and so finds no other forgery. Replays need `all`. */
   verify?: 'all' | 'conflicts';
+  /** The files are one execution, even where their records name no run or each is a whole trace. */
+  oneRun?: boolean;
+  /** Audits every log on its own, and joins the findings in one report. */
+  each?: boolean;
   /** The bytes that another protocol signs. */
   signedBytes?: SignedBytes;
   /** Adds `proofs` to the report. */
@@ -35,6 +39,7 @@ export interface Job {
   roster: Roster | undefined;
   schemeName: string;
   signaturesChecked: AuditReport['signaturesChecked'];
+  oneRun: boolean;
   maxListed: number;
 }
 
@@ -58,6 +63,7 @@ export function createJob(
   if (!Number.isSafeInteger(maxListed) || maxListed < 1) {
     throw new InputError(`expected a whole number of at least 1 for maxListed, got ${maxListed}`);
   }
+  if (options.each && hasReplays) throw new InputError('--each leaves no one recording to compare replays with');
   const layout = createLayout({
     map,
     directKinds: [...(roster?.directKinds ?? []), ...readKinds(directKinds, 'directKinds')],
@@ -67,7 +73,7 @@ export function createJob(
   });
   const signaturesChecked = !roster ? 'none' : hasReplays ? 'all' : verify;
   const secret = crypto.getRandomValues(new Uint8Array(16));
-  return { secret, layout, roster, schemeName, signaturesChecked, maxListed };
+  return { secret, layout, roster, schemeName, signaturesChecked, oneRun: options.oneRun === true, maxListed };
 }
 
 export function scanPlanOf({ secret, layout, roster, schemeName }: Job): ScanPlan {

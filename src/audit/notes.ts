@@ -1,6 +1,5 @@
 // What the reader must know to interpret a report.
 import { COMETBFT_SCHEME } from '../protocols/named-schemes.js';
-import { nativeScheme } from '../protocols/scheme.js';
 import type { Findings } from './findings.js';
 import type { Job } from './job.js';
 import type { AuditReport, Note } from './report.js';
@@ -15,18 +14,10 @@ export const INCOMPLETE_KEY: Note = {
     'point-to-point kinds with --direct.',
 };
 
-export const SEPARATE_EXECUTIONS: Note = {
-  code: 'separate-executions',
-  text:
-    'These files are separate executions: each holds several agents’ sends for the same slots. An honest agent may ' +
-    'answer differently in each, so conflicts between them accuse nobody. Pass one as the recording, and the ' +
-    'others after --replay. If they are views of one execution after all, join them into one file.',
-};
-
 export function notesOn(report: Draft, findings: Findings, job: Job): Note[] {
   const notes = [
     overBudget(report, findings, job),
-    spansFiles(report, job),
+    separateExecutions(findings),
     mostFail(findings),
     notSought(report),
     capped(report, job),
@@ -52,15 +43,13 @@ function overBudget({ convicted }: Draft, { senders }: Findings, { roster, schem
   return convicted.length > f ? { code: 'over-budget', text } : undefined;
 }
 
-/** Records with no recipient look the same in two observers' logs as in two executions, so the reader must decide. */
-function spansFiles({ equivocations }: Draft, { schemeName }: Job): Note | undefined {
+function separateExecutions({ spansExecutions }: Findings): Note | undefined {
   const text =
-    'The two messages of an equivocation lie in different files, which were pooled as views of one execution. If the ' +
-    'files are separate executions that share a run, this accuses nobody: pass the later ones after --replay.';
-  const spans = equivocations.some(
-    ({ messages: [a, b] }) => a.file !== b.file && (a.recipient ?? b.recipient) === undefined,
-  );
-  return spans && schemeName === nativeScheme.name ? { code: 'files-pooled', text } : undefined;
+    'Some conflicts lie between files that may be separate executions, since their records name no run or both are ' +
+    'whole traces. An honest agent may answer differently in each, so these accuse nobody until you choose: ' +
+    '--one-run says that the files are one execution, --each audits every log on its own, and --replay FILE... ' +
+    'compares them (a folder there is one replay; FOLDER/* is several).';
+  return spansExecutions ? { code: 'separate-executions', text } : undefined;
 }
 
 function mostFail({ checked, failed }: Findings): Note | undefined {

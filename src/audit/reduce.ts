@@ -1,12 +1,15 @@
-// The reduce step: the entries of one partition become findings. All copies of a message meet here, so each signature
-// is checked once.
+// The reduce step: the entries of one partition become findings. All copies of a message meet here, those of the
+// replays too, so each signature is checked once.
 import { Grouping, type Pick } from '../kernels/grouping.js';
-import type { Evidence } from '../protocols/authenticate.js';
-import { CELL_MEMBER } from '../protocols/cell-readings.js';
+import { claimOf, type Evidence } from '../protocols/authenticate.js';
+import { secondReading } from '../protocols/cell-readings.js';
 import { keyOf, keyText, type Message } from '../protocols/message.js';
+import { sha256Hex } from '../protocols/primitives.js';
+import { nativeScheme } from '../protocols/scheme.js';
 import { SignatureChecker } from './checker.js';
 import { type Location, locate, type NumberedChunk } from './chunk.js';
-import { byKey, byLocation, byStrength, emptyFindings, type Findings, keepBest, type Limits } from './findings.js';
+import type { Boundaries } from './executions.js';
+import { addConflict, byLocation, emptyFindings, type Findings, keepBest, type Limits } from './findings.js';
 import { forgedSender } from './forging.js';
 import type { Context } from './job.js';
 import { extend } from './listing.js';
@@ -14,79 +17,112 @@ import { messageAt } from './reread.js';
 import type { Extent } from './storage.js';
 import { Witnesses } from './witnesses.js';
 
+export interface Segment {
+  trace: number;
+  chunk: NumberedChunk;
+  entries: Extent;
+}
+
 export interface ReduceTask {
   type: 'reduce';
   /** The partition's share of each chunk, in the order of the chunks. */
-  segments: { chunk: NumberedChunk; entries: Extent }[];
+  segments: Segment[];
+  /** Whether to examine every message, or only those in conflict. */
+  everyMessage: boolean;
+  boundaries: Boundaries;
   limits: Limits;
 }
 
-export function reducePartition(context: Context, { segments, limits }: ReduceTask): Findings {
-  const grouping = new Grouping(
-    segments.map(({ entries: { source, start, length } }) => ({
-      bytes: length,
-      read: (offset, into) => context.storage.read(source, start + offset, into),
-    })),
-  );
-  const examiner = new Examiner(context, limits);
-  for (const pick of grouping.picks(context.job.signaturesChecked === 'all')) {
-    const { chunk } = segments[pick.segment];
-    const location = locate(chunk, pick);
-    const message = messageAt(context, { source: chunk.source, size: chunk.fileSize }, location);
-    if (context.examines?.(message) ?? true) examiner.examine(message, location, pick);
-  }
-  return { ...examiner.conclude(), senders: grouping.senderCount };
+/** The findings of each trace. No trace's messages are ever paired with another's. */
+export type ReduceResult = Map<number, Findings>;
+
+export function reducePartition(context: Context, task: ReduceTask): ReduceResult {
+  const traces = new Map<number, Segment[]>();
+  for (const segment of task.segments) traces.get(segment.trace)?.push(segment) ?? traces.set(segment.trace, [segment]);
+  const examiner = new Examiner(context, task, traces.size > 1);
+  return new Map([...traces].map(([trace, segments]) => [trace, examiner.examineTrace(segments)]));
 }
 
 class Examiner {
-  readonly #findings = emptyFindings();
-  readonly #conflicts = new Map<string, Witnesses>();
   readonly #checker: SignatureChecker | undefined;
-  readonly #limits: Limits;
+  /** The content's hash by the credential's, for the authentic messages that another trace may repeat. */
+  readonly #authentic: Map<number, number> | undefined;
+  #findings = emptyFindings();
+  #conflicts = new Map<string, Witnesses>();
 
-  constructor({ job, scheme }: Context, limits: Limits) {
+  constructor(
+    readonly context: Context,
+    readonly task: ReduceTask,
+    hasSeveralTraces: boolean,
+  ) {
+    const { job, scheme } = context;
     this.#checker = job.roster && new SignatureChecker(job.roster, scheme);
-    this.#limits = limits;
+    this.#authentic = job.roster && hasSeveralTraces ? new Map() : undefined;
   }
 
-  examine(read: Message, location: Location, { identity, copies, inConflict }: Pick): void {
+  examineTrace(segments: Segment[]): Findings {
+    const { context, task } = this;
+    const grouping = new Grouping(
+      segments.map(({ chunk, entries: { source, start, length } }) => ({
+        file: chunk.file,
+        bytes: length,
+        read: (offset, into) => context.storage.read(source, start + offset, into),
+      })),
+    );
+    const findings = emptyFindings();
+    [this.#findings, this.#conflicts] = [findings, new Map()];
+    for (const pick of grouping.picks({ everyMessage: task.everyMessage, perFile: false })) {
+      if (!pick.inConflict && this.#authentic?.get(pick.credential) === pick.content) continue;
+      const { chunk } = segments[pick.segment];
+      const location = locate(chunk, pick);
+      const message = messageAt(context, { source: chunk.source, size: chunk.fileSize }, location);
+      if (context.examines?.(message) ?? true) this.#examine(message, location, pick);
+    }
+    for (const witnesses of this.#conflicts.values()) {
+      const found = witnesses.finding(task.boundaries);
+      if (found) addConflict(findings, found, witnesses.files, task.limits);
+    }
+    return { ...findings, ...this.#checker?.takeCounts(), senders: grouping.senderCount };
+  }
+
+  #examine(read: Message, location: Location, pick: Pick): void {
     const checker = this.#checker;
     const message = checker?.settle(read) ?? read;
     const evidence = checker ? checker.check(message) : message.attested ? 'attested' : undefined;
     if (checker ? !evidence : message.attested === false) {
-      const items = [{ claimedSender: message.sender, location, identity: identity(), copies }];
-      extend(this.#findings.badSignatures, { count: copies, items }, byLocation, this.#limits.badSignatures);
+      const { copies } = pick;
+      const items = [{ claimedSender: message.sender, location, identity: pick.identity(), copies }];
+      extend(this.#findings.badSignatures, { count: copies, items }, byLocation, this.task.limits.badSignatures);
     }
-    if (checker && evidence === 'proven') this.#examineForwarding(message, location, checker);
+    if (checker && evidence) {
+      const isForging = evidence === 'proven' && this.#examineForwarding(message, location, checker);
+      if (!isForging && message.cell === undefined) this.#authentic?.set(pick.credential, pick.content);
+    }
     // The scanner takes the cells of 5 and "5" for one payload. Only their signatures tell them apart.
-    if (inConflict || (evidence && CELL_MEMBER in message.record)) this.#addWitness(message, location, evidence);
-  }
-
-  conclude(): Findings {
-    const findings = this.#findings;
-    for (const witnesses of this.#conflicts.values()) {
-      const found = witnesses.finding();
-      if (found && 'evidence' in found) {
-        extend(findings.equivocations, { count: 1, items: [found] }, byKey, this.#limits.equivocations);
-        keepBest(findings.equivocators, found.key.sender, found, byStrength);
-      } else if (found) extend(findings.unverified, { count: 1, items: [found] }, byKey, this.#limits.unverified);
+    if (pick.inConflict || (checker && evidence && message.cell !== undefined)) {
+      this.#addWitness(message, location, evidence);
     }
-    return { ...findings, checked: this.#checker?.checked ?? 0, failed: this.#checker?.failed ?? 0 };
   }
 
-  #examineForwarding(message: Message, location: Location, { roster, scheme }: SignatureChecker): void {
+  #examineForwarding(message: Message, location: Location, { roster, scheme }: SignatureChecker): boolean {
     const claimedSender = forgedSender(message, roster, scheme);
-    if (claimedSender === undefined) return;
+    if (claimedSender === undefined) return false;
     const found = { relay: message.sender, claimedSender, location };
-    extend(this.#findings.forgings, { count: 1, items: [found] }, byLocation, this.#limits.forgings);
+    extend(this.#findings.forgings, { count: 1, items: [found] }, byLocation, this.task.limits.forgings);
     keepBest(this.#findings.forgers, found.relay, found, byLocation);
+    return true;
   }
 
   #addWitness(message: Message, location: Location, evidence: Evidence | undefined): void {
+    const { scheme } = this.context;
     const key = keyOf(message);
     const text = keyText(key);
     const witnesses = this.#conflicts.get(text) ?? new Witnesses(key);
     this.#conflicts.set(text, witnesses);
-    witnesses.add(message.digest, location, evidence);
+    const isSigned = this.#checker !== undefined && evidence !== undefined;
+    const other = isSigned ? undefined : secondReading(message);
+    const claim = isSigned && scheme !== nativeScheme ? claimOf(message, scheme) : undefined;
+    const readings = other ? [message.digest, other.digest] : [message.digest];
+    witnesses.add({ location, evidence, readings, signed: claim && sha256Hex(claim.signedBytes) });
   }
 }

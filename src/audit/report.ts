@@ -53,7 +53,6 @@ export interface Note {
     | 'most-signatures-fail'
     | 'incomplete-key'
     | 'separate-executions'
-    | 'files-pooled'
     | 'over-budget'
     | 'lists-capped'
     | 'roster-incomplete'

@@ -1,12 +1,11 @@
 // An audit is a generator of batches of tasks. Whoever drives it decides where they run: here, on threads or on a
 // cluster.
-import type { Findings } from './findings.js';
 import type { Context } from './job.js';
 import { type MapResult, type MapTask, mapChunk } from './map.js';
-import { type ReduceTask, reducePartition } from './reduce.js';
+import { type ReduceResult, type ReduceTask, reducePartition } from './reduce.js';
 
 export type Task = MapTask | ReduceTask;
-export type TaskResult<T extends Task = Task> = T extends MapTask ? MapResult : Findings;
+export type TaskResult<T extends Task = Task> = T extends MapTask ? MapResult : ReduceResult;
 
 /** Tasks that may run in any order, and at once. */
 export interface Batch<T extends Task = Task> {

@@ -1,12 +1,13 @@
-// Audits one trace, a recording or a replay, by a map over its chunks and a reduce over its partitions.
+// Audits traces, each a recording or a replay, by a map over their chunks and a reduce over their partitions.
 import { ENTRY_BYTES, MAX_CHUNK_BYTES } from '../kernels/entry.js';
 import { type Chunk, chunksOf, type NumberedChunk } from './chunk.js';
-import { emptyFindings, type Findings, type Limits, mergeFindings } from './findings.js';
+import { emptyFindings, type Findings, type Limits, mergeTraces } from './findings.js';
 import type { Context } from './job.js';
 import type { MapResult, MapTask } from './map.js';
-import type { ReduceTask } from './reduce.js';
+import type { ReduceResult, ReduceTask, Segment } from './reduce.js';
 import type { Batch, Steps } from './steps.js';
 import type { LogFile } from './storage.js';
+import { findWholeTraces } from './whole-traces.js';
 
 const MIB = 2 ** 20;
 const MIN_CHUNK_BYTES = 4 * MIB;
@@ -18,7 +19,8 @@ const SIGNED_PARTITION_BYTES = MIB / 16;
 const SIGNED_PARTITIONS = 128;
 const MAX_PARTITIONS = 4096;
 const SECONDS_PER_BYTE = 0.4e-9;
-const SECONDS_PER_ENTRY = { all: 50e-6, conflicts: 10e-9, none: 10e-9 };
+const SECONDS_PER_ENTRY = 10e-9;
+const SECONDS_PER_SIGNATURE = 50e-6;
 
 /** An audit's context, on the thread that directs it. */
 export interface Session extends Context {
@@ -39,27 +41,55 @@ export interface AuditedTrace {
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
-export function* auditTrace(
+/** Audits each list of files on its own. They share their steps, so that a signature in several is checked once. */
+export function* auditTraces(
   session: Session,
-  files: LogFile[],
+  traces: LogFile[][],
   { events, limits }: { events: boolean; limits: Limits },
-): Steps<AuditedTrace> {
-  const chunks = yield* scanTrace(session, files, events);
-  const partitions = chunks[0]?.ends.length ?? 0;
-  const weights = Array.from({ length: partitions }, (_, partition) =>
+): Steps<AuditedTrace[]> {
+  const { signaturesChecked, oneRun } = session.job;
+  const traceOf = new Map(traces.flatMap((files, trace) => files.map((file) => [file, trace])));
+  const chunks = traces.map((): ScannedChunk[] => []);
+  for (const scanned of yield* scanTrace(session, traces.flat(), events)) {
+    chunks[traceOf.get(session.files[scanned.chunk.file]) as number].push(scanned);
+  }
+  const boundaries = { oneRun, wholeTraces: new Set<number>() };
+  const found = yield* reduceTraces(chunks, { everyMessage: signaturesChecked === 'all', boundaries, limits });
+  const audited = chunks.map((own, trace) => ({ chunks: own, findings: found.get(trace) ?? emptyFindings() }));
+  for (const trace of oneRun ? [] : audited) yield* separateWholeTraces(session, trace, limits);
+  return audited;
+}
+
+/** Whether a file is a whole trace costs a scan to find out, so it is asked only where a conviction rests on it. */
+function* separateWholeTraces(session: Session, trace: AuditedTrace, limits: Limits): Steps<void> {
+  const pooled = trace.chunks.filter(
+    ({ chunk, counts }) => counts.events > 0 && trace.findings.pooledFiles.has(chunk.file),
+  );
+  const files = [...new Set(pooled.map(({ chunk }) => session.files[chunk.file]))];
+  if (files.length < 2) return;
+  const wholeTraces = findWholeTraces(session, pooled[0].events ? pooled : yield* scanTrace(session, files, true));
+  if (wholeTraces.size < 2) return;
+  const boundaries = { oneRun: false, wholeTraces };
+  const again = yield* reduceTraces([trace.chunks], { everyMessage: false, boundaries, limits });
+  const { equivocations, equivocators, unverified, spansExecutions } = again.get(0) as Findings;
+  trace.findings = { ...trace.findings, equivocations, equivocators, unverified, spansExecutions };
+}
+
+function* reduceTraces(traces: ScannedChunk[][], settings: Omit<ReduceTask, 'type' | 'segments'>): Steps<ReduceResult> {
+  const chunks = traces.flat();
+  const weights = Array.from({ length: chunks[0]?.ends.length ?? 0 }, (_, partition) =>
     sum(chunks.map(({ ends }) => (ends[partition] - (ends[partition - 1] ?? 0)) / ENTRY_BYTES)),
   );
-  const { signaturesChecked } = session.job;
-  const findings = emptyFindings();
+  const found: ReduceResult = new Map();
   const batch: Batch<ReduceTask> = {
-    count: partitions,
-    task: (partition) => ({ type: 'reduce', segments: segmentsOf(chunks, partition), limits }),
-    collect: (_, result) => mergeFindings(findings, result, limits),
-    seconds: sum(weights) * SECONDS_PER_ENTRY[signaturesChecked],
-    progress: { label: signaturesChecked === 'all' ? 'Checking signatures' : 'Comparing', unit: 'items', weights },
+    count: weights.length,
+    task: (partition) => ({ type: 'reduce', segments: segmentsOf(traces, partition), ...settings }),
+    collect: (_, result) => mergeTraces(found, result, settings.limits),
+    seconds: sum(weights) * (settings.everyMessage ? SECONDS_PER_SIGNATURE : SECONDS_PER_ENTRY),
+    progress: { label: settings.everyMessage ? 'Checking signatures' : 'Comparing', unit: 'items', weights },
   };
   yield batch;
-  return { chunks, findings };
+  return found;
 }
 
 /** The map step alone. */
@@ -100,10 +130,15 @@ function numberLines(chunks: Chunk[], results: MapResult[]): ScannedChunk[] {
   });
 }
 
-function segmentsOf(chunks: ScannedChunk[], partition: number): ReduceTask['segments'] {
-  return chunks.flatMap(({ chunk, entries: { source, start }, ends }) => {
-    const from = ends[partition - 1] ?? 0;
-    const length = ends[partition] - from;
-    return length === 0 ? [] : [{ chunk, entries: { source, start: start + from, length } }];
+function segmentsOf(traces: ScannedChunk[][], partition: number): Segment[] {
+  const segments: Segment[] = [];
+  traces.forEach((chunks, trace) => {
+    for (const { chunk, entries, ends } of chunks) {
+      const from = ends[partition - 1] ?? 0;
+      const length = ends[partition] - from;
+      if (length > 0)
+        segments.push({ trace, chunk, entries: { source: entries.source, start: entries.start + from, length } });
+    }
   });
+  return segments;
 }

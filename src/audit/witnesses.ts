@@ -1,46 +1,108 @@
+// Chooses the two messages that show a conflict best, the same two in any order of input.
 import type { Evidence } from '../protocols/authenticate.js';
 import type { MessageKey } from '../protocols/message.js';
-import type { Location } from './chunk.js';
+import { compareLocations, type Location } from './chunk.js';
+import { type Boundaries, executionsOf } from './executions.js';
 import type { FoundEquivocation, FoundUnverified } from './findings.js';
 
-interface Witness {
-  digest: string;
+const MIN_BEFORE_THINNING = 64;
+const MAX_KEPT = 7;
+const MAX_KEPT_PER_DIGEST = 3;
+
+export interface Witness {
   location: Location;
+  evidence: Evidence | undefined;
+  /** The payload's digest; two for a table's cell whose reading no signature settles. */
+  readings: string[];
+  /** The digest of the signed bytes, where they might not cover the whole payload. */
+  signed: string | undefined;
 }
 
-/** Keeps the two lowest digests, each where it was first seen, so that the pair is the same in any order of input. */
-function admit(pair: Witness[], witness: Witness): void {
-  if (pair.some(({ digest }) => digest === witness.digest)) return;
-  pair.push(witness);
-  pair.sort((a, b) => (a.digest < b.digest ? -1 : 1));
-  pair.length = Math.min(pair.length, 2);
+type Pair = [Witness, Witness];
+type Differ = (a: Witness, b: Witness) => boolean;
+
+const readDifferently: Differ = (a, b) => !a.readings.some((digest) => b.readings.includes(digest));
+const signedDifferently: Differ = (a, b) => readDifferently(a, b) && (a.signed === undefined || a.signed !== b.signed);
+
+const compareText = (a = '', b = ''): number => Number(a > b) - Number(a < b);
+
+function byDigests(a: Witness, b: Witness): number {
+  return (
+    compareText(a.readings[0], b.readings[0]) ||
+    compareText(a.readings[1], b.readings[1]) ||
+    compareText(a.signed, b.signed)
+  );
 }
 
-const locationsOf = ([a, b]: Witness[]): [Location, Location] => [a.location, b.location];
+/**
+ * The few witnesses with the lowest digests, which differ from whatever any of the others differs from. A witness has
+ * at most two digests, so it can match at most two of three that share a digest, and at most six of those kept.
+ */
+function thinned(witnesses: Witness[]): Witness[] {
+  const sorted = witnesses.toSorted((a, b) => byDigests(a, b) || compareLocations(a.location, b.location));
+  if (sorted.length <= MAX_KEPT) return sorted;
+  const kept: Witness[] = [];
+  const isCommon = (digest: string | undefined): boolean =>
+    digest !== undefined &&
+    kept.filter(({ readings, signed }) => signed === digest || readings.includes(digest)).length >= MAX_KEPT_PER_DIGEST;
+  for (const witness of sorted) {
+    const isCopy = kept.length > 0 && byDigests(kept[kept.length - 1], witness) === 0;
+    if (isCopy || witness.readings.some(isCommon) || isCommon(witness.signed)) continue;
+    if (kept.push(witness) === MAX_KEPT) break;
+  }
+  return kept;
+}
 
-/** The best pair of messages under one key, in constant space however many there are. */
+function lowestPair(witnesses: Witness[], differ: Differ): Pair | undefined {
+  if (witnesses.length < 2) return undefined;
+  const few = thinned(witnesses);
+  for (const first of few) {
+    const second = few.find((other) => differ(first, other));
+    if (second) return [first, second];
+  }
+  return undefined;
+}
+
+const locationsOf = ([a, b]: Pair): [Location, Location] => [a.location, b.location];
+
+/** The messages under one key, in space that follows the number of files and not of messages. */
 export class Witnesses {
-  readonly #proven: Witness[] = [];
-  readonly #authenticated: Witness[] = [];
-  readonly #any: Witness[] = [];
+  #all: Witness[] = [];
+  #thinAt = MIN_BEFORE_THINNING;
 
   constructor(readonly key: MessageKey) {}
 
-  /** Messages must come in the order of their locations. */
-  add(digest: string, location: Location, evidence: Evidence | undefined): void {
-    const witness = { digest, location };
-    admit(this.#any, witness);
-    if (evidence) admit(this.#authenticated, witness);
-    if (evidence === 'proven') admit(this.#proven, witness);
+  /** The files that hold an authenticated message. */
+  get files(): number[] {
+    return this.#all.filter(({ evidence }) => evidence).map(({ location }) => location.file);
+  }
+
+  add(witness: Witness): void {
+    if (this.#all.push(witness) < this.#thinAt) return;
+    const alike = new Map<string, Witness[]>();
+    for (const each of this.#all) {
+      const group = `${each.location.file} ${each.evidence}`;
+      alike.get(group)?.push(each) ?? alike.set(group, [each]);
+    }
+    this.#all = [...alike.values()].flatMap(thinned);
+    this.#thinAt = Math.max(MIN_BEFORE_THINNING, 2 * this.#all.length);
   }
 
   /** Undefined if the key had one payload after all. */
-  finding(): FoundEquivocation | FoundUnverified | undefined {
+  finding(boundaries: Boundaries): FoundEquivocation | FoundUnverified | undefined {
     const { key } = this;
-    if (this.#proven.length === 2) return { key, locations: locationsOf(this.#proven), evidence: 'proven' };
-    if (this.#authenticated.length === 2) {
-      return { key, locations: locationsOf(this.#authenticated), evidence: 'attested' };
+    const authenticated = this.#all.filter(({ evidence }) => evidence);
+    const proven = authenticated.filter(({ evidence }) => evidence === 'proven');
+    for (const evidence of ['proven', 'attested'] as const) {
+      const pairs = executionsOf(evidence === 'proven' ? proven : authenticated, key.run, boundaries)
+        .map((execution) => lowestPair(execution, signedDifferently))
+        .filter((pair) => pair !== undefined)
+        .sort((a, b) => byDigests(a[0], b[0]) || byDigests(a[1], b[1]));
+      if (pairs.length > 0) return { key, locations: locationsOf(pairs[0]), evidence };
     }
-    return this.#any.length === 2 ? { key, locations: locationsOf(this.#any), reason: 'unauthenticated' } : undefined;
+    const apart = lowestPair(authenticated, signedDifferently);
+    if (apart) return { key, locations: locationsOf(apart), reason: 'separate-executions' };
+    const pair = lowestPair(this.#all, readDifferently);
+    return pair && { key, locations: locationsOf(pair), reason: 'unauthenticated' };
   }
 }

@@ -9,15 +9,17 @@ import { renderAuditText } from '../report/audit-text.js';
 import { counted, paintFor, printable, printableJson } from '../report/terminal.js';
 import { auditFiles, type FileAuditOptions } from '../runtime/audit-files.js';
 import type { LocalOptions } from '../runtime/local-executor.js';
+import { refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { addFormatOptions } from './format-options.js';
 import { byteSize, commaList, wholeNumber } from './options.js';
-import { refuseOverwriting } from './outputs.js';
+import { PAGE_OUTPUT, PROOFS_OUTPUT } from './outputs.js';
 import { type Progress, startProgress } from './progress.js';
 
 const MAX_REJECTIONS_PRINTED = 100;
 
-interface Flags extends Pick<FileAuditOptions, 'verify' | 'strict' | 'leads' | 'maxListed' | 'format'> {
+interface Flags
+  extends Pick<FileAuditOptions, 'verify' | 'oneRun' | 'each' | 'strict' | 'leads' | 'maxListed' | 'format'> {
   roster?: string;
   replay?: string[];
   proofs?: string;
@@ -52,6 +54,8 @@ export function register(program: Command): void {
     .description('Audit the logs that together are one recording, and compare its replays with it.')
     .argument('[logs...]', 'files or folders; "-" or nothing reads standard input')
     .option('--roster <file>', 'the agents’ keys')
+    .option('--one-run', 'the files are one execution, even if they name no run or each is a whole trace')
+    .option('--each', 'audit every log on its own')
     .option('--replay <files...>', 'replays, each a file or a folder of per-agent logs')
     .option('--strict', 'call a replay unfaithful if it breaks the recorded happens-before order')
     .option('--leads', 'weigh silence and selective delivery in a recording of any size')
@@ -75,7 +79,13 @@ async function run(logs: string[], flags: Flags, command: Command): Promise<void
   if (logs.length === 0 && (flags.replay || process.stdin.isTTY)) {
     command.error('error: name the logs of the recording first, or "-" for standard input');
   }
-  refuseOverwriting([flags.proofs, flags.html], [...logs, ...(flags.replay ?? []), flags.roster]);
+  refuseOverwriting(
+    [
+      { path: flags.proofs, sort: PROOFS_OUTPUT },
+      { path: flags.html, sort: PAGE_OUTPUT },
+    ],
+    [...logs, ...(flags.replay ?? []), flags.roster],
+  );
   const progress = await startProgress('Scanning', 'bytes');
   const paths = logs.length > 0 ? logs : [STANDARD_INPUT];
   const { proofs, diagrams, ...report } = await audit(paths, flags, progress).finally(progress.stop);

@@ -2,9 +2,10 @@ import type { Command } from 'commander';
 import type { GuardProfile } from '../guard/types.js';
 import { parseRoundMap } from '../io/rounds/fields.js';
 import { counted, printable, printableJson } from '../report/terminal.js';
+import { refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { wholeNumber } from './options.js';
-import { refuseOverwriting } from './outputs.js';
+import { PROFILE_OUTPUT } from './outputs.js';
 import { startProgress } from './progress.js';
 import { addRoundOptions, decimalMark, type RoundFlags } from './round-options.js';
 
@@ -43,7 +44,7 @@ function describeProfile({
 }
 
 async function calibrate(paths: string[], flags: CalibrateFlags): Promise<void> {
-  refuseOverwriting([flags.out], paths);
+  refuseOverwriting([{ path: flags.out, sort: PROFILE_OUTPUT }], paths);
   const { calibrateFiles } = await import('../guard/files/calibration.js');
   const options = { ...flags, map: parseRoundMap(flags.map ?? []), decimal: decimalMark(flags) };
   const progress = await startProgress('Calibrating', 'items');

@@ -5,9 +5,10 @@ import type { GuardOptions } from '../guard/types.js';
 import { describeRejected, type RejectedInput } from '../io/rounds/entry.js';
 import { parseRoundMap } from '../io/rounds/fields.js';
 import { counted, paintFor, printable, printableJson } from '../report/terminal.js';
+import { refuseOverwriting } from '../system/outputs.js';
 import { parseTextFile } from '../system/text-file.js';
 import { writeWholeFile } from '../system/whole-file.js';
-import { refuseOverwriting } from './outputs.js';
+import { PAGE_OUTPUT, SNAPSHOT_OUTPUT } from './outputs.js';
 import { startProgress } from './progress.js';
 import { addRoundOptions, decimalMark, type RoundFlags } from './round-options.js';
 
@@ -96,8 +97,13 @@ async function guardLive(path: string, flags: GuardFlags): Promise<GuardedRun> {
 }
 
 async function guard(path: string, flags: GuardFlags): Promise<void> {
-  refuseOverwriting([flags.save], [path, flags.profile]);
-  refuseOverwriting([flags.html], [path, flags.profile, flags.resume]);
+  refuseOverwriting(
+    [
+      { path: flags.save, sort: SNAPSHOT_OUTPUT },
+      { path: flags.html, sort: PAGE_OUTPUT },
+    ],
+    [path, flags.profile],
+  );
   const { report, snapshot } = await (flags.follow ? guardLive : guardWhole)(path, flags);
   process.exitCode = EXIT_CODES[report.verdict];
   const output = flags.follow ? process.stderr : process.stdout;

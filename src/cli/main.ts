@@ -46,8 +46,14 @@ function fail(error: unknown): void {
   process.exitCode = BAD_INPUT;
 }
 
+// A reader that has left, such as `head`, changes no verdict. Any other failure to print the report is an error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') fail(error);
+});
+// There is nowhere left to tell of this one, and left unhandled it would end the process with 1.
+process.stderr.on('error', () => {});
+process.on('uncaughtException', (error) => {
+  fail(error);
   process.exit();
 });
 

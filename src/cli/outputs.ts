@@ -1,21 +1,12 @@
-import { statSync } from 'node:fs';
-import { InputError } from '../errors.js';
+// The sorts of file that the commands write.
+import type { OutputSort } from '../system/outputs.js';
 
-/** After `--proofs *.jsonl`, with the output's name forgotten, the first log would be the output. */
-const DATA_FILE = /\.(jsonl|ndjson|csv|tsv|parquet|npy|npz|gz)$/i;
+const jsonOutput = (name: string, format: string): OutputSort => ({
+  name,
+  start: new RegExp(`^\\s*\\{\\s*"format":\\s*"${format}"`),
+});
 
-function identityOf(path: string | undefined): string | undefined {
-  const stats = path ? statSync(path, { bigint: true, throwIfNoEntry: false }) : undefined;
-  return stats?.isFile() ? `${stats.dev} ${stats.ino}` : undefined;
-}
-
-/** Refuses, before any work is done, an output that would replace an input or another file of data. */
-export function refuseOverwriting(outputs: (string | undefined)[], inputs: (string | undefined)[]): void {
-  for (const output of outputs) {
-    if (output === '') throw new InputError('an output needs the name of a file');
-    const identity = identityOf(output);
-    if (output && identity && (DATA_FILE.test(output) || inputs.some((input) => identityOf(input) === identity))) {
-      throw new InputError(`the output would overwrite ${output}, which holds input data; give it another name`);
-    }
-  }
-}
+export const PAGE_OUTPUT: OutputSort = { name: 'a page of byzaudit', start: /^<!doctype html>.*<title>byzaudit /s };
+export const PROOFS_OUTPUT: OutputSort = jsonOutput('a file of proofs', 'byzaudit/proofs');
+export const PROFILE_OUTPUT: OutputSort = jsonOutput('a profile', 'byzaudit-profile');
+export const SNAPSHOT_OUTPUT: OutputSort = jsonOutput('a snapshot', 'byzaudit-guard-snapshot');

@@ -9,19 +9,23 @@ const MAX_FIRST_KEYS = 2 ** 19;
 /** When the list of picks is full it is handed over and begun again, and a later copy is picked anew. */
 const MAX_PICKS = 2 ** 19;
 const PICK_WORDS = 12;
-const [PICK_COPIES, PICK_SEGMENT] = [8, 10];
+const [PICK_CONTENT, PICK_CREDENTIAL, PICK_COPIES, PICK_SEGMENT] = [2, 4, 8, 10];
 const IN_CONFLICT = 2;
 
 /** A run of a partition's entries. */
 export interface EntrySegment {
+  file: number;
   bytes: number;
   read(offset: number, into: Uint8Array): void;
 }
 
-/** A distinct message, by the first of its copies. */
+/** A distinct message, by the first of its copies. One that is in conflict is picked once in each file. */
 export interface Pick extends ChunkPosition {
   segment: number;
   copies: number;
+  /** 53 bits of the hash of the key with the payload, and of the signature's. */
+  content: number;
+  credential: number;
   /** Valid until the next pick. Making a bigint costs more than the rest, and few picks need one. */
   identity(): bigint;
   /** Whether its key seems to have two payloads. Only the messages themselves can confirm that. */
@@ -58,7 +62,7 @@ export class Grouping {
   }
 
   /** Every distinct message, or only those that are in conflict or that the logger marked invalid. */
-  *picks(everyMessage: boolean): Generator<Pick> {
+  *picks({ everyMessage, perFile }: { everyMessage: boolean; perFile: boolean }): Generator<Pick> {
     const kernels = this.#kernels;
     if (!everyMessage && kernels.conflictCount.value === 0 && !kernels.anyMarkedInvalid.value) return;
     const capacity = Math.min(this.#entryCount, MAX_PICKS);
@@ -70,7 +74,14 @@ export class Grouping {
         yield* this.#picked(list);
         kernels.startPicks(list, table, slots);
       }
-      kernels.pickEntries(this.#batch, this.#batch + count * ENTRY_BYTES, segment, everyMessage);
+      kernels.pickEntries(
+        this.#batch,
+        this.#batch + count * ENTRY_BYTES,
+        segment,
+        this.#segments[segment].file,
+        everyMessage,
+        perFile,
+      );
     }
     yield* this.#picked(list);
   }
@@ -111,6 +122,8 @@ export class Grouping {
         forwards,
         segment: u32[pick + PICK_SEGMENT],
         copies: f64[(pick + PICK_COPIES) / 2],
+        content: u32[pick + PICK_CONTENT] * 2 ** 21 + (u32[pick + PICK_CONTENT + 1] >>> 11),
+        credential: u32[pick + PICK_CREDENTIAL] * 2 ** 21 + (u32[pick + PICK_CREDENTIAL + 1] >>> 11),
         identity: () => identityOf(u32, pick),
         inConflict: (u32[pick] & IN_CONFLICT) !== 0,
       };

@@ -36,7 +36,7 @@ export interface ScanKernels {
   startKeys(table: number, slots: number): void;
   markConflicts(start: number, end: number): void;
   startPicks(list: number, table: number, slots: number): void;
-  pickEntries(start: number, end: number, segment: number, everyMessage: boolean): void;
+  pickEntries(start: number, end: number, segment: number, file: number, everyMessage: boolean, perFile: boolean): void;
   keyCount: Reading;
   senderCount: Reading;
   conflictCount: Reading;

@@ -30,8 +30,8 @@ export function readingsOf(cell: string): Json[] {
 
 /** The message under its cell's other reading. A cell that does not spell the payload counts for nothing. */
 export function secondReading(message: Message): Message | undefined {
-  const cell = message.record[CELL_MEMBER];
-  if (typeof cell !== 'string') return undefined;
+  const { cell } = message;
+  if (cell === undefined) return undefined;
   const others = readingsOf(cell).map((payload) => ({ payload, digest: digestOf(payload) }));
   const other = others.find(({ digest }) => digest !== message.digest);
   return other && others.some(({ digest }) => digest === message.digest) ? { ...message, ...other } : undefined;

@@ -1,6 +1,7 @@
 import { InputError } from '../errors.js';
 import { digestOf } from '../io/canonical.js';
 import { isJsonObject, type Json, type JsonObject } from '../io/json.js';
+import { CELL_MEMBER } from './cell-readings.js';
 import type { Field, Part } from './fields.js';
 import type { Layout } from './layout.js';
 import { describeMissingField } from './missing-field.js';
@@ -40,6 +41,8 @@ export interface Message {
   payload: Json;
   /** The SHA-256 of the payload's RFC 8785 form, in hex. */
   digest: string;
+  /** The text of a table's cell, where the payload came from one that has two readings. */
+  cell: string | undefined;
   signature: string | undefined;
   /** The logger's own check of the signature. */
   attested: boolean | undefined;
@@ -94,6 +97,7 @@ export function readMessage(record: Json, layout: Layout): Message {
     direct,
     payload,
     digest: digestOf(payload),
+    cell: typeof record[CELL_MEMBER] === 'string' ? record[CELL_MEMBER] : undefined,
     signature: typeof signature === 'string' ? signature : undefined,
     attested: readAttestation(value('signature_valid')),
     event,

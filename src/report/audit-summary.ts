@@ -31,7 +31,7 @@ export function describeKey({ run, kind, slot, recipient }: MessageKey): string 
 const UNVERIFIED_BECAUSE: Record<UnverifiedConflict['reason'], string> = {
   unauthenticated: 'fewer than two of them are authenticated',
   'incomplete-key': 'the key is probably missing a field',
-  'separate-executions': 'they come from separate executions',
+  'separate-executions': 'they may come from separate executions',
   'unfaithful-replay': 'they come from an unfaithful replay',
 };
 

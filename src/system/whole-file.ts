@@ -1,22 +1,33 @@
-import { realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, statSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import type WriteFileAtomic from 'write-file-atomic';
 import { describeFailure } from './failure.js';
 
-/** Writes a file whole or not at all: a reader, or a crash, never leaves half of it under its name. */
-export function writeWholeFile(path: string, content: string | Uint8Array): void {
-  let draft: string | undefined;
+type Piece = string | Uint8Array;
+
+/**
+ * Writes a file whole or not at all: a reader, or a crash, never leaves half of it under its name. Content that comes
+ * in pieces is written one piece at a time.
+ */
+export function writeWholeFile(path: string, content: Piece | Iterable<Piece>): void {
+  const pieces = typeof content === 'string' || content instanceof Uint8Array ? [content] : content;
   try {
-    const existing = statSync(path, { throwIfNoEntry: false });
     // Renaming over a pipe or a device would replace it.
-    if (existing && !existing.isFile()) {
-      writeFileSync(path, content);
-      return;
+    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) writePieces(path, pieces);
+    else {
+      const atomic: typeof WriteFileAtomic = createRequire(import.meta.url)('write-file-atomic');
+      atomic.sync(path, '', { tmpfileCreated: (draft) => writePieces(draft, pieces) });
     }
-    const target = existing ? realpathSync(path) : path;
-    draft = `${target}.${process.pid}.partial`;
-    writeFileSync(draft, content, { flush: true, mode: existing?.mode });
-    renameSync(draft, target);
   } catch (error) {
-    if (draft) rmSync(draft, { force: true });
     throw describeFailure(error, `cannot write ${path}`);
+  }
+}
+
+function writePieces(path: string, pieces: Iterable<Piece>): void {
+  const descriptor = openSync(path, 'w');
+  try {
+    for (const piece of pieces) writeFileSync(descriptor, piece);
+  } finally {
+    closeSync(descriptor);
   }
 }

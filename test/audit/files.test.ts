@@ -81,7 +81,7 @@ describe('auditing files', () => {
     mkdirSync(folder);
     for (const [index, message] of lie.entries()) writeFileSync(join(folder, `${index}.jsonl`), jsonLines([message]));
     const report = await auditFiles([folder], { roster });
-    expect(report.notes).toEqual([{ code: 'files-pooled', text: expect.stringContaining('--replay') }]);
+    expect(report.notes).toEqual([]);
     expect(report.equivocations[0].messages.map(({ file }) => file)).toEqual(
       ['0.jsonl', '1.jsonl'].map((name) => join(folder, name)),
     );

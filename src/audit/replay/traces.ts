@@ -2,6 +2,7 @@
 import { InputError } from '../../errors.js';
 import { TraceModule } from '../../kernels/trace-module.js';
 import type { Outcome } from '../conclude.js';
+import { withholdUnfaithful } from '../convictions.js';
 import type { Note } from '../report.js';
 import type { Steps } from '../steps.js';
 import type { Input } from '../storage.js';
@@ -35,8 +36,24 @@ function addLeads(outcome: Outcome, trace: IndexedTrace, inputs: Input[]): void 
   outcome.leads.push(...leads.filter(({ type, agent }) => !known.has(`${type} ${agent}`)));
 }
 
+/** Compares each replay with the recording. `outcome.traces` has their findings, the recording's first. */
+export function compareReplays(
+  session: Session,
+  outcome: Outcome,
+  inputs: { recording: Input[]; replays: Input[] },
+  options: TraceOptions,
+): void {
+  const recording = new Recording(session, outcome, inputs.recording, options);
+  for (const [index, input] of inputs.replays.entries()) {
+    const trace = outcome.traces[index + 1];
+    const result = recording.compare(trace, input);
+    if (result.fidelity === 'unfaithful') trace.findings = withholdUnfaithful(trace.findings);
+    outcome.replays.push(result);
+  }
+}
+
 /** A recording that is held in the kernels' memory, so that one replay after another can be compared with it. */
-export class Recording {
+class Recording {
   readonly #module = new TraceModule();
   readonly #trace: IndexedTrace;
 

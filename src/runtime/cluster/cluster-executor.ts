@@ -1,4 +1,5 @@
-import { type Findings, mergeFindings } from '../../audit/findings.js';
+import { mergeTraces } from '../../audit/findings.js';
+import type { ReduceResult } from '../../audit/reduce.js';
 import type { Batch, TaskResult } from '../../audit/steps.js';
 import type { Executor } from '../executor.js';
 import type { AuditFolder } from './audit-folder.js';
@@ -59,7 +60,7 @@ export class ClusterExecutor implements Executor {
     if ('failure' in outcome) throw errorOf(outcome.failure);
     for (const [offset, task] of tasks.entries()) {
       if (task.type === 'reduce')
-        mergeFindings(results[offset] as Findings, outcome.results[offset] as Findings, task.limits);
+        mergeTraces(results[offset] as ReduceResult, outcome.results[offset] as ReduceResult, task.limits);
     }
   }
 }
