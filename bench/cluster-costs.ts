@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { auditOnCluster, type ClusterAuditOptions, startWorker } from 'byzaudit/cluster';
 import { Redis } from 'ioredis';
 import { sum } from '../src/audit/trace.js';
-import { KEPT } from '../src/runtime/cluster/protocol.js';
+import { KEPT } from '../src/runtime/cluster/exchange.js';
 import { Store } from '../src/runtime/cluster/store.js';
 import { type LogShape, writeSignedLog } from './data/signed-log.js';
 import { withQueue } from './harness/cluster.js';
@@ -78,11 +78,11 @@ async function costOf(queue: string, store: string, shape: LogShape, options: Op
 /** Writing partitions with their checksums, and reading and checking them again. */
 function nanosecondsPerShuffledByte(folder: string): number {
   const store = new Store(folder);
-  const [content, slice] = [Buffer.alloc(SHUFFLE_FILE_BYTES, 'entry'), Buffer.alloc(SHUFFLE_READ_BYTES)];
+  const content = Buffer.alloc(SHUFFLE_FILE_BYTES, 'entry');
   const before = ownSeconds();
   for (let file = 0; file < SHUFFLE_FILES; file++) {
     store.write(`${file}`, content);
-    for (let at = 0; at < content.length; at += slice.length) store.read(`${file}`, at, slice);
+    for (let at = 0; at < content.length; at += SHUFFLE_READ_BYTES) store.read(`${file}`, at, SHUFFLE_READ_BYTES);
   }
   store.release();
   return (1e9 * (ownSeconds() - before)) / (SHUFFLE_FILES * SHUFFLE_FILE_BYTES);

@@ -5,17 +5,16 @@ import { basename, dirname, posix, relative, sep } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 
 const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
-const WORKER = 'dist/runtime/worker.js';
 const SCRIPT_URL = "require('node:url').pathToFileURL(__filename)";
 
 /** Lets each module find its neighbours as if it still lay where it was compiled to. */
-function keepLocations(outfile: string, bundleUrl: string): Plugin {
+function keepLocations(outfile: string): Plugin {
   return {
     name: 'keep-locations',
     setup(bundler) {
       bundler.onLoad({ filter: /\.js$/ }, ({ path }) => {
         const neighbour = relative(dirname(outfile), path).replaceAll(sep, posix.sep);
-        const url = `new URL('${neighbour}', ${bundleUrl})`;
+        const url = `new URL('${neighbour}', ${SCRIPT_URL})`;
         return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url) };
       });
     },
@@ -24,19 +23,17 @@ function keepLocations(outfile: string, bundleUrl: string): Plugin {
 
 /** CommonJS starts some milliseconds sooner than a module does. */
 async function bundle(entry: string, outfile: string, options: BuildOptions = {}): Promise<void> {
-  const isModule = !outfile.endsWith('.cjs');
   await build({
     entryPoints: [entry],
     outfile,
-    format: isModule ? 'esm' : 'cjs',
+    format: 'cjs',
     bundle: true,
     platform: 'node',
     target: 'node20.19',
     packages: 'external',
-    allowOverwrite: true,
     minify: true,
     logLevel: 'warning',
-    plugins: [keepLocations(outfile, isModule ? 'import.meta.url' : SCRIPT_URL)],
+    plugins: [keepLocations(outfile)],
     ...options,
   });
 }
@@ -54,7 +51,7 @@ const bundleEachCommand: Plugin = {
 };
 
 await bundle('dist/cli/main.js', bin.byzaudit, {
-  plugins: [bundleEachCommand, keepLocations(bin.byzaudit, SCRIPT_URL)],
+  plugins: [bundleEachCommand, keepLocations(bin.byzaudit)],
   supported: { 'dynamic-import': false },
 });
-await bundle(WORKER, WORKER);
+await bundle('dist/runtime/thread.js', 'dist/runtime/thread.cjs');

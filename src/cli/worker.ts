@@ -34,7 +34,8 @@ async function run({ lease, ...flags }: Flags): Promise<void> {
   const { startWorker } = await import('../runtime/cluster/worker.js');
   const onNotice = (text: string): void => void process.stderr.write(`byzaudit: ${printable(text)}\n`);
   const worker = await startWorker({ ...flags, leaseSeconds: lease, onNotice });
-  await interruption();
+  const refusal = await Promise.race([interruption(), worker.refused]);
+  if (refusal) throw refusal;
   await worker.close();
 }
 

@@ -2,12 +2,14 @@ import { availableParallelism, tmpdir } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import type { Context } from '../audit/job.js';
 import { type Batch, runTask } from '../audit/steps.js';
+import { sum } from '../audit/trace.js';
 import { InputError } from '../errors.js';
 import type { Spool } from '../io/logs/open.js';
 import type { Executor } from './executor.js';
 import { LocalStorage } from './local-storage.js';
 import { Packer } from './packing.js';
-import type { ThreadPool } from './thread-pool.js';
+import type { LocalSetup } from './thread.js';
+import { checkThreads, ThreadPool } from './thread-pool.js';
 
 const MIB = 2 ** 20;
 const DEFAULT_MEMORY_BYTES = 1024 * MIB;
@@ -17,6 +19,8 @@ const THREAD_BYTES = 32 * MIB;
 const SHARE = 1 / 8;
 /** About as long as a thread takes to start and warm up. */
 const THREAD_START_SECONDS = 0.05;
+/** This thread hands out tasks only between tasks of its own, so each of the others holds a few in advance. */
+const TASKS_IN_HAND = 3;
 /** A log that cannot be scanned in place stays in memory while all such logs together are smaller than this. */
 const SPOOL_MEMORY_BYTES = 4 * MIB;
 
@@ -37,14 +41,12 @@ export class LocalExecutor implements Executor {
   #packer: Packer | undefined;
   #spooledBytes = 0;
   #secondsOfWork = 0;
-  #pool: ThreadPool | undefined;
+  /** Each resolves when its threads have started. */
+  readonly #pools = new Map<ThreadPool, Promise<unknown>>();
 
   constructor({ threads, memoryBytes = DEFAULT_MEMORY_BYTES, scratch = tmpdir() }: LocalOptions) {
     if (!(memoryBytes >= MIB)) throw new InputError(`expected at least 1 MiB of memory, got ${memoryBytes} bytes`);
-    this.#threads = threads ?? Math.min(availableParallelism(), Math.ceil(memoryBytes / THREAD_BYTES));
-    if (!Number.isInteger(this.#threads) || this.#threads < 1) {
-      throw new InputError(`expected a whole number of at least 1 for threads, got ${threads}`);
-    }
+    this.#threads = checkThreads(threads ?? Math.min(availableParallelism(), Math.ceil(memoryBytes / THREAD_BYTES)));
     this.maxChunkBytes = Math.ceil((SHARE * memoryBytes) / this.#threads);
     this.storage = new LocalStorage({ memoryBytes: this.maxChunkBytes, scratchFolder: scratch });
   }
@@ -76,30 +78,63 @@ export class LocalExecutor implements Executor {
   }
 
   async run(batch: Batch, context: Context): Promise<void> {
-    this.#secondsOfWork += batch.seconds;
-    const worthwhile = Math.min(this.#threads, batch.count, Math.floor(this.#secondsOfWork / THREAD_START_SECONDS));
-    if (worthwhile > 1 && !this.#pool) {
-      const { ThreadPool } = await import('./thread-pool.js');
-      this.#pool = new ThreadPool({ job: context.job, budget: this.storage.budget });
+    this.#addThreads(batch, context);
+    let next = 0;
+    const inHand = new Set<Promise<void>>();
+    let failure: { error: unknown } | undefined;
+    const fail = (error: unknown): void => {
+      failure ??= { error };
+      next = batch.count;
+    };
+    /** Keeps one task with a thread for as long as more than `reserve` are left. */
+    const feed = async (pool: ThreadPool, reserve: number): Promise<void> => {
+      while (batch.count - next > reserve) {
+        const index = next++;
+        const running = pool.call('task', batch.task(index)).then((result) => batch.collect(index, result));
+        inHand.add(running);
+        await running;
+        inHand.delete(running);
+      }
+    };
+    // Near the end no thread holds a task in advance, so that all finish together.
+    for (const [pool, started] of this.#pools) {
+      for (let feeder = 0; feeder < TASKS_IN_HAND * pool.size; feeder++) {
+        const reserve = Math.floor(feeder / pool.size) * this.#threadCount;
+        started.then(() => feed(pool, reserve)).catch(fail);
+      }
     }
-    this.#pool?.growTo(worthwhile - 1);
-
     // This thread works too, so that nothing waits for the others to start.
-    const queue = { batch, next: 0 };
-    const others = this.#pool?.drain(queue);
-    others?.catch(() => {});
-    while (queue.next < batch.count) {
-      const index = queue.next++;
-      batch.collect(index, runTask(context, batch.task(index)));
-      await setImmediate();
+    while (next < batch.count) {
+      const index = next++;
+      try {
+        await setImmediate();
+        batch.collect(index, runTask(context, batch.task(index)));
+      } catch (error) {
+        fail(error);
+      }
     }
-    this.#pool?.settle();
-    await others;
+    await Promise.all(inHand).catch(fail);
+    if (failure) throw failure.error;
   }
 
   async close(): Promise<void> {
-    await this.#pool?.close();
+    await Promise.all([...this.#pools.keys()].map((pool) => pool.close()));
     this.storage.dispose();
     this.#packer?.close();
+  }
+
+  /** This one included. */
+  get #threadCount(): number {
+    return 1 + sum([...this.#pools.keys()].map(({ size }) => size));
+  }
+
+  /** Starts as many threads as the work so far pays for. A pool cannot grow, so later ones form another. */
+  #addThreads({ seconds, count }: Batch, { job }: Context): void {
+    this.#secondsOfWork += seconds;
+    const worthwhile = Math.min(this.#threads, count, Math.floor(this.#secondsOfWork / THREAD_START_SECONDS));
+    if (worthwhile <= this.#threadCount) return;
+    const setup: LocalSetup = { job, budget: this.storage.budget };
+    const pool = new ThreadPool(worthwhile - this.#threadCount, setup, TASKS_IN_HAND);
+    this.#pools.set(pool, pool.call('ready'));
   }
 }

@@ -93,6 +93,26 @@ describeCluster('faults on a cluster', () => {
     await expectReport(await cluster.audit(audit).says('resuming'), expected);
   });
 
+  it.each([
+    ['keys', ['resetkeys', '~other:*'], /NOPERM/],
+    ['scripts', ['-@scripting'], /NOPERM/],
+  ])('reports at once that it may not use the server’s %s', async (_, rules, refusal) => {
+    const [cluster, { audit }] = await Promise.all([startCluster(), votes()]);
+    await cluster.redis.acl('SETUSER', 'default', ...rules);
+    const [run, worker] = [cluster.audit({ ...audit, patienceSeconds: 3600 }), cluster.worker()];
+    await expectError(run, refusal);
+    expect(run.stderr).not.toContain('waiting for the queue');
+    await expectError(worker, refusal);
+  });
+
+  it('reports at once that the password has changed', async () => {
+    const [cluster, { audit }] = await Promise.all([startCluster(), votes()]);
+    const run = await cluster.audit({ ...audit, patienceSeconds: 3600 }).says('waiting for workers');
+    await cluster.redis.config('SET', 'requirepass', 'another');
+    await cluster.redis.client('KILL', 'TYPE', 'normal');
+    await expectError(run, /WRONGPASS/);
+  });
+
   it('counts a job once when it is delivered twice', async () => {
     const [cluster, { audit, expected }] = await Promise.all([startCluster(), votes()]);
     const run = await cluster.audit(audit).says('waiting for workers');

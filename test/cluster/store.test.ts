@@ -3,10 +3,10 @@ import { readdirSync, readFileSync, rmSync, symlinkSync, truncateSync, writeFile
 import { join, relative } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Threads } from '../../dist/runtime/cluster/threads.js';
-import { bundlesOf } from '../../src/runtime/cluster/bundles.js';
+import { ThreadPool } from '../../dist/runtime/thread-pool.js';
+import { bundlesOf } from '../../src/runtime/cluster/cluster-executor.js';
 import { DamageError } from '../../src/runtime/cluster/errors.js';
-import { isReference } from '../../src/runtime/cluster/protocol.js';
+import { isReference } from '../../src/runtime/cluster/exchange.js';
 import { Store } from '../../src/runtime/cluster/store.js';
 import { StoreStorage } from '../../src/runtime/cluster/store-storage.js';
 import { scratchFile } from '../support/command.js';
@@ -23,7 +23,7 @@ describe('the store', () => {
     fc.assert(
       fc.property(edge, edge, (a, b) => {
         const into = new Uint8Array(Math.abs(a - b));
-        store.read('file', Math.min(a, b), into);
+        into.set(store.read('file', Math.min(a, b), into.length).subarray(0, into.length));
         expect(Buffer.compare(into, content.subarray(Math.min(a, b), Math.max(a, b)))).toBe(0);
       }),
     );
@@ -71,15 +71,17 @@ describe('the store', () => {
 });
 
 describe('jobs', () => {
-  it('fails the job of a thread that dies, and replaces the thread', async () => {
-    const store = scratchFile('store', 'a file, on which a thread fails as it starts');
-    const threads = new Threads({ store }, 1);
+  it('passes on a thread’s error with its class, and goes on', async () => {
+    const store = scratchFile('store', 'a file, where the folder should be');
+    const pool = new ThreadPool(1, { store });
     const reference = { audit: '.audit-0a', bundle: '1b' };
-    const outcomes = await Promise.all([threads.run(reference), threads.run(reference)]);
-    for (const { failure } of outcomes) expect(failure.message).toContain('as the store');
+    await expect(pool.call('bundle', reference)).rejects.toMatchObject({
+      name: 'InputError',
+      message: expect.stringContaining('as the store'),
+    });
     rmSync(store);
-    expect((await threads.run(reference)).failure.message).toContain('does not hold the audit');
-    await threads.close();
+    expect((await pool.call('bundle', reference)).failure.message).toContain('does not hold the audit');
+    await pool.close();
   });
 
   it('takes only plain names as references', () => {

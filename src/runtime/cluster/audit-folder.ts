@@ -5,12 +5,11 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Job } from '../../audit/job.js';
 import type { Extent, LogFile } from '../../audit/storage.js';
+import { digestOf, type Manifest, manifestName, RESULTS, type Results, resultsName } from './exchange.js';
 import type { JobQueue } from './job-queue.js';
-import { digestOf, type Manifest, manifestName, RESULTS, type Results, resultsName } from './protocol.js';
 import { withoutSecrets } from './secrets.js';
 import { stage, stampOf, stampOfLog } from './staging.js';
 import { failureOf, ifSound, type Store } from './store.js';
-import { StoreStorage } from './store-storage.js';
 
 /** The copies of the logs, and the hash secret, are for the owner and the group alone. */
 const FOLDER_MODE = 0o770;
@@ -50,10 +49,10 @@ export class AuditFolder {
   }
 
   #isSound({ source, length }: Extent): boolean {
-    const storage = new StoreStorage(this.store, this.name);
-    const buffer = Buffer.allocUnsafe(Math.min(length, CHECK_BYTES));
     const readAll = (): true => {
-      for (let at = 0; at < length; at += CHECK_BYTES) storage.read(source, at, buffer.subarray(0, length - at));
+      for (let at = 0; at < length; at += CHECK_BYTES) {
+        this.store.read((source as { path: string }).path, at, Math.min(CHECK_BYTES, length - at));
+      }
       return true;
     };
     return ifSound(readAll) ?? false;

@@ -4,12 +4,20 @@ import type { Context } from '../../audit/job.js';
 import { runTask, type Task, type TaskResult } from '../../audit/steps.js';
 import { schemeNamed } from '../../protocols/named-schemes.js';
 import type { Roster } from '../../protocols/roster.js';
-import { preloadEntries } from './preload.js';
-import { type Manifest, manifestName, type Reference, type Results, resultsName, tasksName } from './protocol.js';
+import { DamageError, messageOf } from './errors.js';
+import {
+  buildVersion,
+  type Failure,
+  type Manifest,
+  manifestName,
+  type Reference,
+  type Results,
+  resultsName,
+  tasksName,
+} from './exchange.js';
 import { coordinatorsShare, workersShare } from './secrets.js';
 import { Store } from './store.js';
 import { StoreStorage } from './store-storage.js';
-import { buildVersion } from './version.js';
 
 export interface RunnerSetup {
   store: string;
@@ -17,7 +25,9 @@ export interface RunnerSetup {
   roster?: Roster;
 }
 
-/** Runs the tasks that a reference names. */
+export type BundleOutcome = { results: TaskResult[] } | { failure: Failure };
+
+/** Runs bundles on a thread of the pool, so that the main thread stays free to renew its lease on their jobs. */
 export class BundleRunner {
   readonly #store: Store;
   readonly #roster: Roster | undefined;
@@ -29,18 +39,19 @@ export class BundleRunner {
   }
 
   /** A worker's results go to the store. The coordinator's depend on secrets, so they are returned instead. */
-  async run(reference: Reference): Promise<TaskResult[]> {
+  async run(reference: Reference): Promise<BundleOutcome> {
     const store = this.#store;
     const storage = new StoreStorage(store, reference.audit);
     try {
       const context = { ...(await this.#contextOf(reference.audit)), storage };
       const tasks = store.readRecord<Task[]>(tasksName(reference));
-      preloadEntries(tasks, storage);
       const results = tasks.map((task) => runTask(context, task));
-      if (this.#roster) return results;
+      if (this.#roster) return { results };
       const kept = storage.save(reference);
       store.writeRecord(resultsName(reference), { results, kept } satisfies Results);
-      return [];
+      return { results: [] };
+    } catch (error) {
+      return { failure: { message: messageOf(error), isDamage: error instanceof DamageError } };
     } finally {
       store.release();
     }

@@ -4,14 +4,15 @@ import type { Input } from '../../audit/storage.js';
 import { InputError } from '../../errors.js';
 import { auditWith, type FileAuditOptions, filesOf, type OpenAudit, openAudit } from '../audit-files.js';
 import { LocalExecutor, type LocalOptions } from '../local-executor.js';
+import { ThreadPool } from '../thread-pool.js';
 import { type AuditFolder, deleteFolder, openFolder } from './audit-folder.js';
+import type { RunnerSetup } from './bundle-runner.js';
 import { ClusterExecutor } from './cluster-executor.js';
 import { ClusterError, DamageError, messageOf } from './errors.js';
+import { buildVersion } from './exchange.js';
 import { JobQueue } from './job-queue.js';
 import { QueueServer } from './server.js';
 import { Store } from './store.js';
-import { Threads } from './threads.js';
-import { buildVersion } from './version.js';
 
 const DEFAULT_PATIENCE_SECONDS = 60;
 const DEFAULT_MAX_CHUNK_BYTES = 2 ** 26;
@@ -110,9 +111,10 @@ async function auditIn(
   audit: OpenAudit,
   { store, queue, options }: Cluster,
 ): Promise<AuditReport> {
-  const { maxChunkBytes = DEFAULT_MAX_CHUNK_BYTES, threads: size = availableParallelism(), signal } = options;
+  const { maxChunkBytes = DEFAULT_MAX_CHUNK_BYTES, threads = availableParallelism(), signal } = options;
   const { job, withheld, inputs } = folder.manifest;
-  const threads = withheld.length > 0 ? new Threads({ store: store.root, roster: audit.job.roster }, size) : undefined;
+  const setup: RunnerSetup = { store: store.root, roster: audit.job.roster };
+  const pool = withheld.length > 0 ? new ThreadPool(threads, setup) : undefined;
   const names = new Map(filesOf(audit).map((file, index) => [file, inputs[index].name]));
   const inStore = (input: Input): Input => ({
     ...input,
@@ -125,10 +127,10 @@ async function auditIn(
     replays: audit.replays.map(inStore),
   };
   try {
-    return await auditWith(new ClusterExecutor(folder, queue, { maxChunkBytes, threads, signal }), staged, options);
+    return await auditWith(new ClusterExecutor(folder, queue, { maxChunkBytes, pool, signal }), staged, options);
   } finally {
     store.release();
-    await threads?.close();
+    await pool?.close();
   }
 }
 

@@ -3,11 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { ClusterError } from './errors.js';
-import { auditChannel, type Notice, queueName, workersChannel } from './protocol.js';
-import { loadQueueLibraries, type QueueServer } from './server.js';
+import { auditChannel, type Notice, queueName, workersChannel } from './exchange.js';
+import { isRefusal, loadQueueLibraries, type QueueServer } from './server.js';
 
 const RETRY_MS = 250;
 const COMMAND_TIMEOUT_MS = 10_000;
+/** Workers of the right version may be starting, or reconnecting a moment after the others. */
+const OTHER_VERSIONS_MS = 5000;
 
 /** Deletes the queue's own bookkeeping, which names past jobs, unless a job is waiting or running. */
 const FORGET_IF_IDLE = `if redis.call('EXISTS', KEYS[1], KEYS[2]) == 0 then redis.call('DEL', unpack(KEYS, 3)) end`;
@@ -19,10 +21,12 @@ export interface QueueSettings {
   onNotice(text: string): void;
 }
 
-/** Every call outlasts an outage of the server that is shorter than the patience. */
+/** Every call outlasts an outage of the server that is shorter than the patience, and fails at once on a refusal. */
 export class JobQueue {
   readonly #notices: (Notice & { channel: string })[] = [];
   #wake = (): void => {};
+  #lacksWorkers = false;
+  #onlyOthersSince: number | undefined;
 
   private constructor(
     readonly server: QueueServer,
@@ -88,11 +92,24 @@ export class JobQueue {
     return this.#notices.splice(0).filter(({ channel }) => channel === auditChannel(audit));
   }
 
-  /** The versions that connected workers run. */
-  async workerVersions(): Promise<string[]> {
-    const prefix = workersChannel(this.server.database, '');
+  /** Tells when workers are lacking, and throws once all of them have been of other versions for a while. */
+  async checkWorkers(): Promise<void> {
+    const { server, settings } = this;
+    const prefix = workersChannel(server.database, '');
     const channels = await this.#patiently(() => this.commands.pubsub('CHANNELS', `${prefix}*`));
-    return channels.map((channel) => String(channel).slice(prefix.length));
+    const versions = channels.map((channel) => String(channel).slice(prefix.length));
+    const lacksWorkers = !versions.includes(settings.version);
+    if (lacksWorkers !== this.#lacksWorkers) {
+      const command = `byzaudit worker --queue ${server.address} --store FOLDER`;
+      settings.onNotice(lacksWorkers ? `waiting for workers; start them with: ${command}` : 'a worker has joined');
+    }
+    this.#lacksWorkers = lacksWorkers;
+    const now = performance.now();
+    this.#onlyOthersSince = lacksWorkers && versions.length > 0 ? (this.#onlyOthersSince ?? now) : undefined;
+    if (now - (this.#onlyOthersSince ?? now) > OTHER_VERSIONS_MS) {
+      const others = versions.sort().join(' and ');
+      throw new ClusterError(`this is byzaudit version ${settings.version}, but the workers run ${others}`);
+    }
   }
 
   /** Takes the audit's jobs out of the queue, running ones too. */
@@ -126,11 +143,12 @@ export class JobQueue {
         return await call();
       } catch (error) {
         settings.signal?.throwIfAborted();
+        const refusal = isRefusal(error) ? error : server.refusal;
+        if (refusal) throw server.unusable(refusal);
         const cause = this.commands.status === 'ready' ? server.describe(error) : 'the connection is lost';
         if (deadline === undefined) settings.onNotice(`waiting for the queue at ${server.address}: ${cause}`);
         deadline ??= performance.now() + 1000 * settings.patienceSeconds;
-        if (performance.now() >= deadline)
-          throw new ClusterError(`cannot use the queue at ${server.address}: ${cause}`);
+        if (performance.now() >= deadline) throw server.unusable(cause);
       }
     }
   }

@@ -14,6 +14,15 @@ const FIRST_ANSWER_MS = 15_000;
 const PASSWORD_VARIABLE = 'BYZAUDIT_QUEUE_PASSWORD';
 const USES_TLS: Record<string, boolean> = { 'redis:': false, 'rediss:': true, 'valkey:': false, 'valkeys:': true };
 
+/** The replies of a server that is starting, failing over, busy or full, and may soon be well again. */
+const PASSING_REPLIES =
+  /^(LOADING|BUSY|TRYAGAIN|MASTERDOWN|CLUSTERDOWN|READONLY|NOREPLICAS|UNBLOCKED|OOM|MISCONF|ERR max number of clients)/;
+
+/** Whether the server has answered with an error that trying again cannot heal, such as NOPERM or CROSSSLOT. */
+export function isRefusal(error: unknown): boolean {
+  return error instanceof Error && error.name === 'ReplyError' && !PASSING_REPLIES.test(error.message);
+}
+
 /** Both are CommonJS, which loads in half the time when it is required instead of imported. */
 export function loadQueueLibraries(): Promise<[typeof import('bullmq'), typeof import('ioredis')]> {
   const load = createRequire(import.meta.url);
@@ -45,7 +54,7 @@ function readiness(connection: Redis): Promise<void> {
   return new Promise<void>((resolve, reject) => {
     timer = setTimeout(reject, FIRST_ANSWER_MS, new Error('no answer'));
     connection.once('ready', resolve).on('error', (error) => {
-      if (error.name === 'ReplyError' || ++failures === FIRST_TRIES) reject(error);
+      if (isRefusal(error) || ++failures === FIRST_TRIES) reject(error);
     });
   }).finally(() => clearTimeout(timer));
 }
@@ -54,6 +63,8 @@ export class QueueServer {
   /** The URL without its user and password. */
   readonly address: string;
   readonly database: number;
+  /** Why the server has refused to take a connection back, as after its password was changed. */
+  refusal: unknown;
   readonly #options: Omit<RedisOptions, 'replyMapping'>;
   readonly #connections: Redis[] = [];
 
@@ -80,9 +91,15 @@ export class QueueServer {
     const connection = new Redis({ ...this.#options, ...options });
     this.#connections.push(connection);
     await readiness(connection).catch((error) => {
-      throw new ClusterError(`cannot use the queue at ${this.address}: ${this.describe(error)}`);
+      throw this.unusable(error);
     });
-    return connection;
+    return connection.on('error', (error) => {
+      if (isRefusal(error)) this.refusal = error;
+    });
+  }
+
+  unusable(cause: unknown): ClusterError {
+    return new ClusterError(`cannot use the queue at ${this.address}: ${this.describe(cause)}`);
   }
 
   /** The client's errors carry the command that failed, AUTH included, so only this text may be passed on. */

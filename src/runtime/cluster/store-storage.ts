@@ -1,7 +1,11 @@
 import { crc32 } from 'node:zlib';
 import { type Extent, memoryStorage, type Source, type Storage } from '../../audit/storage.js';
-import { KEPT, type Reference } from './protocol.js';
+import { KEPT, type Reference } from './exchange.js';
 import type { Store } from './store.js';
+
+/** The tasks of a bundle read small neighbouring slices of many files, so each read fetches this much. */
+const READ_AHEAD_BYTES = 2 ** 15;
+const MAX_FILES_READ_AHEAD = 2048;
 
 /** An audit's I/O where a source's path is a name in the store. */
 export class StoreStorage implements Storage {
@@ -9,6 +13,7 @@ export class StoreStorage implements Storage {
   /** All that is kept shares this object. It gets its name, which depends on the content, from `save`. */
   readonly #source = { path: '' };
   #length = 0;
+  readonly #readAhead = new Map<string, { start: number; bytes: Uint8Array }>();
 
   constructor(
     readonly store: Store,
@@ -17,7 +22,7 @@ export class StoreStorage implements Storage {
 
   read(source: Source, position: number, into: Uint8Array): void {
     if (!('path' in source)) memoryStorage.read(source, position, into);
-    else if (this.#isKept(source.path)) this.store.read(source.path, position, into);
+    else if (this.#isKept(source.path)) into.set(this.#readKept(source.path, position, into.length));
     else this.store.readPlain(source.path, position, into);
   }
 
@@ -35,6 +40,16 @@ export class StoreStorage implements Storage {
     this.#source.path = `${audit}/${bundle}-${crc32(content).toString(16)}${KEPT}`;
     this.store.write(this.#source.path, content);
     return { source: this.#source, start: 0, length: content.length };
+  }
+
+  #readKept(name: string, position: number, length: number): Uint8Array {
+    let held = this.#readAhead.get(name);
+    if (!held || position < held.start || position + length > held.start + held.bytes.length) {
+      held = { start: position, bytes: this.store.read(name, position, length, READ_AHEAD_BYTES) };
+      if (this.#readAhead.size === MAX_FILES_READ_AHEAD) this.#readAhead.clear();
+      if (length < READ_AHEAD_BYTES) this.#readAhead.set(name, held);
+    }
+    return held.bytes.subarray(position - held.start, position - held.start + length);
   }
 
   #isKept(name: string): boolean {

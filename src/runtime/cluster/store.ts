@@ -1,11 +1,15 @@
 import { mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
+import { crc32 } from 'node:zlib';
 import { InputError } from '../../errors.js';
 import { describeFailure } from '../../system/failure.js';
 import { FileReader } from '../file-reader.js';
-import { capacityOf, fromBlocks, toBlocks } from './blocks.js';
 import { ClusterError, DamageError, messageOf } from './errors.js';
+
+/** What an audit writes is cut into blocks with a checksum each, so that a few bytes can be checked by themselves. */
+const BLOCK_BYTES = 4096;
+const CONTENT_BYTES = BLOCK_BYTES - 4;
 
 /**
  * The folder that a cluster shares. Each machine may mount it elsewhere, so files go by names relative to it. No name
@@ -14,7 +18,7 @@ import { ClusterError, DamageError, messageOf } from './errors.js';
 export class Store {
   readonly root: string;
   readonly #reader = new FileReader();
-  readonly #files = new Map<string, { path: string }>();
+  readonly #files = new Map<string, { path: string; size: number }>();
 
   constructor(folder: string) {
     if (!folder || typeof folder !== 'string') {
@@ -50,11 +54,19 @@ export class Store {
     }
   }
 
-  /** Reads part of what `write` wrote. */
-  read(name: string, position: number, into: Uint8Array): void {
-    asDamage(name, () =>
-      fromBlocks(name, (at, blocks) => this.#reader.read(this.#file(name), at, blocks), position, into),
-    );
+  /** Part of what `write` wrote: at least `length` bytes from `position`, and up to `wanted` where it has them. */
+  read(name: string, position: number, length: number, wanted: number = length): Buffer {
+    try {
+      const file = this.#file(name);
+      const first = Math.floor(position / CONTENT_BYTES);
+      const endOf = (bytes: number): number => Math.ceil((position + bytes) / CONTENT_BYTES);
+      const end = Math.max(endOf(length), Math.min(endOf(wanted), Math.floor(file.size / BLOCK_BYTES)));
+      const blocks = Buffer.allocUnsafe((end - first) * BLOCK_BYTES);
+      this.#reader.read(file, first * BLOCK_BYTES, blocks);
+      return contentOf(name, first, blocks).subarray(position % CONTENT_BYTES);
+    } catch (cause) {
+      throw new DamageError(failureOf(cause, `cannot use ${name} in the store`).message, { cause });
+    }
   }
 
   /** Others see the whole file or none of it. It is not flushed, since the checksums tell what a crash has lost. */
@@ -78,9 +90,10 @@ export class Store {
 
   readRecord<T>(name: string): T {
     try {
-      const content = Buffer.alloc(asDamage(name, () => capacityOf(statSync(this.#file(name).path).size)));
-      this.read(name, 0, content);
-      return asDamage(name, () => deserialize(content));
+      const content = this.read(name, 0, 1, Number.POSITIVE_INFINITY);
+      return deserialize(content);
+    } catch (cause) {
+      throw cause instanceof DamageError ? cause : new DamageError(`${name} in the store is cut short`, { cause });
     } finally {
       this.release();
     }
@@ -92,12 +105,14 @@ export class Store {
     this.#files.clear();
   }
 
-  #file(name: string): { path: string } {
+  #file(name: string): { path: string; size: number } {
     let file = this.#files.get(name);
     if (!file) {
-      file = { path: this.pathOf(name) };
+      const path = this.pathOf(name);
+      const stats = statSync(path);
       // Opening a pipe would wait for ever.
-      if (!statSync(file.path).isFile()) throw new ClusterError(`${name} is not a regular file`);
+      if (!stats.isFile()) throw new ClusterError(`${name} is not a regular file`);
+      file = { path, size: stats.size };
       this.#files.set(name, file);
     }
     return file;
@@ -112,12 +127,34 @@ export function failureOf(error: unknown, action: string): ClusterError {
   });
 }
 
-function asDamage<T>(name: string, read: () => T): T {
-  try {
-    return read();
-  } catch (cause) {
-    throw new DamageError(failureOf(cause, `cannot use ${name} in the store`).message, { cause });
+/** It covers the block's file and place too, so a block that is sound but misplaced fails. */
+function checksumOf(name: string, index: number, content: Uint8Array): number {
+  return crc32(content, crc32(`${name} ${index}`));
+}
+
+/** The bytes of the file called `name` that holds `content`. */
+function toBlocks(name: string, content: Uint8Array): Buffer {
+  const count = Math.ceil(content.length / CONTENT_BYTES);
+  const file = Buffer.alloc(count * BLOCK_BYTES);
+  for (let index = 0; index < count; index++) {
+    const block = file.subarray(index * BLOCK_BYTES);
+    block.set(content.subarray(index * CONTENT_BYTES, (index + 1) * CONTENT_BYTES));
+    block.writeUInt32LE(checksumOf(name, index, block.subarray(0, CONTENT_BYTES)), CONTENT_BYTES);
   }
+  return file;
+}
+
+/** Checks blocks that were read from the file called `name`, and closes the gaps that their checksums leave. */
+function contentOf(name: string, first: number, blocks: Buffer): Buffer {
+  let filled = 0;
+  for (let at = 0, index = first; at < blocks.length; at += BLOCK_BYTES, index++) {
+    const content = blocks.subarray(at, at + CONTENT_BYTES);
+    if (checksumOf(name, index, content) !== blocks.readUInt32LE(at + CONTENT_BYTES)) {
+      throw new Error(`block ${index} fails its checksum`);
+    }
+    filled += content.copy(blocks, filled);
+  }
+  return blocks.subarray(0, filled);
 }
 
 /** What `read` returns, or undefined if it met a missing or damaged file. */

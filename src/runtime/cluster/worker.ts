@@ -2,11 +2,20 @@ import { hostname } from 'node:os';
 import type { Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { InputError } from '../../errors.js';
-import { auditChannel, type Failure, isReference, type Notice, queueName, workersChannel } from './protocol.js';
-import { loadQueueLibraries, QueueServer } from './server.js';
+import { ThreadPool } from '../thread-pool.js';
+import type { BundleOutcome, RunnerSetup } from './bundle-runner.js';
+import { type ClusterError, messageOf } from './errors.js';
+import {
+  auditChannel,
+  buildVersion,
+  type Failure,
+  isReference,
+  type Notice,
+  queueName,
+  workersChannel,
+} from './exchange.js';
+import { isRefusal, loadQueueLibraries, QueueServer } from './server.js';
 import { Store } from './store.js';
-import { Threads } from './threads.js';
-import { buildVersion } from './version.js';
 
 const DEFAULT_LEASE_SECONDS = 10;
 const RETRY_MS = 250;
@@ -25,40 +34,45 @@ export interface ClusterWorkerOptions {
 }
 
 export interface ClusterWorker {
+  /** Resolves if the server refuses the worker for good, as with NOPERM. The worker has then stopped. */
+  refused: Promise<ClusterError>;
   /** Finishes the jobs in hand, and stops. */
   close(): Promise<void>;
 }
 
 /** Serves the audits of a queue until it is closed. Resolves once it is connected. */
 export async function startWorker(options: ClusterWorkerOptions): Promise<ClusterWorker> {
-  const { threads: size = 1, leaseSeconds = DEFAULT_LEASE_SECONDS, onNotice = () => {} } = options;
+  const { threads = 1, leaseSeconds = DEFAULT_LEASE_SECONDS, onNotice = () => {} } = options;
   if (!(leaseSeconds >= 1)) throw new InputError(`expected a lease of at least 1 second, got ${leaseSeconds}`);
   const server = new QueueServer(options.queue);
   const store = new Store(options.store);
-  const threads = new Threads({ store: store.root }, size);
-  const release = async (): Promise<void> => {
-    server.disconnect();
-    await threads.close();
+  const pool = new ThreadPool(threads, { store: store.root } satisfies RunnerSetup);
+  let worker: Worker | undefined;
+  let closing: Promise<void> | undefined;
+  const close = (atOnce: boolean): Promise<void> => {
+    closing ??= (async () => {
+      await worker?.close(atOnce);
+      server.disconnect();
+      await pool.close();
+    })();
+    return closing;
   };
   try {
-    threads.warmUp();
     const version = buildVersion();
     const connect = (): Promise<Redis> => server.connect({ maxRetriesPerRequest: null });
     const [connection, presence] = await Promise.all([connect(), connect()]);
     await presence.subscribe(workersChannel(server.database, version));
-    const worker = await consume(connection, queueName(version), threads, { leaseSeconds, onNotice });
-    reportTrouble(worker, connection, server, onNotice);
+    worker = await consume(connection, queueName(version), pool, { leaseSeconds, onNotice });
+    const refused = reportTrouble(worker, connection, server, onNotice).then(async (refusal) => {
+      await close(true);
+      return refusal;
+    });
     onNotice(`worker ${version} is serving ${server.address} from ${store.root}`);
-    return {
-      async close() {
-        // Without a server no job can be handed back, and waiting for that would never end.
-        await worker.close(connection.status !== 'ready');
-        await release();
-      },
-    };
+    // Without a server no job can be handed back, and waiting for that would never end.
+    return { refused, close: () => close(connection.status !== 'ready') };
   } catch (error) {
-    await release();
-    throw error;
+    await close(true);
+    throw isRefusal(error) ? server.unusable(error) : error;
   }
 }
 
@@ -66,7 +80,7 @@ export async function startWorker(options: ClusterWorkerOptions): Promise<Cluste
 async function consume(
   connection: Redis,
   queue: string,
-  threads: Threads,
+  pool: ThreadPool,
   { leaseSeconds, onNotice }: Required<Pick<ClusterWorkerOptions, 'leaseSeconds' | 'onNotice'>>,
 ): Promise<Worker> {
   const [{ Worker }] = await loadQueueLibraries();
@@ -76,7 +90,9 @@ async function consume(
     queue,
     async (job) => {
       if (!isReference(job.data)) return onNotice('dropped a job that names no audit');
-      const outcome = await threads.run(job.data);
+      const outcome = await pool
+        .call('bundle', job.data)
+        .catch((error): BundleOutcome => ({ failure: { message: messageOf(error), isDamage: false } }));
       if (!('failure' in outcome)) return;
       const { message, isDamage } = outcome.failure;
       onNotice(`a job failed: ${message}`);
@@ -84,7 +100,7 @@ async function consume(
     },
     {
       connection,
-      concurrency: threads.size,
+      concurrency: pool.size,
       lockDuration,
       stalledInterval: Math.round(lockDuration / 4),
       runRetryDelay: RETRY_MS,
@@ -101,7 +117,13 @@ async function consume(
   return worker;
 }
 
-function reportTrouble(worker: Worker, connection: Redis, server: QueueServer, onNotice: (text: string) => void): void {
+/** Tells of outages and errors, and resolves on the first that cannot heal. */
+function reportTrouble(
+  worker: Worker,
+  connection: Redis,
+  server: QueueServer,
+  onNotice: (text: string) => void,
+): Promise<ClusterError> {
   let latest = '';
   const tellOnce = (text: string): void => {
     if (text !== latest) onNotice(text);
@@ -109,8 +131,11 @@ function reportTrouble(worker: Worker, connection: Redis, server: QueueServer, o
   };
   connection.on('reconnecting', () => tellOnce(`waiting for the queue at ${server.address}`));
   connection.on('ready', () => tellOnce('the queue is back'));
-  worker.on('error', (error) => {
-    const isOutage = 'syscall' in error || error instanceof AggregateError;
-    if (!isOutage) tellOnce(server.describe(error));
+  return new Promise((resolve) => {
+    worker.on('error', (error) => {
+      const isOutage = 'syscall' in error || error instanceof AggregateError;
+      if (!isOutage) tellOnce(server.describe(error));
+      if (isRefusal(error)) resolve(server.unusable(error));
+    });
   });
 }

@@ -1,14 +1,21 @@
-// What a coordinator and its workers pass each other. An audit has a folder of its own in the store:
+// What a coordinator and its workers pass each other. A job of the queue is a bundle: a run of consecutive tasks.
+// An audit has a folder of its own in the store:
 //
 //   manifest            the job, and the state of the inputs
 //   input-N             a copy of an input that lies elsewhere
 //   BUNDLE.tasks        the tasks of one job of the queue; BUNDLE is their digest
 //   BUNDLE.results      their results
 //   BUNDLE-CRC.kept     the partitions and events that the results point into
+import { serialize } from 'node:v8';
 import type { TaskResult } from '../../audit/steps.js';
 import type { Extent } from '../../audit/storage.js';
+import { scanBinary } from '../../kernels/binaries/scan.js';
 import { sha256Hex } from '../../protocols/primitives.js';
+import { packageVersion } from '../../system/version.js';
 import type { SharedJob } from './secrets.js';
+
+/** Raise it with any change to what the store's files or the queue's messages hold. */
+const FORMAT_VERSION = 2;
 
 /** The data of a job in the queue. */
 export interface Reference {
@@ -64,4 +71,13 @@ export function digestOf(value: unknown): string {
     return part instanceof Map || part instanceof Set ? [...part] : part;
   });
   return sha256Hex(text).slice(0, 32);
+}
+
+/**
+ * What a coordinator and its workers must have in common. Workers whose kernels hashed a key differently would send
+ * the two halves of a conflict to different partitions, and neither would notice.
+ */
+export function buildVersion(): string {
+  const serialFormat = serialize(null).toString('hex');
+  return `${packageVersion()}+${sha256Hex(`${FORMAT_VERSION} ${serialFormat} ${scanBinary}`).slice(0, 8)}`;
 }

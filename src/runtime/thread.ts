@@ -1,0 +1,37 @@
+// What a thread of the pool can be asked to do. The build bundles this file as thread.cjs.
+import { workerData } from 'node:worker_threads';
+import type { Context, Job } from '../audit/job.js';
+import { runTask, type Task, type TaskResult } from '../audit/steps.js';
+import { schemeNamed } from '../protocols/named-schemes.js';
+import type { BundleOutcome, BundleRunner } from './cluster/bundle-runner.js';
+import type { Reference } from './cluster/exchange.js';
+import { LocalStorage, type StorageBudget } from './local-storage.js';
+
+export interface LocalSetup {
+  job: Job;
+  budget: StorageBudget;
+}
+
+let context: Promise<Context> | undefined;
+let runner: BundleRunner | undefined;
+
+async function localContext({ job, budget }: LocalSetup): Promise<Context> {
+  const scheme = await schemeNamed(job.schemeName);
+  if (!scheme) throw new Error(`the signing scheme ${job.schemeName} cannot run on a thread`);
+  return { job, scheme, storage: new LocalStorage(budget) };
+}
+
+/** Returns as soon as a thread has started. */
+export function ready(): void {}
+
+/** One task of a local audit. The thread's setup is a `LocalSetup`. */
+export async function task(task: Task): Promise<TaskResult> {
+  context ??= localContext(workerData);
+  return runTask(await context, task);
+}
+
+/** One job of a cluster. The thread's setup is a `RunnerSetup`. */
+export async function bundle(reference: Reference): Promise<BundleOutcome> {
+  runner ??= new (await import('./cluster/bundle-runner.js')).BundleRunner(workerData);
+  return runner.run(reference);
+}
