@@ -6,17 +6,6 @@ import { forgetNodes } from './paths';
 export { RECENT_BYTES, entriesEnd, partitionEntries, startEntries } from './entries';
 export { EVENT_BYTES, eventsEnd, startEvents } from './events';
 export { seenFields, setPart } from './fields';
-export {
-  anyMarkedInvalid,
-  conflictCount,
-  keyCount,
-  markConflicts,
-  pickCount,
-  pickEntries,
-  senderCount,
-  startKeys,
-  startPicks,
-} from './grouping';
 export { lineCount, messageCount, rejectLine, rejectedCount, scanLines, startLines } from './lines';
 export { MEMBER_STORE_BYTES } from './members';
 export { addNode } from './paths';

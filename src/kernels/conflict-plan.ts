@@ -24,7 +24,7 @@ const MAX_CELLS_PER_ROW = 4;
 const MAX_CELLS = 2 ** 25;
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
-export type IdRange = [lowest: number, count: number];
+type IdRange = [lowest: number, count: number];
 
 export interface Grid {
   sender: IdRange;
@@ -40,6 +40,7 @@ export interface Plan {
   gridBytes: number;
   recentBits: number;
   recentBytes: number;
+  /** None for rows so few that one table stays in the processor's cache. */
   partitions: number;
   /** The most keys that can be listed. */
   capacity: number;
@@ -98,7 +99,7 @@ export function planSearch(columns: MessageColumns): Plan {
   const rows = columns.sender.length;
   const grid = planGrid(columns);
   const gridBytes = grid ? (grid.cells + 1) * CELL_BYTES : 0;
-  const partitions = Math.min(MAX_PARTITIONS, Math.ceil(rows / ROWS_PER_PARTITION));
+  const partitions = rows > ROWS_PER_PARTITION ? Math.min(MAX_PARTITIONS, Math.ceil(rows / ROWS_PER_PARTITION)) : 0;
   const recentBits = partitions > 1 ? Math.min(MAX_RECENT_BITS, Math.floor(Math.log2(rows / ROWS_PER_RECENT_LINE))) : 0;
   const recentBytes = RECENT_LINE_BYTES << recentBits;
   const capacity = Math.min(MAX_CONFLICTS, Math.floor(rows / 2));

@@ -1,5 +1,4 @@
 import { InputError } from '../errors.js';
-import { conflictsBinary } from './binaries/conflicts.js';
 import { residentWorkspace } from './buffers.js';
 import {
   type ConflictKey,
@@ -7,55 +6,34 @@ import {
   type FindConflictsOptions,
   type MessageColumns,
 } from './conflict-columns.js';
-import { type IdRange, KEY_BYTES, MAX_CONFLICTS, type Plan, planSearch } from './conflict-plan.js';
+import { KEY_BYTES, MAX_CONFLICTS, type Plan, planSearch } from './conflict-plan.js';
+import { type GroupingKernels, groupingKernels, openTable, TABLE_ROW_BYTES } from './grouping-module.js';
 import { scratchWorkspace, type Workspace } from './workspace.js';
 
 /** Rows given to the kernel in one call. Their copy stays in the CPU cache until it is read. */
 const CHUNK_ROWS = 32_768;
 const COPY_BYTES_PER_ROW = 20;
-const SECRET_WORDS = 4;
+/** A grid is expected to leave the table no more than one row in so many. */
+const ROWS_PER_STRAY = 16;
 
-interface ConflictKernels {
-  setSecret(...words: bigint[]): void;
-  setPerRecipient(value: boolean): void;
-  openGrid(address: number, ...box: [...sender: IdRange, ...slot: IdRange, ...recipient: IdRange]): void;
-  closeGrid(): void;
-  openRecent(address: number, bits: number): void;
-  partitionBytes(rows: number, partitions: number): number;
-  openPartitions(address: number, rows: number, partitions: number): void;
-  openFound(address: number, capacity: number): void;
-  addRows(sender: number, slot: number, recipient: number, payload: number, rows: number): void;
-  reportGrid(): void;
-  reportPartition(index: number): void;
-  countFound(): number;
-  sortFound(spare: number): number;
-}
-
-const keyed = new WeakSet<ConflictKernels>();
 const payloadViews = new WeakMap<Uint32Array, BigUint64Array>();
 
-function kernelsOf(workspace: Workspace): ConflictKernels {
-  const kernels = workspace.kernels<ConflictKernels>(conflictsBinary);
-  if (!keyed.has(kernels)) {
-    kernels.setSecret(...crypto.getRandomValues(new BigInt64Array(SECRET_WORDS)));
-    keyed.add(kernels);
-  }
-  return kernels;
-}
-
-/** Reserves and empties the kernel's tables. Returns the address of the partitions. */
-function openTables(workspace: Workspace, kernels: ConflictKernels, plan: Plan): number {
+/** Reserves and empties the kernel's tables. Returns an address that has room for a second copy of the keys found. */
+function openSteps(workspace: Workspace, kernels: GroupingKernels, plan: Plan, perRecipient: boolean): number {
   const { rows, grid, partitions, recentBits, capacity } = plan;
-  kernels.openFound(workspace.reserve(capacity * KEY_BYTES), capacity);
-  kernels.openRecent(workspace.reserve(plan.recentBytes), recentBits);
+  kernels.startSearch(perRecipient, workspace.reserve(capacity * KEY_BYTES), capacity);
   if (grid) kernels.openGrid(workspace.reserve(plan.gridBytes), ...grid.sender, ...grid.slot, ...grid.recipient);
-  else kernels.closeGrid();
+  if (partitions === 0) {
+    openTable(workspace, kernels, grid ? Math.ceil(rows / ROWS_PER_STRAY) : rows);
+    return workspace.reserve((rows + 1) * TABLE_ROW_BYTES);
+  }
+  kernels.openRecent(workspace.reserve(plan.recentBytes), recentBits);
   const address = workspace.reserve(kernels.partitionBytes(rows, partitions) >>> 0);
   kernels.openPartitions(address, rows, partitions);
   return address;
 }
 
-function addInPlace(kernels: ConflictKernels, { sender, slot, recipient, payload }: MessageColumns): void {
+function addInPlace(kernels: GroupingKernels, { sender, slot, recipient, payload }: MessageColumns): void {
   for (let start = 0; start < sender.length; start += CHUNK_ROWS) {
     kernels.addRows(
       sender.byteOffset + 4 * start,
@@ -80,7 +58,7 @@ function chunkOf<Column extends Uint32Array | BigUint64Array>(column: Column, st
   return column.length <= CHUNK_ROWS ? column : (column.subarray(start, start + CHUNK_ROWS) as Column);
 }
 
-function addByCopying(workspace: Workspace, kernels: ConflictKernels, columns: MessageColumns, room: number): void {
+function addByCopying(workspace: Workspace, kernels: GroupingKernels, columns: MessageColumns, room: number): void {
   const { sender, slot, recipient, payload } = columns;
   const { u32 } = workspace;
   const u64 = payloadView(workspace);
@@ -118,21 +96,19 @@ export function findConflicts(columns: MessageColumns, options?: FindConflictsOp
   const plan = planSearch(checked);
   const resident = residentWorkspace([sender, slot, recipient ?? sender, payload], plan.scratchBytes);
   const workspace = resident ?? scratchWorkspace();
-  const kernels = kernelsOf(workspace);
+  const kernels = groupingKernels(workspace);
 
   // The kernel reads whole blocks of rows, past the end of a column, so the tables come after the copy.
   const room = resident ? 0 : workspace.reserve(COPY_BYTES_PER_ROW * Math.min(plan.rows, CHUNK_ROWS));
-  kernels.setPerRecipient(perRecipient);
-  const partitionsAt = openTables(workspace, kernels, plan);
+  const spare = openSteps(workspace, kernels, plan, perRecipient);
   if (resident) addInPlace(kernels, checked);
   else addByCopying(workspace, kernels, checked, room);
   if (plan.grid) kernels.reportGrid();
-  for (let partition = 0; partition < plan.partitions; partition++) kernels.reportPartition(partition);
+  for (let partition = 0; partition < plan.partitions; partition++) kernels.groupPartition(partition);
 
-  const count = kernels.countFound();
+  const count = kernels.foundCount.value;
   if (count > MAX_CONFLICTS) {
     throw new InputError(`expected at most ${MAX_CONFLICTS} keys in conflict, got ${count}; split the rows by sender`);
   }
-  // The partitions are done with, and have room for a second copy of the keys.
-  return readKeys(workspace, kernels.sortFound(partitionsAt) >>> 0, count, perRecipient);
+  return readKeys(workspace, kernels.sortFound(spare) >>> 0, count, perRecipient);
 }

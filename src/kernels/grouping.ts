@@ -1,16 +1,15 @@
 import { type ChunkPosition, ENTRY_BYTES, identityOf, positionOf } from './entry.js';
-import { type ScanKernels, takeScanModule } from './scan-module.js';
-import type { Workspace } from './workspace.js';
+import { type GroupingKernels, groupingKernels, openTable, TABLE_ROW_BYTES } from './grouping-module.js';
+import { Workspace } from './workspace.js';
 
 const BATCH_ENTRIES = 4096;
-const KEY_SLOT_BYTES = 16;
-/** A table starts no larger than this, since a partition of very many entries may have few keys. */
-const MAX_FIRST_KEYS = 2 ** 19;
 /** When the list of picks is full it is handed over and begun again, and a later copy is picked anew. */
 const MAX_PICKS = 2 ** 19;
 const PICK_WORDS = 12;
 const [PICK_CONTENT, PICK_CREDENTIAL, PICK_COPIES, PICK_SEGMENT] = [2, 4, 8, 10];
-const IN_CONFLICT = 2;
+
+/** Picks are read while the caller's code runs, so the thread's groupings share a memory with nothing else. */
+let ownWorkspace: Workspace | undefined;
 
 /** A run of a partition's entries. */
 export interface EntrySegment {
@@ -37,42 +36,52 @@ function slotsFor(count: number): number {
   return 2 ** Math.ceil(Math.log2(1.5 * count + 2));
 }
 
-/** Groups the entries of one partition by key. They are streamed, so memory follows the keys and not the entries. */
+/**
+ * Groups the entries of one partition by key, with the kernel of `findConflicts`. They are streamed, so memory follows
+ * the keys and not the entries. A new grouping ends the thread's last one.
+ */
 export class Grouping {
   readonly #workspace: Workspace;
-  readonly #kernels: ScanKernels;
+  readonly #kernels: GroupingKernels;
   readonly #segments: EntrySegment[];
   readonly #entryCount: number;
   readonly #batch: number;
+  #anyMarkedInvalid = false;
 
   constructor(segments: EntrySegment[]) {
-    const { workspace, kernels } = takeScanModule();
+    ownWorkspace ??= new Workspace();
+    const workspace = ownWorkspace.reset();
+    const kernels = groupingKernels(workspace);
     this.#workspace = workspace;
     this.#kernels = kernels;
     this.#segments = segments;
     this.#entryCount = segments.reduce((sum, { bytes }) => sum + bytes / ENTRY_BYTES, 0);
     this.#batch = workspace.reserve(BATCH_ENTRIES * ENTRY_BYTES);
-    let maxKeys = Math.min(this.#entryCount, MAX_FIRST_KEYS);
-    while (!this.#markConflicts(maxKeys)) maxKeys *= 2;
+    kernels.startSearch(false, 0, 0);
+    openTable(workspace, kernels, this.#entryCount);
+    for (const { count } of this.#batches()) {
+      workspace.reserve(Math.max(0, (kernels.rowsEnd.value >>> 0) + (count + 1) * TABLE_ROW_BYTES - workspace.top));
+      if (kernels.addEntries(this.#batch, this.#batch + count * ENTRY_BYTES)) this.#anyMarkedInvalid = true;
+    }
   }
 
   /** Distinct senders, which are counted only where there is no roster. */
   get senderCount(): number {
-    return this.#kernels.senderCount.value;
+    return this.#kernels.countSenders();
   }
 
   /** Every distinct message, or only those that are in conflict or that the logger marked invalid. */
   *picks({ everyMessage, perFile }: { everyMessage: boolean; perFile: boolean }): Generator<Pick> {
     const kernels = this.#kernels;
-    if (!everyMessage && kernels.conflictCount.value === 0 && !kernels.anyMarkedInvalid.value) return;
+    if (!everyMessage && kernels.foundCount.value === 0 && !this.#anyMarkedInvalid) return;
     const capacity = Math.min(this.#entryCount, MAX_PICKS);
     const slots = slotsFor(capacity);
     const [list, table] = [this.#workspace.reserve(4 * PICK_WORDS * capacity), this.#workspace.reserve(4 * slots)];
-    kernels.startPicks(list, table, slots);
+    kernels.openPicks(list, table, slots);
     for (const { segment, count } of this.#batches()) {
       if (kernels.pickCount.value + count > capacity) {
         yield* this.#picked(list);
-        kernels.startPicks(list, table, slots);
+        kernels.openPicks(list, table, slots);
       }
       kernels.pickEntries(
         this.#batch,
@@ -84,21 +93,6 @@ export class Grouping {
       );
     }
     yield* this.#picked(list);
-  }
-
-  /** Returns false, with the table released, if there may be more than `maxKeys` keys. */
-  #markConflicts(maxKeys: number): boolean {
-    const slots = slotsFor(maxKeys);
-    const table = this.#workspace.reserve(slots * KEY_SLOT_BYTES);
-    this.#kernels.startKeys(table, slots);
-    for (const { count } of this.#batches()) {
-      if (this.#kernels.keyCount.value + count > maxKeys) {
-        this.#workspace.top = table;
-        return false;
-      }
-      this.#kernels.markConflicts(this.#batch, this.#batch + count * ENTRY_BYTES);
-    }
-    return true;
   }
 
   *#batches(): Generator<{ segment: number; count: number }> {
@@ -125,7 +119,7 @@ export class Grouping {
         content: u32[pick + PICK_CONTENT] * 2 ** 21 + (u32[pick + PICK_CONTENT + 1] >>> 11),
         credential: u32[pick + PICK_CREDENTIAL] * 2 ** 21 + (u32[pick + PICK_CREDENTIAL + 1] >>> 11),
         identity: () => identityOf(u32, pick),
-        inConflict: (u32[pick] & IN_CONFLICT) !== 0,
+        inConflict: u32[pick] !== 0,
       };
     }
   }

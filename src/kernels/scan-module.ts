@@ -32,16 +32,6 @@ export interface ScanKernels {
   rejectedCount: Reading;
   entriesEnd: Reading;
   eventsEnd: Reading;
-
-  startKeys(table: number, slots: number): void;
-  markConflicts(start: number, end: number): void;
-  startPicks(list: number, table: number, slots: number): void;
-  pickEntries(start: number, end: number, segment: number, file: number, everyMessage: boolean, perFile: boolean): void;
-  keyCount: Reading;
-  senderCount: Reading;
-  conflictCount: Reading;
-  anyMarkedInvalid: Reading;
-  pickCount: Reading;
 }
 
 export interface ScanModule {

@@ -31,7 +31,7 @@ export interface ScanCounts {
 
 /**
  * Turns the lines of one chunk into entries. Space is reserved for the worst case, and costs nothing until it is
- * written. The arrays that the methods return are views, valid until the next scan or grouping on this thread.
+ * written. The arrays that the methods return are views, valid until the next scan on this thread.
  */
 export class Scanner {
   /** Fill it with whole lines, then call `scan`. */

@@ -2,7 +2,7 @@ import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../src/errors.js';
-import { conflictsBinary } from '../../src/kernels/binaries/conflicts.js';
+import { groupingBinary } from '../../src/kernels/binaries/grouping.js';
 import { allocateBuffers } from '../../src/kernels/buffers.js';
 import { planSearch } from '../../src/kernels/conflict-plan.js';
 import { findConflicts } from '../../src/kernels/find-conflicts.js';
@@ -205,7 +205,7 @@ test('is exact even when every key has the same hash', () => {
   const columns = generated(20_000, (i) => [(i % 23) * 99_991, (i % 19) * 77_773, i % 2, BigInt(i % 997 === 0)]);
   const expected = reference(columns, { perRecipient: true });
   findConflicts(columns);
-  const kernels = scratchWorkspace().kernels(conflictsBinary);
+  const kernels = scratchWorkspace().kernels(groupingBinary);
   kernels.setSecret(0n, 0n, 0n, 0n);
   const found = findConflicts(columns, { perRecipient: true });
   kernels.setSecret(...crypto.getRandomValues(new BigInt64Array(4)));

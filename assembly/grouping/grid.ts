@@ -1,7 +1,7 @@
 // Keys inside a box of dense ids index a table directly. A cell holds the first payload of its key,
 // and its flag says that the key also had a payload which the cell does not hold. The payload that equals UNUSED
 // is never held, so a key is in conflict exactly when its cell is both used and flagged.
-import { ADDRESSES, Broadcast, Columns, Direct, isWide, keep, payloadAt, perRecipient } from './batch';
+import { ADDRESSES, Broadcast, Columns, Direct, hasRecipient, keep, payloadAt, perRecipient } from './batch';
 import { report } from './found';
 
 const UNUSED_BYTE: u8 = 0xa5;
@@ -49,7 +49,7 @@ export function closeGrid(): void {
  * Returns false only if every row is inside and has a payload that a cell can hold.
  */
 function locate<Key>(rows: Columns, count: u32): bool {
-  const wide = isWide<Key>();
+  const wide = hasRecipient<Key>();
   const senders = rows.sender;
   const slots = rows.slot;
   const recipients = rows.recipient;

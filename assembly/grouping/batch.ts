@@ -32,7 +32,7 @@ export class Direct {
 }
 
 // @ts-expect-error: decorator
-@inline export function isWide<Key>(): bool {
+@inline export function hasRecipient<Key>(): bool {
   return offsetof<Key>() > 0;
 }
 

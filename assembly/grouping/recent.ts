@@ -1,11 +1,11 @@
 // A cache of recent rows. One that it holds has been passed on before, so the copy can be dropped.
 // Where keys are few, most rows end here and are never partitioned.
-import { ADDRESSES, Broadcast, Columns, Direct, idAt, isWide, keep, payloadAt, perRecipient } from './batch';
+import { ADDRESSES, Broadcast, Columns, Direct, idAt, hasRecipient, keep, payloadAt, perRecipient } from './batch';
 import { scatter } from './partitions';
-import { recipientFactor, senderFactor, slotFactor } from './secret';
+import { recipientFactor, senderFactor, slotFactor } from './table';
 
 /** After a batch with too few hits to pay for the look-ups, this many go straight past. */
-const RESTING_BATCHES: u32 = 31;
+const SKIPPED_BATCHES: u32 = 31;
 const MASK_ROWS: u32 = 64;
 
 
@@ -19,20 +19,20 @@ class Line {
 let lines: usize = 0;
 let lineBits: u32 = 0;
 let rowsSeen: u32 = 0;
-let batchesToRest: u32 = 0;
+let batchesToSkip: u32 = 0;
 
 /** Takes 20 bytes for each of 2^`bits` lines: all the lines, then their recipients. No bits means no cache. */
 export function openRecent(address: usize, bits: u32): void {
   lines = address;
   lineBits = bits;
   rowsSeen = 0;
-  batchesToRest = 0;
+  batchesToSkip = 0;
 }
 
 /** Whether the next batch should go through the cache. */
-export function takeTurn(): bool {
-  if (batchesToRest == 0) return lineBits > 0;
-  batchesToRest--;
+export function shouldTryRecent(): bool {
+  if (batchesToSkip == 0) return lineBits > 0;
+  batchesToSkip--;
   return false;
 }
 
@@ -71,7 +71,7 @@ function locate<Key>(rows: Columns, count: u32): void {
       i32x4.mul(v128.load(senders + offset), bySender),
       i32x4.mul(v128.load(slots + offset), bySlot),
     );
-    if (isWide<Key>()) hash = i32x4.add(hash, i32x4.mul(v128.load(recipients + offset), byRecipient));
+    if (hasRecipient<Key>()) hash = i32x4.add(hash, i32x4.mul(v128.load(recipients + offset), byRecipient));
     hash = i32x4.mul(v128.xor(hash, i32x4.shr_u(hash, 15)), bySender);
     v128.store(offset, i32x4.add(table, i32x4.shl(i32x4.shr_u(hash, shift), 4)), ADDRESSES);
   } while ((offset += 16) < count << 2);
@@ -102,7 +102,7 @@ function missesOf<Key>(rows: Columns, start: u32, end: u32): u64 {
     // The start is a multiple of 64, by which shifts wrap.
     hits |= u64(i32x4.bitmask(i32x4.eq(i8x16.narrow_i16x8_s(low, high), i32x4.splat(-1)))) << row;
   } while ((row += 4) < end);
-  if (isWide<Key>()) {
+  if (hasRecipient<Key>()) {
     for (row = start; row < end; row++) {
       const held = load<u32>(recipientOf(load<usize>(row << 2, ADDRESSES)));
       hits &= ~(u64(held != idAt(rows.recipient, row)) << row);
@@ -111,7 +111,7 @@ function missesOf<Key>(rows: Columns, start: u32, end: u32): u64 {
   return ~hits & (u64.MAX_VALUE >> (MASK_ROWS - (end - start)));
 }
 
-/** The row takes over its line, whose holder moves next door. Returns whether the row was next door itself. */
+/** The row takes over its line, whose old row moves to the other line of the pair. Returns whether the row was there. */
 // @ts-expect-error: decorator
 @inline function admit(rows: Columns, row: u32, wide: bool): bool {
   const line = load<usize>(row << 2, ADDRESSES);
@@ -128,7 +128,7 @@ function missesOf<Key>(rows: Columns, start: u32, end: u32): u64 {
 }
 
 function dropRecentOf<Key>(rows: Columns, count: u32): u32 {
-  const wide = isWide<Key>();
+  const wide = hasRecipient<Key>();
   locate<Key>(rows, count);
   let left: u32 = 0;
   for (let start: u32 = 0; start < count; start += MASK_ROWS) {
@@ -148,6 +148,6 @@ export function dropRecent(rows: Columns, count: u32): u32 {
   if (rowsSeen == 0) prime(rows);
   const left = perRecipient ? dropRecentOf<Direct>(rows, count) : dropRecentOf<Broadcast>(rows, count);
   rowsSeen += count;
-  if (rowsSeen >> lineBits && left > count - count / 3) batchesToRest = RESTING_BATCHES;
+  if (rowsSeen >> lineBits && left > count - count / 3) batchesToSkip = SKIPPED_BATCHES;
   return left;
 }

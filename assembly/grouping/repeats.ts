@@ -1,5 +1,5 @@
 // A broadcast is logged once per recipient, so most rows of a log repeat the row before them.
-import { Broadcast, Columns, Direct, idAt, isWide, keep, payloadAt, perRecipient } from './batch';
+import { Broadcast, Columns, Direct, idAt, hasRecipient, keep, payloadAt, perRecipient } from './batch';
 
 const BLOCK_ROWS: u32 = 16;
 
@@ -50,7 +50,7 @@ const BLOCK_ROWS: u32 = 16;
 }
 
 function dropRepeatsOf<Key>(rows: Columns, count: u32): u32 {
-  const wide = isWide<Key>();
+  const wide = hasRecipient<Key>();
   keep(rows, 0, 0, wide);
   let left: u32 = 1;
   let row: u32 = 1;
