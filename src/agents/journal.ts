@@ -4,6 +4,7 @@ import { sha256Hex } from '../protocols/primitives.js';
 import { LineFile } from './line-file.js';
 
 const ENTRY = /([0-9a-f]{64}) ([0-9a-f]{64})$/;
+const ENTRY_BYTES = 129;
 
 /**
  * What one agent has signed in one run, on disk. An entry is appended before its signature exists, and the first
@@ -35,9 +36,9 @@ export class Journal {
   }
 
   #catchUp(): void {
-    for (const line of this.#file.newLines()) {
+    for (const { bytes } of this.#file.newLines()) {
       // A torn entry was never followed by a signature.
-      const entry = ENTRY.exec(line);
+      const entry = ENTRY.exec(bytes.subarray(-ENTRY_BYTES).toString('latin1'));
       if (entry && !this.#digests.has(entry[1])) this.#digests.set(entry[1], entry[2]);
     }
   }

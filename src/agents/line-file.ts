@@ -30,16 +30,28 @@ export class LineFile {
     this.#use(fdatasyncSync);
   }
 
-  /** The complete lines that no earlier call has yielded. It is for short lines of ASCII. */
-  *newLines(): Generator<string> {
-    const buffer = Buffer.allocUnsafe(READ_BYTES);
-    for (;;) {
-      const length = this.#use((descriptor) => readSync(descriptor, buffer, 0, READ_BYTES, this.#bytesRead));
-      const end = buffer.subarray(0, length).lastIndexOf(NEWLINE);
-      if (end < 0 && length < READ_BYTES) return;
-      this.#bytesRead += end < 0 ? length : end + 1;
-      yield* buffer.toString('latin1', 0, Math.max(end, 0)).split('\n');
+  /** The complete lines that no earlier call has yielded, each with the position of its first byte. */
+  *newLines(): Generator<{ bytes: Buffer; position: number }> {
+    for (let size = READ_BYTES; ; ) {
+      const start = this.#bytesRead;
+      const piece = this.read(start, size);
+      for (let from = 0, end = piece.indexOf(NEWLINE); end >= 0; end = piece.indexOf(NEWLINE, from)) {
+        this.#bytesRead = start + end + 1;
+        yield { bytes: piece.subarray(from, end), position: start + from };
+        from = end + 1;
+      }
+      if (piece.length < size) return;
+      if (this.#bytesRead === start) size *= 2;
     }
+  }
+
+  /** Fewer bytes come back at the end of the file. */
+  read(position: number, length: number): Buffer {
+    const buffer = Buffer.allocUnsafe(length);
+    return buffer.subarray(
+      0,
+      this.#use((descriptor) => readSync(descriptor, buffer, 0, length, position)),
+    );
   }
 
   close(): void {

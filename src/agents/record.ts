@@ -1,6 +1,6 @@
 import { InputError } from '../errors.js';
 import { digestOf, faithfulJson } from '../io/canonical.js';
-import { isJsonObject, type Json, type JsonObject, parseJson } from '../io/json.js';
+import { isJsonObject, type Json, type JsonObject, parseJson, parseValidJson } from '../io/json.js';
 import { FIELDS, foldName } from '../protocols/fields.js';
 import type { Layout } from '../protocols/layout.js';
 import { MAX_LINE_BYTES } from '../protocols/limits.js';
@@ -37,10 +37,12 @@ export type TraceRecord = Omit<SignedRecord, 'signature'> & {
   event: 'send' | 'receive';
   replayOf?: string;
   signature?: string;
+  /** On a timer that is set: how far the clock of a replay should run. */
+  untilMs?: number;
 };
 
 const LEADING_FIELDS = ['v', 'event', 'run', 'replayOf', 'kind', 'sender', 'slot', 'recipient', 'payload'];
-const RESERVED_NAMES = new Set([...FIELDS, 'v', 'verifiedWith'].map(foldName));
+const RESERVED_NAMES = new Set([...FIELDS, 'v', 'verifiedWith', 'untilMs'].map(foldName));
 
 /** One line of JSON, without its line break. Unlike `JSON.stringify` it keeps every number as it was signed. */
 export function formatRecord(record: object): string {
@@ -54,10 +56,23 @@ export function formatRecord(record: object): string {
   return line;
 }
 
+/** A value as it would come back from a log. */
+export function copyJson(value: unknown): Json {
+  return parseValidJson(faithfulJson(value));
+}
+
+/** Puts U+FFFD for each half of a character that was cut in two, since such text has no RFC 8785 form. */
+export function wellFormed(value: unknown): unknown {
+  if (typeof value === 'string') return value.replace(/\p{Cs}/gu, '\ufffd');
+  if (Array.isArray(value)) return value.map(wellFormed);
+  if (Object.prototype.toString.call(value) !== '[object Object]' || 'toJSON' in (value as object)) return value;
+  return Object.fromEntries(Object.entries(value as object).map((entry) => entry.map(wellFormed)));
+}
+
 /** Reads a record as the audit will read it from a log. The result shares nothing with the argument. */
 export function readRecord(record: unknown, layout: Layout): Message {
   if (typeof record === 'string') return readMessage(parseJson(record), layout);
-  return readMessage(isJsonObject(record) ? parseJson(formatRecord(record)) : ((record ?? null) as Json), layout);
+  return readMessage(isJsonObject(record) ? parseValidJson(formatRecord(record)) : ((record ?? null) as Json), layout);
 }
 
 /**

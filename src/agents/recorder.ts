@@ -1,10 +1,24 @@
+import { randomBytes } from 'node:crypto';
+import { InputError } from '../errors.js';
 import type { RosterJson } from '../protocols/roster.js';
 import type { SignedBytes } from '../protocols/scheme.js';
+import {
+  attempt,
+  CallCounter,
+  type Context,
+  checkedName,
+  drawsFrom,
+  effectDraft,
+  MAX_REAL_DELAY_MS,
+  resultOf,
+  SEED_EFFECT,
+} from './context.js';
 import { RefusedMessageError } from './errors.js';
 import { Journal } from './journal.js';
 import { readKeyFile, readRosterJson } from './key-files.js';
 import { LineFile } from './line-file.js';
 import { type Draft, formatRecord, LOG_VERSION, type SignedRecord } from './record.js';
+import { SentIndex } from './sent-index.js';
 import { type Forwarding, Signer } from './signer.js';
 
 export interface RecorderOptions {
@@ -20,17 +34,30 @@ export interface RecorderOptions {
   /** The folder that remembers what this key has signed, across restarts. Default: `keyFile` + ".journal". */
   journal?: string;
   signedBytes?: SignedBytes;
+  /** Takes each timer that fires, after it has been logged. */
+  onTimer?(mail: { timer: string }): void;
 }
 
-/** Signs what one agent sends, checks what it receives, and logs both before the agent can act on them. */
-export class Recorder {
+/**
+ * Signs what one agent sends, checks what it receives, and logs both before the agent can act on them. It is also the
+ * agent's context, with timers on the real clock.
+ */
+export class Recorder implements Context {
   readonly agent: string;
   readonly run: string;
   readonly #signer: Signer;
   readonly #journal: Journal;
   readonly #log: LineFile;
+  readonly #sentIndex: SentIndex;
+  readonly #counter = new CallCounter();
+  readonly #timers = new Map<string, NodeJS.Timeout>();
+  readonly #onTimer: RecorderOptions['onTimer'];
+  readonly #openedMs = performance.now();
+  #draw: (() => number) | undefined;
 
-  constructor({ agent, keyFile, roster, log, run, journal = `${keyFile}.journal`, signedBytes }: RecorderOptions) {
+  constructor(options: RecorderOptions) {
+    const { agent, keyFile, roster, log, run, journal = `${keyFile}.journal`, signedBytes } = options;
+    this.#onTimer = options.onTimer;
     this.#signer = new Signer({
       agent,
       run,
@@ -44,6 +71,7 @@ export class Recorder {
     // The journal goes with the key, since logs are rotated and deleted while their signatures live on elsewhere.
     this.#journal = new Journal(journal, this.agent, this.run);
     this.#log = new LineFile(log);
+    this.#sentIndex = new SentIndex(this.#log, this.#signer);
   }
 
   /** The record to transmit. Throws DoubleSignError for a slot that was signed with another payload. */
@@ -71,13 +99,59 @@ export class Recorder {
     return this.#sent(this.#signer.receipt(record));
   }
 
+  /** The record that this agent sent for a slot of this run, if the log still has it. */
+  sentFor(slot: Omit<Draft, 'payload'>): SignedRecord | undefined {
+    return this.#sentIndex.find(slot);
+  }
+
+  setTimer(name: string, ms: number): void {
+    const [timer, onTimer] = [checkedName(name), this.#onTimer];
+    if (!onTimer) throw new InputError('a recorder needs the option "onTimer" before it can set a timer');
+    if (ms > MAX_REAL_DELAY_MS) throw new InputError(`a timer may last ${MAX_REAL_DELAY_MS} ms at most, got ${ms}`);
+    const record = this.#signer.signLocal(this.#counter.timer(timer, ms));
+    this.#sent(record, { untilMs: Math.ceil(performance.now() - this.#openedMs + ms) });
+    this.clearTimer(timer);
+    const fire = (): void => {
+      this.#timers.delete(timer);
+      this.#received(record);
+      onTimer({ timer });
+    };
+    this.#timers.set(timer, setTimeout(fire, ms));
+  }
+
+  clearTimer(name: string): void {
+    clearTimeout(this.#timers.get(checkedName(name)));
+    this.#timers.delete(checkedName(name));
+  }
+
+  async effect<Input, Result>(
+    name: string,
+    input: Input,
+    perform: (input: Input) => Result | Promise<Result>,
+  ): Promise<Result> {
+    const call = this.#counter.effect(checkedName(name), input);
+    const { outcome, cause } = await attempt(() => perform(input));
+    this.#sent(this.#signer.signLocal(effectDraft(call, outcome)));
+    return resultOf(outcome, cause) as Result;
+  }
+
+  random(): number {
+    if (!this.#draw) {
+      const seed = randomBytes(32).toString('hex');
+      this.#sent(this.#signer.signLocal(effectDraft(this.#counter.effect(SEED_EFFECT, null), { result: seed })));
+      this.#draw = drawsFrom(seed);
+    }
+    return this.#draw();
+  }
+
   close(): void {
+    for (const timer of this.#timers.keys()) this.clearTimer(timer);
     this.#log.close();
     this.#journal.close();
   }
 
-  #sent(record: SignedRecord): SignedRecord {
-    this.#log.append(formatRecord({ ...record, v: LOG_VERSION, event: 'send' }));
+  #sent(record: SignedRecord, notes?: object): SignedRecord {
+    this.#log.append(formatRecord({ ...record, ...notes, v: LOG_VERSION, event: 'send' }));
     return record;
   }
 

@@ -1,10 +1,11 @@
 import { InputError } from '../errors.js';
 import { checkClaim, claimOf } from '../protocols/authenticate.js';
 import { createLayout, type Layout } from '../protocols/layout.js';
-import { keyOf, keyText, type Message } from '../protocols/message.js';
+import type { Message } from '../protocols/message.js';
 import { RECEIPT_KIND, receiptFor } from '../protocols/receipt.js';
 import { type Roster, type RosterJson, readRoster } from '../protocols/roster.js';
 import { type SignedBytes, type SigningScheme, schemeFor } from '../protocols/scheme.js';
+import { isLocalKind } from './context.js';
 import { DoubleSignError, RefusedMessageError } from './errors.js';
 import { type PrivateKey, type SigningKey, signingKeyOf } from './keys.js';
 import { type Draft, forwardingOf, readRecord, recordOf, type SignedRecord, signMessage } from './record.js';
@@ -78,9 +79,23 @@ export class Signer {
     return this.#sign({ ...receiptFor(message), recipient: message.sender });
   }
 
+  /** @internal Signs a timer or an effect. Its slot determines its payload, so there is nothing to remember. */
+  signLocal(draft: Draft): SignedRecord {
+    return signMessage(this.#messageOf({ ...draft, recipient: this.agent }), this.#key, this.#scheme);
+  }
+
+  /** @internal The name under which the memory holds a draft's slot. */
+  slotName(draft: Omit<Draft, 'payload'>): string {
+    return slotNameOf(this.#messageOf({ ...draft, payload: true }));
+  }
+
+  #messageOf(draft: Draft): Message {
+    return readRecord({ ...draft, run: this.run, sender: this.agent }, this.#layout);
+  }
+
   #sign(draft: Draft): SignedRecord {
-    const message = readRecord({ ...draft, run: this.run, sender: this.agent }, this.#layout);
-    if (this.#memory(keyText(keyOf(message)), message.digest) !== message.digest) {
+    const message = this.#messageOf(draft);
+    if (this.#memory(slotNameOf(message), message.digest) !== message.digest) {
       throw new DoubleSignError(
         `agent ${quoted(this.agent)} has signed another payload for kind ${quoted(message.kind)}, slot ` +
           `${quoted(message.slot)} of run ${quoted(this.run)}. Use a new slot, a new run for a new execution, ` +
@@ -93,6 +108,7 @@ export class Signer {
   #accept(record: unknown): Message {
     const message = this.#read(record);
     const from = `the message from ${quoted(message.sender)}`;
+    if (isLocalKind(message.kind)) throw new RefusedMessageError('malformed', `${from} is its own timer or effect`);
     // Runs never conflict, so a sender who could choose the run could tell each recipient something else.
     if (message.run !== this.run) {
       const cause = `expected run ${quoted(this.run)} in ${from}, got ${quoted(message.run)}`;
@@ -117,9 +133,15 @@ export class Signer {
   }
 }
 
+/** What may be signed only once, as text. Journals on disk hold its hash, so it must never change. */
+function slotNameOf({ run, kind, sender, slot, recipient, direct }: Message): string {
+  return JSON.stringify([run, kind, sender, slot, direct ? recipient : null]);
+}
+
 /** Signing such a kind by hand would vouch for a message that nobody checked. */
 export function refuseReservedKind(kind: string, relayKinds: string[]): void {
   if (kind === RECEIPT_KIND) throw new InputError(`kind ${quoted(kind)} is reserved for receipts`);
+  if (isLocalKind(kind)) throw new InputError(`kind ${quoted(kind)} is reserved for timers and effects`);
   if (relayKinds.includes(kind)) throw new InputError(`kind ${quoted(kind)} is a relay kind, so use "forward"`);
 }
 

@@ -1,7 +1,7 @@
 import { publicKeyOf } from '../agents/keys.js';
 import type { TraceRecord } from '../agents/record.js';
 import { replayAgents, runAgents } from '../agents/scheduler/run.js';
-import { type Agents, type RunOptions, ScheduleError } from '../agents/scheduler/types.js';
+import type { Agents, RunOptions } from '../agents/scheduler/types.js';
 import { InputError } from '../errors.js';
 import { sha256Hex } from '../protocols/primitives.js';
 import { ROSTER_VERSION, type RosterJson } from '../protocols/roster.js';
@@ -90,18 +90,15 @@ export async function simulateConsensus(given: ConsensusOptions = {}): Promise<C
   return { roster, recording, replays, truth };
 }
 
-/** With gossip, a shuffle can leave an agent short of a quorum until a vote that must follow its own has arrived. */
+/** A replay that respects happens-before. With gossip not every shuffle can, since it decides what is forwarded. */
 async function reordered(
   recording: TraceRecord[],
   createAgents: () => Agents,
   schedule: () => RunOptions,
 ): Promise<TraceRecord[]> {
   for (let attempt = 0; attempt < REORDERING_ATTEMPTS; attempt++) {
-    try {
-      return (await replayAgents(recording, createAgents(), schedule())).records;
-    } catch (error) {
-      if (!(error instanceof ScheduleError && error.code === 'deadlock')) throw error;
-    }
+    const { records, respectsRecordedOrder } = await replayAgents(recording, createAgents(), schedule());
+    if (respectsRecordedOrder) return records;
   }
   return (await replayAgents(recording, createAgents(), { ...schedule(), order: 'recorded' })).records;
 }

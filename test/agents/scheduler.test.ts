@@ -177,14 +177,15 @@ describe('failure', () => {
     expect((await failure(replayAgents(cycle, {}, { seed }))).code).toBe('deadlock');
   });
 
-  test('an input that can now only follow the send that it preceded is a deadlock', async () => {
+  test('an input that can now only follow the send that it preceded comes late, and the replay says so', async () => {
     const [ask, answer] = [
       { sender: 'a', recipient: 'b', slot: 1, payload: 0 },
       { sender: 'b', recipient: 'a', slot: 2, payload: 0 },
     ];
     const recorded = [ask, answer].flatMap((message) => ['send', 'receive'].map((event) => ({ ...message, event })));
-    const error = await failure(replayAgents(recorded, { a: () => ask, b: { start: () => answer } }, { seed: 1 }));
-    expect(error.message).toMatch(/^deadlock: .* only after a send that it must precede/);
+    const replay = await replayAgents(recorded, { a: () => ask, b: { start: () => answer } }, { seed: 1 });
+    expect(replay).toMatchObject({ missed: [], respectsRecordedOrder: false });
+    expect(replay.records.map(({ event, slot }) => event + slot)).toEqual(['send2', 'receive2', 'send1', 'receive1']);
   });
 
   test.each([

@@ -25,7 +25,7 @@ describe('the protocol', () => {
     expect(attributeByzantine(recording, { roster }).verdict).toBe('clean');
   });
 
-  test('a shuffle that deadlocks is replaced by one that does not', async () => {
+  test('a shuffle that breaks the recorded order is replaced by one that does not', async () => {
     expect(Object.values((await runTrial(582)).failures).flat()).toEqual([]);
   });
 

@@ -1,176 +1,171 @@
-import type { Random } from '../../system/random.js';
-import { describeExpected, type Expected } from './history.js';
-import type { Letter, TraceEvent } from './letters.js';
-import { eventId, type Script } from './script.js';
-import { type Order, type RecordedEvent, ScheduleError } from './types.js';
+import { EFFECT_KIND } from '../context.js';
+import { routeOf, type Timer, type Unsigned } from './messages.js';
+import { Progress } from './progress.js';
+import type { DeliveryQueue, MatchedEvent } from './queues.js';
+import { describeRecorded, type Recorded, type Script } from './script.js';
+import { type Order, ScheduleError } from './types.js';
 
 const WAITS_SHOWN = 5;
-
-interface Pending extends TraceEvent {
-  expected: Expected | undefined;
-}
-
-export interface Delivery extends Pending {
-  recipient: string;
-}
 
 export interface NetworkOptions {
   script: Script;
   /** The agents that have a step function. All others repeat their recorded sends. */
   running: string[];
   order: Order;
-  random: Random;
+  queue: DeliveryQueue;
   maxEvents: number;
 }
 
-/** Holds sends and deliveries back until the recording's order allows them, and picks what happens next. */
+/** Holds sends and deliveries back until the recording's order allows them, and logs them as they happen. */
 export class Network {
-  readonly events: TraceEvent[] = [];
+  readonly events: MatchedEvent[] = [];
+  readonly progress: Progress;
   readonly #options: NetworkOptions;
-  readonly #script: Script;
+  readonly #running: Set<string>;
   readonly #everyone: Set<string>;
-  /** Each agent's held sends. They leave in the order in which it made them. */
-  readonly #outboxes = new Map<string, { sends: Pending[]; next: number }>();
-  readonly #posted = new Set<string>();
-  readonly #deliverable: Delivery[] = [];
-  readonly #held = new Map<Expected, Delivery>();
+  /** Each event with its payload, since a repeat is no part of an agent's history. */
+  readonly #seen = { send: new Set<string>(), receive: new Set<string>() };
+  readonly #held = new Map<Recorded, MatchedEvent>();
+  /** By the recorded firing that they stand for. */
+  readonly #timers = new Map<Recorded, Timer>();
+  #outgoing: MatchedEvent[] = [];
 
   constructor(options: NetworkOptions) {
+    const { script, running, order } = options;
     this.#options = options;
-    this.#script = options.script;
-    this.#everyone = new Set([...options.running, ...options.script.histories.keys()].sort());
+    this.#running = new Set(running);
+    this.#everyone = new Set([...running, ...script.histories.keys()].sort());
+    const isRunning = (agent: string): boolean => this.#running.has(agent);
+    // An agent that only repeats its sends cannot answer mail early.
+    const orderOf = (agent: string): Order => (order === 'any' && !isRunning(agent) ? 'causal' : order);
+    this.progress = new Progress(script, orderOf, isRunning, (recorded) => this.#release(recorded));
   }
 
   /** Brings in what the recording got from agents that do not run. */
   postRecordedInputs(): void {
-    const running = new Set(this.#options.running);
-    for (const { event, letter, recipient } of this.#script.events) {
-      if (running.has(letter.message.sender)) continue;
-      if (event === 'send') this.post(letter);
-      else if (!this.#isSentInRecording({ letter, recipient })) this.#dispatch(letter, recipient as string);
+    for (const { event, unsigned, recipient, send } of this.#options.script.events) {
+      if (this.#running.has(unsigned.message.sender)) continue;
+      if (event === 'send') this.post([unsigned]);
+      else if (!send) this.#dispatch(unsigned, recipient as string);
     }
   }
 
-  post(letter: Letter): void {
-    const { sender, digest } = letter.message;
-    const outbox = this.#outboxes.get(sender) ?? { sends: [], next: 0 };
-    this.#outboxes.set(sender, outbox);
-    for (const recipient of this.#script.addressees(letter)) {
-      const send: TraceEvent = { event: 'send', letter, recipient };
-      if (this.#isFirst(eventId(send) + digest)) outbox.sends.push({ ...send, expected: this.#script.match(send) });
+  /** Takes what a step has made, and sends it together with what the last delivery has released. */
+  post(messages: Unsigned[]): void {
+    for (const unsigned of messages) {
+      for (const recipient of this.#options.script.addressees(unsigned)) {
+        const send = this.#matched('send', unsigned, recipient);
+        if (send) this.#schedule(send);
+      }
     }
-    this.#flush(sender);
+    this.#flush();
   }
 
   /** Logs and returns the next delivery, or undefined at the end. */
-  deliver(): Delivery | undefined {
-    while (this.#deliverable.length === 0) {
-      if (!this.#giveUpOnSomething()) return undefined;
-    }
-    const index = this.#pick();
-    const delivery = this.#deliverable[index];
-    this.#deliverable[index] = this.#deliverable.at(-1) as Delivery;
-    this.#deliverable.pop();
-    this.#log(delivery);
-    this.#flush(delivery.recipient);
-    return delivery;
+  deliver(): MatchedEvent | undefined {
+    do {
+      this.#flush();
+      const delivery = this.#options.queue.take();
+      if (delivery) return this.#log(delivery);
+    } while (this.#unblock());
+    return undefined;
   }
 
-  #pick(): number {
-    if (this.#options.order !== 'recorded') return this.#options.random.below(this.#deliverable.length);
-    const lineAt = (index: number): number => this.#deliverable[index].expected?.line ?? 0;
-    return this.#deliverable.reduce((first, _, index) => (lineAt(index) < lineAt(first) ? index : first), 0);
-  }
-
-  #flush(agent: string): void {
-    const outbox = this.#outboxes.get(agent);
-    while (outbox && outbox.next < outbox.sends.length && this.#allows(outbox.sends[outbox.next].expected)) {
-      const send = outbox.sends[outbox.next++];
-      this.#log(send);
-      for (const recipient of send.recipient === undefined ? this.#everyone : [send.recipient]) {
-        this.#dispatch(send.letter, recipient, send.recipient === undefined && recipient === agent);
-      }
+  /** Ends a failed run with the effects of its last step. */
+  logUnfinished(effects: Unsigned[]): void {
+    for (const unsigned of effects) {
+      this.events.push({ event: 'send', unsigned, recipient: unsigned.message.sender, recorded: undefined });
     }
   }
 
-  #dispatch(letter: Letter, recipient: string, isOwnBroadcast = false): void {
-    const receive = { event: 'receive', letter, recipient } as const;
-    if (!this.#isFirst(eventId(receive) + letter.message.digest)) return;
-    const expected = this.#script.match(receive);
-    const delivery = { ...receive, expected };
-    if (expected) this.#expect(delivery, expected);
-    else if (!isOwnBroadcast && this.#deliversUnrecorded(delivery)) this.#deliverable.push(delivery);
+  #matched(event: MatchedEvent['event'], unsigned: Unsigned, recipient: string | undefined): MatchedEvent | undefined {
+    const seen = this.#seen[event];
+    if (seen.size === seen.add(unsigned.message.digest + routeOf(unsigned, recipient)).size) return undefined;
+    const matched: MatchedEvent = { event, unsigned, recipient, recorded: undefined };
+    matched.recorded = this.progress.match(matched);
+    return matched;
+  }
+
+  #schedule(event: MatchedEvent): void {
+    if (event.recorded && !this.progress.allows(event.recorded)) this.#held.set(event.recorded, event);
+    else if (event.event === 'send') this.#outgoing.push(event);
+    else this.#options.queue.add(event);
+  }
+
+  #release(recorded: Recorded): void {
+    const event = this.#held.get(recorded);
+    if (event && this.#held.delete(recorded)) this.#schedule(event);
+  }
+
+  /** A live agent interleaves its sends, timers and effects as it likes, so they go out in their recorded order. */
+  #flush(): void {
+    if (this.#outgoing.length === 0) return;
+    const rankOf = ({ recorded }: MatchedEvent): number => recorded?.rank ?? Number.MAX_SAFE_INTEGER;
+    const sends = this.#outgoing.sort((a, b) => rankOf(a) - rankOf(b));
+    this.#outgoing = [];
+    for (const send of sends) {
+      const { unsigned, recipient } = this.#log(send);
+      if (unsigned.message.kind === EFFECT_KIND) continue;
+      if (recipient !== undefined) this.#dispatch(unsigned, recipient);
+      else for (const agent of this.#everyone) this.#dispatch(unsigned, agent, agent === unsigned.message.sender);
+    }
+  }
+
+  #dispatch(unsigned: Unsigned, recipient: string, isOwnBroadcast = false): void {
+    const delivery = this.#matched('receive', unsigned, recipient);
+    if (!delivery) return;
+    if (delivery.recorded && unsigned.timer) this.#timers.set(delivery.recorded, unsigned.timer);
+    const isDue = delivery.recorded || unsigned.timer || (!isOwnBroadcast && this.#isDeliverable(unsigned, recipient));
+    if (isDue) this.#schedule(delivery);
   }
 
   /** A message that was lost in the recording stays lost. */
-  #deliversUnrecorded(delivery: Delivery): boolean {
-    if (this.#options.order === 'recorded' || !this.#everyone.has(delivery.recipient)) return false;
-    return this.#script.sendsOf(delivery).length === 0;
+  #isDeliverable(unsigned: Unsigned, recipient: string): boolean {
+    const { script } = this.#options;
+    if (!this.#everyone.has(recipient)) return false;
+    if (script.events.length === 0 || script.receives.has(routeOf(unsigned, recipient))) return true;
+    return !script.sends.has(script.sendRoute(unsigned, recipient));
   }
 
-  #expect(delivery: Delivery, expected: Expected): void {
-    if (expected.state === 'missed' && !this.#script.histories.get(expected.agent)?.expectLate(expected)) {
-      throw deadlock([describeExpected(expected)], ', which is sent only after a send that it must precede');
-    }
-    if (this.#allows(expected)) this.#deliverable.push(delivery);
-    else this.#held.set(expected, delivery);
-  }
-
-  #log({ event, letter, recipient, expected }: Pending): void {
+  #log(event: MatchedEvent): MatchedEvent {
     const { maxEvents } = this.#options;
     if (this.events.length >= maxEvents) {
-      throw new ScheduleError('too-many-events', `the agents are still busy after ${maxEvents} events ("maxEvents")`);
+      const remedy = '"maxEvents" raises the limit, and "untilMs" ends timers that are set again and again';
+      throw new ScheduleError('too-many-events', `the agents are still busy after ${maxEvents} events; ${remedy}`);
     }
-    this.events.push({ event, letter, recipient });
-    if (expected) this.#settle(expected, 'done');
-  }
-
-  #settle(expected: Expected, state: 'missed' | 'done'): void {
-    for (const opened of this.#script.histories.get(expected.agent)?.settle(expected, state) ?? []) {
-      const delivery = this.#held.get(opened);
-      if (delivery) this.#deliverable.push(delivery);
-      this.#held.delete(opened);
-    }
+    this.events.push(event);
+    if (event.recorded) this.progress.markDone(event.recorded);
+    return event;
   }
 
   /**
-   * Nothing can move, so an agent has not made a recorded send. That is given up first, as more mail may yet bring it
-   * out; only then, and never in the recorded order, is its receive. False when nothing is left to wait for.
+   * Nothing can be delivered, so time must pass or the replay must do without a recorded event. Sends are given up
+   * first, since more mail may yet bring them out. Each call closes an event or fires a timer, so the loop cannot stick.
+   * False at the end of the run.
    */
-  #giveUpOnSomething(): boolean {
-    const awaited = [...this.#script.histories.values()].flatMap((history) => history.awaited());
-    if (awaited.length === 0) return false;
-    awaited.sort((a, b) => a.line - b.line);
-    let hopeless = awaited.filter(({ event }) => event === 'send');
-    if (hopeless.length === 0 && this.#options.order !== 'recorded') {
-      const first = awaited.find((receive) => this.#script.sendsOf(receive).every(({ state }) => state !== 'open'));
-      hopeless = first ? [first] : [];
-    }
-    if (hopeless.length === 0) throw deadlock(awaited.map(describeExpected));
-    for (const expected of hopeless) this.#settle(expected, 'missed');
-    for (const { agent } of hopeless) this.#flush(agent);
+  #unblock(): boolean {
+    const { progress } = this;
+    const { queue, order } = this.#options;
+    const overdue = progress.overdueSends();
+    for (const send of overdue) progress.giveUp(send);
+    if (overdue.length > 0) return true;
+
+    const first = progress.firstOpen();
+    if (!first) return queue.advance();
+    if ((this.#held.size === 0 || this.#timers.get(first)?.isSet) && queue.advance()) return true;
+    const isCycle = first.send !== undefined && this.#held.has(first.send);
+    if (isCycle || order === 'recorded') throw deadlock(progress.awaited());
+    progress.giveUp(first);
     return true;
-  }
-
-  #isSentInRecording(receive: Pick<TraceEvent, 'letter' | 'recipient'>): boolean {
-    return this.#script.sendsOf(receive).some(({ letter }) => letter.message.digest === receive.letter.message.digest);
-  }
-
-  #allows(expected: Expected | undefined): boolean {
-    return !expected || this.#script.histories.get(expected.agent)?.allows(expected) === true;
-  }
-
-  /** A repeat of an event with the same payload is no part of an agent's history. */
-  #isFirst(id: string): boolean {
-    return this.#posted.size < this.#posted.add(id).size;
   }
 }
 
-function deadlock(waiting: RecordedEvent[], remark = ''): ScheduleError {
+function deadlock(awaited: Recorded[]): ScheduleError {
+  const waiting = awaited.map(describeRecorded);
   const waits = waiting.slice(0, WAITS_SHOWN).map(({ agent, kind, slot, sender, line }) => {
     const [who, what, when, from] = [agent, kind, slot, sender].map((text) => JSON.stringify(text.slice(0, 80)));
     return `agent ${who} waits for kind ${what}, slot ${when} from ${from} (line ${line} of the recording)`;
   });
   const more = waiting.length > WAITS_SHOWN ? `; and ${waiting.length - WAITS_SHOWN} more` : '';
-  return new ScheduleError('deadlock', `deadlock: ${waits.join('; ')}${more}${remark}`, waiting);
+  return new ScheduleError('deadlock', `deadlock: ${waits.join('; ')}${more}`, waiting);
 }

@@ -2,11 +2,12 @@ import { InputError } from '../../errors.js';
 import { digestOf } from '../../io/canonical.js';
 import { checkClaim, claimOf } from '../../protocols/authenticate.js';
 import { createLayout } from '../../protocols/layout.js';
-import { keyOf, keyText, type Message } from '../../protocols/message.js';
+import type { Message } from '../../protocols/message.js';
 import type { Roster } from '../../protocols/roster.js';
 import type { SigningScheme } from '../../protocols/scheme.js';
+import { isLocalKind, TIMER_KIND } from '../context.js';
 import { readRecord } from '../record.js';
-import { type Letter, type TraceEvent, unsignedForm } from './letters.js';
+import { forwardedForm, type TraceEvent, type Unsigned, unsignedOf } from './messages.js';
 import type { Replay } from './types.js';
 
 export interface Recording {
@@ -14,6 +15,8 @@ export interface Recording {
   run: string;
   events: (TraceEvent & { line: number })[];
   ignored: Replay['ignored'];
+  /** How far its clock was allowed to run, if it says. */
+  untilMs?: number;
 }
 
 /** The usable events of one run. */
@@ -21,8 +24,12 @@ export function readRecording(
   entries: Iterable<unknown>,
   { roster, scheme, run }: { roster: Roster | undefined; scheme: SigningScheme; run: string | undefined },
 ): Recording {
-  const read = letterReader(roster, scheme);
-  const [events, ignored]: [Recording['events'], Recording['ignored']] = [[], []];
+  if (typeof entries === 'string' || !(Symbol.iterator in Object(entries))) {
+    throw new InputError(`expected a list of records or of lines, got ${entries === null ? null : typeof entries}`);
+  }
+  const layout = createLayout({ ...roster, needsEvent: true });
+  const unwrap = authenticator(roster, scheme);
+  const recording: Omit<Recording, 'run'> = { events: [], ignored: [] };
   const runs = new Set<string>();
   let line = 0;
   for (const entry of entries) {
@@ -30,17 +37,23 @@ export function readRecording(
     const record = typeof entry === 'string' ? entry.trim() : entry;
     if (record === '') continue;
     try {
-      const letter = read(record);
-      if (letter.forged) throw new InputError('the signature is missing or bad');
-      const { event = 'send', recipient, replayOf } = letter.message;
+      const message = readRecord(record, layout);
+      const { event = 'send', kind, sender, recipient, replayOf } = message;
+      const unsigned = unwrap(message);
+      if (unsigned.forged) throw new InputError('the signature is missing or bad');
+      if (isLocalKind(kind) && recipient !== sender) throw new InputError(`${kind} must be addressed to its sender`);
       runs.add(replayOf);
-      if (run === undefined || replayOf === run) events.push({ event, letter, recipient, line });
+      if (run !== undefined && replayOf !== run) continue;
+      recording.events.push({ event, unsigned, recipient, line });
+      const { untilMs } = message.record;
+      if (kind === TIMER_KIND && typeof untilMs === 'number')
+        recording.untilMs = Math.max(untilMs, recording.untilMs ?? 0);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      ignored.push({ line, cause: error.message });
+      recording.ignored.push({ line, cause: error.message });
     }
   }
-  return { run: chooseRun([...runs], run, ignored), events, ignored };
+  return { ...recording, run: chooseRun([...runs], run, recording.ignored) };
 }
 
 function chooseRun(runs: string[], wanted: string | undefined, ignored: Recording['ignored']): string {
@@ -50,27 +63,34 @@ function chooseRun(runs: string[], wanted: string | undefined, ignored: Recordin
   }
   if (wanted === undefined ? runs.length === 1 : runs.includes(wanted)) return wanted ?? runs[0];
   const names = runs.slice(0, 5).map((name) => JSON.stringify(name.slice(0, 80)));
-  throw new InputError(`set "run" to one of the recording's runs: ${names.join(', ')}${runs.length > 5 ? ', …' : ''}`);
+  const more = runs.length > 5 ? ', …' : '';
+  throw new InputError(`set "run" (--run) to one of the recording's runs: ${names.join(', ')}${more}`);
 }
 
-function letterReader(roster: Roster | undefined, scheme: SigningScheme): (record: unknown) => Letter {
-  const [eventLayout, innerLayout] = [createLayout({ ...roster, needsEvent: true }), createLayout(roster)];
-  const authentic = new Set<string>();
+/** Checks each distinct signature once, those of forwarded messages too. */
+function authenticator(roster: Roster | undefined, scheme: SigningScheme): (message: Message) => Unsigned {
+  const innerLayout = createLayout(roster);
+  const authentic = new Map<string | undefined, Message>();
 
   function isAuthentic(message: Message): boolean {
-    const id = `${keyText(keyOf(message))}${message.digest}${message.signature}`;
-    if (!roster || authentic.has(id)) return true;
-    if (checkClaim(claimOf(message, scheme), roster.agents.get(message.sender), scheme)) authentic.add(id);
-    return authentic.has(id);
+    if (!roster || isSameStatement(authentic.get(message.signature), message)) return true;
+    if (!checkClaim(claimOf(message, scheme), roster.agents.get(message.sender), scheme)) return false;
+    authentic.set(message.signature, message);
+    return true;
   }
 
-  function letterOf(original: Message): Letter {
-    const letter = { message: original, original, forged: !isAuthentic(original) };
-    if (letter.forged || !innerLayout.relayKinds.includes(original.kind)) return letter;
-    const inner = letterOf(readRecord(original.payload, innerLayout));
-    const payload = unsignedForm(inner);
-    return { ...letter, inner, message: { ...original, payload, digest: digestOf(payload) } };
-  }
+  return function unwrap(original: Message): Unsigned {
+    const unsigned = unsignedOf(original);
+    unsigned.original = original;
+    unsigned.forged = !isAuthentic(original);
+    if (unsigned.forged || !innerLayout.relayKinds.includes(original.kind)) return unsigned;
+    const inner = unwrap(readRecord(original.payload, innerLayout));
+    const payload = forwardedForm(inner);
+    return { ...unsigned, inner, message: { ...original, payload, digest: digestOf(payload) } };
+  };
+}
 
-  return (record) => letterOf(readRecord(record, eventLayout));
+function isSameStatement(a: Message | undefined, b: Message): boolean {
+  if (a?.digest !== b.digest || (a.direct && a.recipient !== b.recipient)) return false;
+  return a.run === b.run && a.kind === b.kind && a.sender === b.sender && a.slot === b.slot;
 }

@@ -1,67 +1,121 @@
-import { type Expected, History } from './history.js';
-import { type Letter, relayId, type TraceEvent } from './letters.js';
+// A recording, indexed once for any number of replays.
+import { agentOf, relayId, routeOf, type TraceEvent, type Unsigned } from './messages.js';
 import type { Recording } from './recording.js';
-import type { Order } from './types.js';
+import type { RecordedEvent } from './types.js';
 
-/** Names an event across traces. Only an equivocation puts two payloads under one name. */
-export function eventId({ event, letter: { message }, recipient }: TraceEvent): string {
-  return JSON.stringify([event, message.kind, message.sender, message.slot, recipient]);
+/** An event of the recording, which a replay expects to happen again. */
+export interface Recorded extends TraceEvent {
+  line: number;
+  agent: string;
+  /** Its position in its agent's history. */
+  index: number;
+  /** Its position in `Script.events`. */
+  rank: number;
+  /** The send that a receive belongs to, unless it is an input from outside. */
+  send?: Recorded;
 }
 
-/** What the recording expects of a replay. */
+export function describeRecorded({ agent, event, unsigned, line }: Recorded): RecordedEvent {
+  const { kind, sender, slot } = unsigned.message;
+  return { agent, event, kind, sender, slot, line };
+}
+
+/** Events by `routeOf`. A route has several only in an equivocation, so only those get a table of their own. */
+class EventsByRoute {
+  readonly #first = new Map<string, Recorded>();
+  readonly #byDigest = new Map<string, Map<string, Recorded>>();
+
+  /** False for a repeat of an event with the same payload, which is no part of an agent's history. */
+  add(route: string, event: Recorded): boolean {
+    const first = this.#first.get(route);
+    if (first && this.exact(route, event.unsigned)) return false;
+    if (!first) this.#first.set(route, event);
+    else this.#byDigest.set(route, (this.#byDigest.get(route) ?? new Map()).set(event.unsigned.message.digest, event));
+    return true;
+  }
+
+  has(route: string): boolean {
+    return this.#first.has(route);
+  }
+
+  exact(route: string, { message }: Unsigned): Recorded | undefined {
+    const first = this.#first.get(route);
+    return !first || first.unsigned.message.digest === message.digest
+      ? first
+      : this.#byDigest.get(route)?.get(message.digest);
+  }
+
+  *all(route: string): Generator<Recorded> {
+    const first = this.#first.get(route);
+    if (first) yield first;
+    yield* this.#byDigest.get(route)?.values() ?? [];
+  }
+}
+
 export class Script {
-  readonly histories = new Map<string, History>();
-  readonly events: Expected[] = [];
+  /** All events, as near to the order of the lines as is possible with each receive after its send. */
+  readonly events: Recorded[];
+  readonly histories = new Map<string, Recorded[]>();
+  readonly sends = new EventsByRoute();
+  readonly receives = new EventsByRoute();
   readonly relaySlots = new Map<string, string>();
-  readonly #byId = new Map<string, Expected[]>();
-  /** The recipients of a message that was sent to each of them, under the id that one send to all would have. */
+  /** By a message's id, those to whom it was addressed one by one. */
   readonly #recipients = new Map<string, Set<string>>();
 
-  constructor(events: Recording['events'], orderOf: (agent: string) => Order) {
-    for (const event of events) {
-      const { message, inner } = event.letter;
-      const id = eventId(event);
-      const variants = this.#byId.get(id) ?? [];
-      if (variants.some(({ letter }) => letter.message.digest === message.digest)) continue;
-
-      const agent = event.event === 'send' ? message.sender : (event.recipient as string);
-      const history = this.histories.get(agent) ?? new History(orderOf(agent));
-      const expected = history.add(agent, event);
-      this.histories.set(agent, history);
-      this.events.push(expected);
-      this.#byId.set(id, [...variants, expected]);
-      if (inner) this.relaySlots.set(relayId(message), message.slot);
-      if (event.event === 'send') this.#noteRecipient(event);
+  constructor(lines: Recording['events']) {
+    const events = lines.flatMap((line) => this.#add(line) ?? []);
+    for (const receive of events) {
+      if (receive.event === 'send') continue;
+      const { unsigned, recipient } = receive;
+      receive.send =
+        this.sends.exact(routeOf(unsigned, recipient), unsigned) ?? this.sends.exact(unsigned.id, unsigned);
     }
+    this.events = this.#inCausalOrder(events);
   }
 
-  /** Pairs an event of the replay with a recorded one that is still free, of the same payload if possible. */
-  match(event: TraceEvent): Expected | undefined {
-    const variants = event.event === 'send' ? this.sendsOf(event) : this.#byId.get(eventId(event));
-    const free = variants?.filter(({ match }) => !match) ?? [];
-    const expected = free.find(({ letter }) => letter.message.digest === event.letter.message.digest) ?? free[0];
-    if (expected) expected.match = event.letter;
-    return expected;
+  /** The route under which the recording sends a message to a recipient: its own, or that of a send to everyone. */
+  sendRoute(unsigned: Unsigned, recipient: string | undefined): string {
+    const route = routeOf(unsigned, recipient);
+    return this.sends.has(route) ? route : unsigned.id;
   }
 
-  /** The recorded sends that carry a letter to a recipient. */
-  sendsOf({ letter, recipient }: Pick<TraceEvent, 'letter' | 'recipient'>): Expected[] {
-    const to = (name?: string): Expected[] | undefined =>
-      this.#byId.get(eventId({ event: 'send', letter, recipient: name }));
-    return to(recipient) ?? to() ?? [];
+  /** Who a message goes to. One for everyone is split up where the recording has a send for each recipient. */
+  addressees({ id, message }: Unsigned): Iterable<string | undefined> {
+    if (message.recipient !== undefined || this.sends.has(id)) return [message.recipient];
+    return this.#recipients.get(id) ?? [undefined];
   }
 
-  /** Who a letter goes to. One for everyone is split up where the recording has a send for each recipient. */
-  addressees(letter: Letter): (string | undefined)[] {
-    const { recipient } = letter.message;
-    if (recipient !== undefined) return [recipient];
-    const id = eventId({ event: 'send', letter, recipient });
-    return this.#byId.has(id) ? [undefined] : [...(this.#recipients.get(id) ?? [undefined])];
+  #add({ event, unsigned, recipient, line }: Recording['events'][number]): Recorded | undefined {
+    const agent = agentOf({ event, unsigned, recipient });
+    const history = this.histories.get(agent) ?? [];
+    const recorded = { event, unsigned, recipient, line, agent, index: history.length, rank: -1, send: undefined };
+    if (!(event === 'send' ? this.sends : this.receives).add(routeOf(unsigned, recipient), recorded)) return undefined;
+    if (history.push(recorded) === 1) this.histories.set(agent, history);
+    if (unsigned.inner) this.relaySlots.set(relayId(unsigned.message), unsigned.message.slot);
+    if (event === 'send' && recipient !== undefined) {
+      this.#recipients.set(unsigned.id, (this.#recipients.get(unsigned.id) ?? new Set<string>()).add(recipient));
+    }
+    return recorded;
   }
 
-  #noteRecipient(event: TraceEvent): void {
-    if (event.recipient === undefined) return;
-    const id = eventId({ ...event, recipient: undefined });
-    this.#recipients.set(id, (this.#recipients.get(id) ?? new Set<string>()).add(event.recipient));
+  /** A topological sort, since logs of single agents may follow one another. Events in or after a cycle come last. */
+  #inCausalOrder(events: Recorded[]): Recorded[] {
+    const sorted: Recorded[] = [];
+    const waitingFor = new Map<Recorded, Recorded[]>();
+    const isUnplaced = (event: Recorded | undefined): event is Recorded => event !== undefined && event.rank < 0;
+    for (const next of events) {
+      const candidates = [next];
+      for (const event of candidates) {
+        const obstacle = [this.histories.get(event.agent)?.[event.index - 1], event.send].find(isUnplaced);
+        if (obstacle) {
+          if (!waitingFor.get(obstacle)?.push(event)) waitingFor.set(obstacle, [event]);
+          continue;
+        }
+        event.rank = sorted.push(event) - 1;
+        for (const waiting of waitingFor.get(event) ?? []) candidates.push(waiting);
+      }
+    }
+    for (const event of events) if (event.rank < 0) event.rank = sorted.push(event) - 1;
+    return sorted;
   }
 }

@@ -1,6 +1,7 @@
 import type { Json } from '../../io/json.js';
 import type { RosterJson } from '../../protocols/roster.js';
 import type { SignedBytes } from '../../protocols/scheme.js';
+import type { Context } from '../context.js';
 import type { PrivateKey } from '../keys.js';
 import type { Draft, TraceRecord } from '../record.js';
 import type { Forwarding } from '../signer.js';
@@ -13,6 +14,8 @@ export interface Mail {
   payload: Json;
   /** True where the forwarded message's signature is bad. */
   forged: boolean;
+  /** The name of a timer that has fired. Such mail has no other field. */
+  timer?: string;
 }
 
 export type Outgoing =
@@ -24,26 +27,32 @@ export type Outgoing =
 
 export type Sends = Outgoing | Outgoing[] | null | undefined;
 
-/** Takes one message and returns what to send. */
-export type Step = (mail: Mail) => Sends | Promise<Sends>;
+/** Takes one message or timer, and returns what to send. */
+export type Step = (mail: Mail, context: Context) => Sends | Promise<Sends>;
 
 export interface Agent {
   /** What the agent sends before any mail arrives. */
-  start?(): Sends | Promise<Sends>;
+  start?(context: Context): Sends | Promise<Sends>;
   step?: Step;
+  /** Called when the run ends, however it ends, and possibly twice. */
+  [Symbol.asyncDispose]?(): Promise<void>;
 }
 
-/** By name. An agent that only answers may be a bare step function. */
-export type Agents = Record<string, Agent | Step>;
+/** By name. An agent that only answers may be a bare step function. A list makes twins, which share one key. */
+export type Agents = Record<string, Agent | Step | (Agent | Step)[]>;
 
 export interface RunOptions {
-  /** Decides the order of delivery. */
+  /** Decides the order of delivery, and the agents' random draws. */
   seed?: number;
   roster?: RosterJson;
   /** A key for each agent that runs. Without keys the trace is unsigned. */
   keys?: Record<string, PrivateKey>;
   signedBytes?: SignedBytes;
-  /** How long an async step may take. Default: 30,000. */
+  /** No timer fires after this virtual time. Default: no end, or in a replay the recording's. */
+  untilMs?: number;
+  /** The share of timers that race with the mail in flight. The others wait for it. Default: 0.25. */
+  racingTimers?: number;
+  /** How long an async step may take. Default: 30,000, or 600,000 for a step that performs an effect. */
   stepTimeoutMs?: number;
   /** Stops agents that never fall silent. Default: 1,000,000, or ten times the recording if that is more. */
   maxEvents?: number;
@@ -60,6 +69,8 @@ export interface ReplayOptions extends RunOptions {
   order?: Order;
   /** The run to replay, where the recording holds several. */
   run?: string;
+  /** What to do about an effect that the recording cannot answer. Default: `stop`. */
+  newEffects?: 'stop' | 'perform';
 }
 
 /** An event of the recording, at the agent where it happened. */
@@ -83,6 +94,10 @@ export interface Replay extends Trace {
   missed: RecordedEvent[];
   /** Entries of the recording that could not be used, such as a torn line or a forgery. */
   ignored: { line: number; cause: string }[];
+  /** Effects that the recording could not answer, and that this replay performed. */
+  newEffects: { agent: string; name: string }[];
+  /** False if an agent got a message only after a send that it had preceded in the recording. */
+  respectsRecordedOrder: boolean;
 }
 
 /** The agents could not be run to the end. */
@@ -91,7 +106,7 @@ export class ScheduleError extends Error {
   #trace: Trace = { run: '', records: [] };
 
   constructor(
-    readonly code: 'deadlock' | 'step-timeout' | 'step-failed' | 'too-many-events',
+    readonly code: 'deadlock' | 'step-timeout' | 'step-failed' | 'too-many-events' | 'new-effect',
     message: string,
     /** For a deadlock, what the agents are waiting for. */
     readonly waiting: RecordedEvent[] = [],

@@ -1,0 +1,119 @@
+import { InputError } from '../../errors.js';
+import { digestOf } from '../../io/canonical.js';
+import { isJsonObject, type Json } from '../../io/json.js';
+import type { Layout } from '../../protocols/layout.js';
+import type { Message } from '../../protocols/message.js';
+import { receiptFor } from '../../protocols/receipt.js';
+import { type Draft, readRecord } from '../record.js';
+import { type Forwarding, refuseReservedKind, refuseUnlessRelayKind } from '../signer.js';
+import type { Mail, Outgoing, Sends } from './types.js';
+
+/** A message while agents run. It gets its run and its signature only when the whole trace is known. */
+export interface Unsigned {
+  /** Its kind, sender and slot as one text, which names it across traces. */
+  id: string;
+  message: Message;
+  /** What a relay forwards in it. */
+  inner?: Unsigned;
+  /** The signature is not its sender's. */
+  forged?: boolean;
+  /** For a message out of the recording, its signed form there. */
+  original?: Message;
+  /** For the timer of an agent that runs. */
+  timer?: Timer;
+}
+
+export interface Timer {
+  ms: number;
+  /** False once it has fired, or has been cleared or replaced. */
+  isSet: boolean;
+  /** Runs the agent's step, and returns what that sends. */
+  fire(): Unsigned[] | Promise<Unsigned[]>;
+}
+
+export interface TraceEvent {
+  event: 'send' | 'receive';
+  unsigned: Unsigned;
+  recipient: string | undefined;
+}
+
+export function unsignedOf(message: Message): Unsigned {
+  return { id: JSON.stringify([message.kind, message.sender, message.slot]), message };
+}
+
+export function agentOf({ event, unsigned, recipient }: TraceEvent): string {
+  return event === 'send' ? unsigned.message.sender : (recipient as string);
+}
+
+/** Names a message to one recipient, or to everyone. Only an equivocation puts two payloads under one name. */
+export function routeOf({ id }: Unsigned, recipient: string | undefined): string {
+  return recipient === undefined ? id : id + recipient;
+}
+
+/** The payload of a relay's message: the same in every run that forwards the same thing. */
+export function forwardedForm({ message }: Unsigned): Json {
+  const { kind, sender, slot, recipient, direct, payload } = message;
+  return { kind, sender, slot, ...(direct && { recipient }), payload };
+}
+
+export function relayId({ kind, sender, digest }: Pick<Message, 'kind' | 'sender' | 'digest'>): string {
+  return JSON.stringify([kind, sender, digest]);
+}
+
+/** Turns messages into an agent's mail, and what the agent returns into messages. */
+export class MailConverter {
+  readonly #delivered = new WeakMap<object, Unsigned>();
+
+  constructor(
+    readonly layout: Layout,
+    /** The slots of the recording's forwardings by `relayId`, which a replay reuses so that the two can be matched. */
+    readonly relaySlots: Map<string, string>,
+  ) {}
+
+  toMail(unsigned: Unsigned): Mail {
+    const { kind, sender, slot, payload } = unsigned.message;
+    const copy = typeof payload === 'object' ? structuredClone(payload) : payload;
+    const mail = { kind, sender, slot, payload: copy, forged: unsigned.inner?.forged === true };
+    this.#delivered.set(mail, unsigned);
+    return mail;
+  }
+
+  fromSends(sender: string, sends: Sends): Unsigned[] {
+    return (Array.isArray(sends) ? sends : sends == null ? [] : [sends]).map((send) => this.#fromSend(sender, send));
+  }
+
+  fromDraft(sender: string, draft: Draft): Unsigned {
+    return unsignedOf(readRecord({ ...draft, run: '', sender, signature: undefined }, this.layout));
+  }
+
+  #fromSend(sender: string, outgoing: Outgoing): Unsigned {
+    if (!isJsonObject(outgoing as unknown)) {
+      throw new InputError(`expected a message such as { slot, payload }, got ${typeof outgoing}`);
+    }
+    if ('forward' in outgoing) return this.#relay(sender, outgoing, this.#messageOf(outgoing.forward));
+    if ('forge' in outgoing) {
+      return this.#relay(sender, outgoing, { ...this.fromDraft(outgoing.forge.sender, outgoing.forge), forged: true });
+    }
+    if ('receipt' in outgoing) {
+      const { message, inner } = this.#messageOf(outgoing.receipt);
+      if (inner) throw new InputError('the scheduler cannot give a receipt for a message of a relay kind');
+      return this.fromDraft(sender, { ...receiptFor(message), recipient: message.sender });
+    }
+    refuseReservedKind(String(outgoing.kind ?? ''), this.layout.relayKinds);
+    return this.fromDraft(sender, outgoing);
+  }
+
+  #relay(sender: string, { kind = this.layout.relayKinds[0], recipient }: Forwarding, inner: Unsigned): Unsigned {
+    refuseUnlessRelayKind(kind, this.layout.relayKinds);
+    const payload = forwardedForm(inner);
+    const digest = digestOf(payload);
+    const slot = this.relaySlots.get(relayId({ kind, sender, digest })) ?? digest;
+    return { ...this.fromDraft(sender, { kind, slot, recipient, payload }), inner };
+  }
+
+  #messageOf(mail: Mail): Unsigned {
+    const unsigned = this.#delivered.get(mail);
+    if (!unsigned) throw new InputError('expected the very message that a step was given, got a copy or a timer');
+    return unsigned;
+  }
+}

@@ -1,0 +1,229 @@
+import { InputError } from '../../errors.js';
+import type { Json } from '../../io/json.js';
+import { isLocalKind, timerNameOf } from '../context.js';
+import { Answers } from './answers.js';
+import { withAgents } from './execute.js';
+import type { TraceEvent } from './messages.js';
+import type { Delivery, Displacement } from './moves.js';
+import type { Network } from './network.js';
+import { Progress } from './progress.js';
+import { type DeliveryKey, deliveryKeyOf, ListQueue, type MatchedEvent } from './queues.js';
+import { RaceSearch } from './race-search.js';
+import { readRecording } from './recording.js';
+import { type Execution, Scheduler } from './run.js';
+import { type Recorded, Script } from './script.js';
+import type { Agents, Replay, ReplayOptions, ScheduleError, Trace } from './types.js';
+
+const DEFAULT_MAX_EXECUTIONS = 1000;
+
+export interface ShrinkOptions extends Omit<ReplayOptions, 'order' | 'seed' | 'racingTimers'> {
+  /** How often the agents may be run. Default: 1,000. */
+  maxExecutions?: number;
+}
+
+/** A message or a timer on its way to one agent. */
+export interface Delivered {
+  kind: string;
+  sender: string;
+  slot: string;
+  recipient: string;
+  /** The name of a timer. */
+  timer?: string;
+  /** Its line in the recording. A timer that did not fire there has none. */
+  line?: number;
+}
+
+/** A delivery that comes just before `past` (`earlier`) or just after it (`later`), unlike in the recording. */
+export interface Move extends Delivered {
+  direction: 'earlier' | 'later';
+  past?: Delivered;
+}
+
+/** The first send on which a replay and its recording differ. A payload is absent where that trace has no such send. */
+export interface ChangedSend {
+  kind: string;
+  sender: string;
+  slot: string;
+  recipient?: string;
+  recorded?: Json;
+  replayed?: Json;
+}
+
+export interface ShrunkReplay extends Trace {
+  moves: Move[];
+  /** Absent, and `moves` empty, if the replay sends just what the recording does. */
+  change?: ChangedSend;
+  executions: number;
+  /** False if `maxExecutions` ended the search, so that fewer moves may do. */
+  finished: boolean;
+  /** Effects that neither trace could answer, and that were performed. Each was performed once. */
+  newEffects: Replay['newEffects'];
+  /** Why `records` ends early, if the agents could not be run on after the change. */
+  stopped?: string;
+}
+
+/** What an order must bring about. */
+interface Goal {
+  change: ChangedSend;
+  /** The replay's deliveries up to the change. */
+  deliveries: MatchedEvent[];
+  /** A send that is new or differs, or else a recorded one that never happens. */
+  made?: TraceEvent;
+  omitted?: Recorded;
+}
+
+/**
+ * Reduces a replay to the fewest moved deliveries that still bring about its first changed send. `records` is the
+ * recorded order with just those moves.
+ */
+export async function shrinkReplay(
+  recording: Iterable<unknown>,
+  replay: Iterable<unknown>,
+  createAgents: () => Agents | Promise<Agents>,
+  options: ShrinkOptions = {},
+): Promise<ShrunkReplay> {
+  if (typeof createAgents !== 'function') throw new InputError('expected a function that makes a new set of agents');
+  return shrink(new Scheduler(recording ?? [], options), replay, createAgents, options.maxExecutions);
+}
+
+/** `shrinkReplay`, for a recording that has been read already. */
+export async function shrink(
+  scheduler: Scheduler,
+  replay: Iterable<unknown>,
+  createAgents: () => Agents | Promise<Agents>,
+  maxExecutions: number = DEFAULT_MAX_EXECUTIONS,
+): Promise<ShrunkReplay> {
+  if (!(maxExecutions >= 2)) throw new InputError(`expected at least 2 as "maxExecutions", got ${maxExecutions}`);
+  const replayed = readRecording(replay, { ...scheduler.signing, run: undefined });
+  const events = new Script(replayed.events).events;
+  const goal = goalOf(scheduler.script, events);
+  const answers = new Answers().add(scheduler.script.events).add(events);
+  const deliveries = new Deliveries();
+  const recorded = scheduler.script.events.flatMap((e) =>
+    e.event === 'receive' ? deliveries.of({ ...e, recorded: e }) : [],
+  );
+  const newEffects: Replay['newEffects'] = [];
+  let failure: ScheduleError | undefined;
+
+  async function execute(order: Delivery[], isDone: (network: Network) => boolean): Promise<Execution> {
+    const agents = await createAgents();
+    const guide = { queue: new ListQueue(order, scheduler.untilMs), answers, isDone };
+    const execution = await withAgents(agents, () => scheduler.execute(agents, 'any', 0, guide));
+    if (execution.performed.length > 0) answers.add(execution.network.events);
+    for (const effect of execution.performed) newEffects.push(effect);
+    return execution;
+  }
+
+  async function trial(order: Delivery[]): Promise<Delivery[] | undefined> {
+    const isMade = watchFor((goal as Goal).made);
+    const { network, error } = await execute(order, isMade);
+    failure = error;
+    const { omitted } = goal as Goal;
+    const diverges = omitted ? !error && network.progress.missed().includes(omitted) : isMade(network);
+    return diverges
+      ? network.events.filter(({ event }) => event === 'receive').map((e) => deliveries.of(e))
+      : undefined;
+  }
+
+  const search = new RaceSearch(recorded, trial, maxExecutions - 1);
+  const finished = !goal || (await search.run(goal.deliveries.map((event) => deliveries.of(event))));
+  if (goal && !search.best) {
+    const cause = 'the agents do not repeat the replay in its own order, so something outside their context decides';
+    throw failure ?? new InputError(`${cause} what they send, or they are not the agents that made it`);
+  }
+  const execution = await execute(search.best?.order ?? recorded, () => false);
+  return {
+    ...scheduler.sign({ ...execution, error: undefined }),
+    moves: search.best?.moves.map((move) => deliveries.describeMove(move)) ?? [],
+    ...(goal && { change: goal.change }),
+    executions: search.trials + 1,
+    finished,
+    newEffects,
+    ...(execution.error && { stopped: execution.error.message }),
+  };
+}
+
+/** A send that differs is the better goal, since an omitted one may only follow from it. */
+function goalOf(script: Script, replay: Recorded[]): Goal | undefined {
+  const progress = new Progress(
+    script,
+    () => 'any',
+    () => true,
+    () => {},
+  );
+  const deliveries: MatchedEvent[] = [];
+  for (const event of replay) {
+    const recorded = progress.match(event);
+    if (recorded) progress.markDone(recorded);
+    if (event.event === 'receive') deliveries.push({ ...event, recorded });
+    else if (
+      !isLocalKind(event.unsigned.message.kind) &&
+      recorded?.unsigned.message.digest !== event.unsigned.message.digest
+    ) {
+      return { change: changeOf(recorded, event), deliveries, made: event };
+    }
+  }
+  const omitted = progress
+    .missed()
+    .find(({ event, unsigned }) => event === 'send' && !isLocalKind(unsigned.message.kind));
+  return omitted && { change: changeOf(omitted, undefined), deliveries, omitted };
+}
+
+function changeOf(recorded: TraceEvent | undefined, replayed: TraceEvent | undefined): ChangedSend {
+  const { unsigned, recipient } = (replayed ?? recorded) as TraceEvent;
+  const { kind, sender, slot } = unsigned.message;
+  return {
+    kind,
+    sender,
+    slot,
+    ...(recipient !== undefined && { recipient }),
+    ...(recorded && { recorded: recorded.unsigned.message.payload }),
+    ...(replayed && { replayed: replayed.unsigned.message.payload }),
+  };
+}
+
+/** Whether a run has made a send so far. Each event is looked at once. */
+function watchFor(send: TraceEvent | undefined): (network: Network) => boolean {
+  let next = 0;
+  const isIt = ({ event, unsigned, recipient }: TraceEvent): boolean =>
+    event === 'send' &&
+    unsigned.message.digest === send?.unsigned.message.digest &&
+    unsigned.id === send.unsigned.id &&
+    recipient === send.recipient;
+  return ({ events }) => {
+    while (next < events.length && !isIt(events[next])) next++;
+    return next < events.length;
+  };
+}
+
+/** One `Delivery` for each key, whichever execution it comes from, so that orders can be compared by identity. */
+class Deliveries {
+  readonly #byKey = new Map<DeliveryKey, Delivery & { event: MatchedEvent }>();
+
+  of(event: MatchedEvent): Delivery {
+    const key = deliveryKeyOf(event);
+    if (!this.#byKey.has(key)) {
+      const rank = event.recorded?.rank ?? Number.POSITIVE_INFINITY;
+      this.#byKey.set(key, { key, agent: event.recipient as string, rank, event });
+    }
+    return this.#byKey.get(key) as Delivery;
+  }
+
+  describeMove({ delivery, direction, past }: Displacement): Move {
+    return { ...this.#describe(delivery), direction, ...(past && { past: this.#describe(past) }) };
+  }
+
+  #describe({ key, agent }: Delivery): Delivered {
+    const { unsigned, recorded } = (this.#byKey.get(key) as { event: MatchedEvent }).event;
+    const { kind, sender, slot } = unsigned.message;
+    const timer = timerNameOf(unsigned.message);
+    return {
+      kind,
+      sender,
+      slot,
+      recipient: agent,
+      ...(timer !== undefined && { timer }),
+      ...(recorded && { line: recorded.line }),
+    };
+  }
+}

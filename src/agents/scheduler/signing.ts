@@ -1,0 +1,129 @@
+import { InputError } from '../../errors.js';
+import { canonicalJson, digestOf } from '../../io/canonical.js';
+import { checkClaim, claimOf } from '../../protocols/authenticate.js';
+import type { Message } from '../../protocols/message.js';
+import { sha256Hex } from '../../protocols/primitives.js';
+import { type Roster, readRoster } from '../../protocols/roster.js';
+import { type SigningScheme, schemeFor } from '../../protocols/scheme.js';
+import { toText } from '../../system/bytes.js';
+import { TIMER_KIND } from '../context.js';
+import { type SigningKey, signingKeyOf } from '../keys.js';
+import { forwardingOf, LOG_VERSION, recordOf, type SignedRecord, signMessage, type TraceRecord } from '../record.js';
+import type { TraceEvent, Unsigned } from './messages.js';
+import type { RunOptions, Trace } from './types.js';
+
+const RUN_DIGITS = 32;
+/** The trace is hashed in pieces of about this many characters. */
+const HASH_PIECE = 2 ** 16;
+
+export interface Signing {
+  roster: Roster | undefined;
+  /** Empty for an unsigned trace. */
+  keys: Map<string, SigningKey>;
+  scheme: SigningScheme;
+}
+
+interface Origin {
+  seed: number;
+  untilMs: number | undefined;
+  replayOf: string | undefined;
+}
+
+/** The roster and the scheme of a run, before it is known which agents run. */
+export function signingFor({ roster, keys, signedBytes }: RunOptions): Signing {
+  if (keys && !roster) throw new InputError('"keys" needs a "roster", which says which kinds are direct');
+  return { roster: roster && readRoster(roster), keys: new Map(), scheme: schemeFor(signedBytes) };
+}
+
+export function withKeysOf(agents: string[], signing: Signing, keys: RunOptions['keys']): Signing {
+  return keys
+    ? { ...signing, keys: new Map(agents.map((a) => [a, signingKeyOf(a, keys[a], signing.roster)])) }
+    : signing;
+}
+
+/**
+ * Names and signs a finished trace. The run is a hash of all that will be signed, so two traces share a run only if
+ * they say the same things: no pair of them holds a conflict that one of them does not hold alone.
+ */
+export function signTrace(events: TraceEvent[], signing: Signing, origin: Origin): Trace {
+  const { replayOf, untilMs } = origin;
+  const run = `${replayOf === undefined ? 'run' : 'replay'}-${fingerprint(events, signing, origin)}`;
+  const signed = new Map<Unsigned, SignedRecord>();
+
+  function signedForm(unsigned: Unsigned, signer: string = unsigned.message.sender): SignedRecord {
+    let record = signed.get(unsigned);
+    if (!record) {
+      record = sign(unsigned, signer);
+      signed.set(unsigned, record);
+    }
+    return record;
+  }
+
+  function sign({ message, inner, original }: Unsigned, signer: string): SignedRecord {
+    if (original) return recordOf(original, signing.scheme);
+    const final = inRun(inner ? withForwarded(message, inner) : message, run);
+    const key = signing.keys.get(signer);
+    if (!key) return recordOf(final, signing.scheme);
+    refuseUnboundRun(final, signing.scheme);
+    return signMessage(final, key, signing.scheme);
+  }
+
+  function withForwarded(relayed: Message, inner: Unsigned): Message {
+    const record = { ...signedForm(inner, inner.forged ? relayed.sender : undefined) };
+    if (!inner.message.direct) delete record.recipient;
+    const { payload } = forwardingOf(record, verifyingKey(inner, signing));
+    return { ...relayed, payload, digest: digestOf(payload) };
+  }
+
+  const records = events.map(({ event, unsigned, recipient }) => {
+    const { signature, ...fields } = signedForm(unsigned);
+    const record: TraceRecord = { v: LOG_VERSION, event, ...fields };
+    if (recipient !== undefined) record.recipient = recipient;
+    if (replayOf !== undefined) record.replayOf = replayOf;
+    if (signature) record.signature = signature;
+    if (untilMs !== undefined && event === 'send' && record.kind === TIMER_KIND) record.untilMs = untilMs;
+    return record;
+  });
+  return { run, records };
+}
+
+function fingerprint(events: TraceEvent[], { keys, scheme }: Signing, origin: Origin): string {
+  const describe = ({ id, message, inner, forged, original }: Unsigned): string => {
+    // A custom scheme may sign further fields.
+    const others = scheme.name === 'custom' ? canonicalJson(recordOf(original ?? message, scheme)) : '';
+    const source = JSON.stringify([message.recipient, message.direct, forged, original?.run, original?.signature]);
+    return `${id}${source}${message.digest}${others}(${inner ? describe(inner) : ''})`;
+  };
+  const numbers = new Map<Unsigned, number>();
+  let text = digestOf([origin, Array.from(keys.values(), ({ publicKey }) => toText(publicKey, 'hex'))]);
+  for (const { event, unsigned, recipient = '' } of events) {
+    const number = numbers.get(unsigned);
+    if (number === undefined) numbers.set(unsigned, numbers.size);
+    text += `${event} ${number ?? describe(unsigned)} ${recipient.length} ${recipient}`;
+    if (text.length > HASH_PIECE) text = sha256Hex(text);
+  }
+  return sha256Hex(text).slice(0, RUN_DIGITS);
+}
+
+function inRun(message: Message, run: string): Message {
+  return { ...message, run, replayOf: run, record: { ...message.record, run, payload: message.payload } };
+}
+
+/** A signature that held in any run could be paired with the recording's. */
+function refuseUnboundRun(message: Message, scheme: SigningScheme): void {
+  if (scheme.name !== 'custom') return;
+  const [own, other] = [message, inRun(message, '')].map((each) => toText(scheme.signedBytes(each), 'hex'));
+  if (own === other) throw new InputError('"signedBytes" must cover the run, or a replay could frame an honest agent');
+}
+
+/** The key under which a relay says that it verified a message. */
+function verifyingKey(
+  { message, original, forged }: Unsigned,
+  { roster, keys, scheme }: Signing,
+): Uint8Array | undefined {
+  if (keys.size === 0) return undefined;
+  const listed = roster?.agents.get(message.sender)?.ed25519 ?? [];
+  if (forged) return listed[0];
+  if (!original) return keys.get(message.sender)?.publicKey;
+  return listed.find((key) => checkClaim(claimOf(original, scheme), { ed25519: [key] }, scheme));
+}
