@@ -17,7 +17,7 @@ export { renderGuardPage } from './report/page/guard-page.js';
 export { auditFiles, type FileAuditOptions } from './runtime/audit-files.js';
 export type { Progress } from './runtime/executor.js';
 export type { LocalOptions } from './runtime/local-executor.js';
-export { type CheckedProof, verifyProofFile } from './runtime/verify-file.js';
+export { type CheckedProof, verifyProofFile } from './runtime/proof-files.js';
 export {
   type ConsensusOptions,
   type ConsensusRun,

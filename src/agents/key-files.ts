@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:f
 import { dirname, join } from 'node:path';
 import { InputError } from '../errors.js';
 import { parseJson } from '../io/json.js';
-import { ROSTER_VERSION, type RosterJson, readRoster } from '../protocols/roster.js';
+import { ROSTER_VERSION, type RosterJson, readRoster } from '../protocols/native/roster.js';
 import { describeFailure } from '../system/failure.js';
 import { parseTextFile } from '../system/text-file.js';
 import { writeWholeFile } from '../system/whole-file.js';

@@ -33,7 +33,7 @@ export function signingKeyOf(agent: string, key: PrivateKey, roster: Roster | un
   if (roster && !roster.agents.has(agent)) throw new InputError(`${name} is not in the roster`);
   const signingKey = readPrivateKey(key, `the key of ${name}`);
   const publicKey = toText(signingKey.publicKey, 'base64');
-  if (roster && !roster.agents.get(agent)?.ed25519.some((listed) => toText(listed, 'base64') === publicKey)) {
+  if (roster && !roster.agents.get(agent)?.publicKeys.some((listed) => toText(listed, 'base64') === publicKey)) {
     throw new InputError(`the key given for ${name} is not one that the roster lists for it`);
   }
   return rememberingLast(signingKey);

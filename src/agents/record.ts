@@ -5,7 +5,7 @@ import { FIELDS, foldName } from '../protocols/fields.js';
 import type { Layout } from '../protocols/layout.js';
 import { MAX_LINE_BYTES } from '../protocols/limits.js';
 import { type Message, readMessage } from '../protocols/message.js';
-import type { SigningScheme } from '../protocols/scheme.js';
+import type { Protocol } from '../protocols/protocol.js';
 import { toBytes, toText } from '../system/bytes.js';
 import type { SigningKey } from './keys.js';
 
@@ -76,18 +76,18 @@ export function readRecord(record: unknown, layout: Layout): Message {
 }
 
 /**
- * A message's own fields, and others only if a custom scheme may cover them. A sender must not be able to plant
+ * A message's own fields, and others only if a custom protocol may cover them. A sender must not be able to plant
  * `event`, `replayOf` or `signature_valid` in its recipient's log.
  */
-export function recordOf(message: Message, scheme: SigningScheme): SignedRecord {
+export function recordOf(message: Message, protocol: Protocol): SignedRecord {
   const { run, kind, sender, slot, recipient, payload, signature = '' } = message;
-  const others = scheme.name === 'custom' ? Object.entries(message.record) : [];
+  const others = protocol.name === 'custom' ? Object.entries(message.record) : [];
   const kept = Object.fromEntries(others.filter(([name]) => !RESERVED_NAMES.has(foldName(name))));
   return { ...kept, run, kind, sender, slot, ...(recipient !== undefined && { recipient }), payload, signature };
 }
 
-export function signMessage(message: Message, key: SigningKey, scheme: SigningScheme): SignedRecord {
-  return { ...recordOf(message, scheme), signature: toText(key.sign(scheme.signedBytes(message)), 'base64') };
+export function signMessage(message: Message, key: SigningKey, protocol: Protocol): SignedRecord {
+  return { ...recordOf(message, protocol), signature: toText(key.sign(protocol.signedBytes(message)), 'base64') };
 }
 
 /**

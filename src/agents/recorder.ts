@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { InputError } from '../errors.js';
-import type { RosterJson } from '../protocols/roster.js';
-import type { SignedBytes } from '../protocols/scheme.js';
+import type { RosterJson } from '../protocols/native/roster.js';
+import type { SignedBytes } from '../protocols/protocol.js';
 import {
   attempt,
   CallCounter,

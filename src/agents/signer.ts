@@ -2,9 +2,11 @@ import { InputError } from '../errors.js';
 import { checkClaim, claimOf } from '../protocols/authenticate.js';
 import { createLayout, type Layout } from '../protocols/layout.js';
 import type { Message } from '../protocols/message.js';
-import { RECEIPT_KIND, receiptFor } from '../protocols/receipt.js';
-import { type Roster, type RosterJson, readRoster } from '../protocols/roster.js';
-import { type SignedBytes, type SigningScheme, schemeFor } from '../protocols/scheme.js';
+import { protocolFor } from '../protocols/native/protocol.js';
+import { RECEIPT_KIND, receiptFor } from '../protocols/native/receipt.js';
+import { type RosterJson, readRoster } from '../protocols/native/roster.js';
+import type { Protocol, SignedBytes } from '../protocols/protocol.js';
+import type { Roster } from '../protocols/roster.js';
 import { isLocalKind } from './context.js';
 import { DoubleSignError, RefusedMessageError } from './errors.js';
 import { type PrivateKey, type SigningKey, signingKeyOf } from './keys.js';
@@ -36,7 +38,7 @@ export class Signer {
   readonly #roster: Roster;
   readonly #layout: Layout;
   readonly #key: SigningKey;
-  readonly #scheme: SigningScheme;
+  readonly #protocol: Protocol;
   readonly #memory: SlotMemory;
 
   constructor({ agent, key, roster, run = crypto.randomUUID(), signedBytes, memory }: SignerOptions) {
@@ -45,7 +47,7 @@ export class Signer {
     this.#roster = readRoster(roster);
     this.#layout = createLayout(this.#roster);
     this.#key = signingKeyOf(this.agent, key, this.#roster);
-    this.#scheme = schemeFor(signedBytes);
+    this.#protocol = protocolFor(signedBytes);
     this.#memory = memory ?? volatileMemory();
   }
 
@@ -57,18 +59,18 @@ export class Signer {
 
   /** A copy of a record, given as an object or as JSON text, if this agent may act on it. Else RefusedMessageError. */
   verify(record: unknown): SignedRecord {
-    return recordOf(this.#accept(record), this.#scheme);
+    return recordOf(this.#accept(record), this.#protocol);
   }
 
   /** Wraps another agent's record, and vouches for its signature. Refuses what `verify` refuses. */
   forward(record: unknown, { kind = this.#roster.relayKinds[0], recipient }: Forwarding = {}): SignedRecord {
     refuseUnlessRelayKind(kind, this.#roster.relayKinds);
     const message = this.#accept(record);
-    const claim = claimOf(message, this.#scheme);
-    const keys = this.#roster.agents.get(message.sender)?.ed25519;
-    const verifiedWith = keys?.find((key) => checkClaim(claim, { ed25519: [key] }, this.#scheme));
+    const claim = claimOf(message, this.#protocol);
+    const keys = this.#roster.agents.get(message.sender)?.publicKeys;
+    const verifiedWith = keys?.find((key) => checkClaim(claim, { publicKeys: [key] }, this.#protocol));
     if (!verifiedWith) throw new InputError('only a message with an Ed25519 signature can be forwarded, got a MAC');
-    const inner = recordOf(message, this.#scheme);
+    const inner = recordOf(message, this.#protocol);
     if (!message.direct) delete inner.recipient;
     return this.#sign({ kind, recipient, ...forwardingOf(inner, verifiedWith) });
   }
@@ -81,7 +83,7 @@ export class Signer {
 
   /** @internal Signs a timer or an effect. Its slot determines its payload, so there is nothing to remember. */
   signLocal(draft: Draft): SignedRecord {
-    return signMessage(this.#messageOf({ ...draft, recipient: this.agent }), this.#key, this.#scheme);
+    return signMessage(this.#messageOf({ ...draft, recipient: this.agent }), this.#key, this.#protocol);
   }
 
   /** @internal The name under which the memory holds a draft's slot. */
@@ -102,7 +104,7 @@ export class Signer {
           'or list the kind under "directKinds" if it may differ by recipient',
       );
     }
-    return signMessage(message, this.#key, this.#scheme);
+    return signMessage(message, this.#key, this.#protocol);
   }
 
   #accept(record: unknown): Message {
@@ -117,9 +119,9 @@ export class Signer {
     if (message.direct && message.recipient !== this.agent) {
       throw new RefusedMessageError('other-recipient', `${from} is for ${quoted(message.recipient)}`);
     }
-    if (!checkClaim(claimOf(message, this.#scheme), this.#roster.agents.get(message.sender), this.#scheme)) {
+    if (!checkClaim(claimOf(message, this.#protocol), this.#roster.agents.get(message.sender), this.#protocol)) {
       const cause = `${from} has no valid signature of an agent in the roster`;
-      throw new RefusedMessageError('bad-signature', cause, recordOf(message, this.#scheme));
+      throw new RefusedMessageError('bad-signature', cause, recordOf(message, this.#protocol));
     }
     return message;
   }

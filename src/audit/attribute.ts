@@ -1,8 +1,8 @@
 // The audit of records in memory. They are written out as JSON Lines, so that they take the same steps as files.
 import { InputError } from '../errors.js';
 import { faithfulJson } from '../io/canonical.js';
-import { type RosterJson, readRoster } from '../protocols/roster.js';
-import { schemeFor } from '../protocols/scheme.js';
+import { chosenProtocol, type ProtocolOptions, rosterFor } from '../protocols/choice.js';
+import type { RosterJson } from '../protocols/native/roster.js';
 import { toBytes } from '../system/bytes.js';
 import { auditSteps } from './audit.js';
 import { type AuditOptions, createJob } from './job.js';
@@ -14,8 +14,9 @@ import type { Session } from './trace.js';
 const CHUNK_BYTES = 2 ** 24;
 const LINES_PER_PIECE = 4096;
 
-export interface AttributionOptions extends AuditOptions {
-  roster?: RosterJson;
+export interface AttributionOptions extends AuditOptions, ProtocolOptions {
+  /** In the form that the protocol reads. */
+  roster?: RosterJson | object;
   /** False says that the records come from a schedule that broke causality, from which nothing may be attributed. */
   causallyFaithful?: boolean;
   /** Each replay's records, in the order in which its events happened. */
@@ -66,11 +67,12 @@ export function attributeByzantine(records: Iterable<object>, options: Attributi
   const causes = new Map<string, string>();
   const recording = [toInput('recording', records, causes)];
   const replays = (options.replays ?? []).map((replay, index) => toInput(`replay ${index + 1}`, replay, causes));
-  const scheme = schemeFor(options.signedBytes);
-  const roster = options.roster && readRoster(options.roster);
+  const protocol = chosenProtocol(options);
+  if (protocol.decoder) throw new InputError(`${protocol.name} decodes files, so it needs auditFiles`);
+  const roster = options.roster && rosterFor(protocol, options.roster);
   const session: Session = {
-    job: createJob(options, { roster, schemeName: scheme.name, hasReplays: replays.length > 0 }),
-    scheme,
+    job: createJob(options, { roster, protocol, hasReplays: replays.length > 0 }),
+    protocol,
     storage: memoryStorage,
     files: [...recording, ...replays].flatMap((input) => input.files),
     maxChunkBytes: CHUNK_BYTES,

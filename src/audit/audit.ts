@@ -1,17 +1,22 @@
 // The whole audit, as steps.
 import { InputError } from '../errors.js';
-import { conclude, type Outcome } from './conclude.js';
-import { keySeemsIncomplete, withhold } from './convictions.js';
+import { listBadSignatures, listRejected, placeOf } from './bad-lines.js';
+import { SignatureChecker } from './checker.js';
+import { conclude, type Examination, type Outcome } from './conclude.js';
+import { joinFindings, keySeemsIncomplete, withhold } from './convictions.js';
 import type { Limits } from './findings.js';
+import { examineIndexed } from './indexed.js';
 import type { AuditOptions, Job } from './job.js';
 import { ALL } from './listing.js';
 import { INCOMPLETE_KEY } from './notes.js';
 import type { TraceOptions } from './replay/options.js';
 import { compareReplays, weighRecording } from './replay/traces.js';
-import type { AuditReport, Note } from './report.js';
+import type { AuditReport, BadSignature, Note } from './report.js';
+import { messageAt } from './reread.js';
 import type { Steps } from './steps.js';
-import type { Input } from './storage.js';
-import { type AuditedTrace, auditTraces, type Session } from './trace.js';
+import type { Input, LogFile } from './storage.js';
+import { auditTraces, type Session, sum } from './trace.js';
+import { refuseUnseenSources } from './unseen-sources.js';
 
 export interface AuditInputs {
   recording: Input[];
@@ -27,22 +32,34 @@ function limitsFor({ maxListed }: Job, traces: number, { leads }: TraceOptions):
 }
 
 export function* auditSteps(session: Session, inputs: AuditInputs, options: AuditOptions): Steps<AuditReport> {
-  const { recording, replays } = inputs;
+  const { recording, replays, notes = [] } = inputs;
   const recordings = options.each ? recording.map((input) => [input]) : [recording];
-  const files = [...recordings, ...replays.map((replay) => [replay])].map((own) => own.flatMap(({ files }) => files));
-  const limits = limitsFor(session.job, files.length, options);
+  const limits = limitsFor(session.job, recordings.length + replays.length, options);
+  const examination = session.protocol.index
+    ? yield* examineIndexed(session, recordings.map(filesIn), limits)
+    : yield* examineRecords(session, { recordings, replays }, limits, options);
+  if (examination.messages + examination.rejected.count === 0) {
+    throw new InputError(`${recording.map(({ name }) => name).join(', ')}: the recording is empty: it has no records`);
+  }
+  return conclude(session, { ...examination, notes: [...notes, ...examination.notes] }, options);
+}
+
+const filesIn = (inputs: Input[]): LogFile[] => inputs.flatMap(({ files }) => files);
+
+function* examineRecords(
+  session: Session,
+  { recordings, replays }: { recordings: Input[][]; replays: Input[] },
+  limits: Limits,
+  options: AuditOptions,
+): Steps<Examination> {
+  const files = [...recordings.map(filesIn), ...replays.map((replay) => replay.files)];
   const traces = yield* auditTraces(session, files, { events: replays.length > 0, limits });
   const recorded = traces.slice(0, recordings.length);
-  refuseEmpty(recorded, recording);
+  const recordedChunks = recorded.flatMap(({ chunks }) => chunks);
+  refuseUnseenSources(session, recordedChunks);
 
-  const outcome: Outcome = {
-    traces,
-    recordings: recorded.length,
-    replays: [],
-    leads: [],
-    notes: [...(inputs.notes ?? [])],
-  };
-  if (replays.length > 0) compareReplays(session, outcome, inputs, options);
+  const outcome: Outcome = { traces, replays: [], leads: [], notes: [] };
+  if (replays.length > 0) compareReplays(session, outcome, { recording: recordings[0], replays }, options);
   else if (options.leads !== false) {
     for (const [index, trace] of recorded.entries()) {
       // Leads assume one execution.
@@ -54,11 +71,24 @@ export function* auditSteps(session: Session, inputs: AuditInputs, options: Audi
     trace.findings = withhold(trace.findings, 'incomplete-key');
     outcome.notes.push(INCOMPLETE_KEY);
   }
-  return conclude(session, outcome, options);
-}
 
-function refuseEmpty(traces: AuditedTrace[], inputs: Input[]): void {
-  if (traces.some(({ chunks }) => chunks.some(({ counts }) => counts.messages + counts.rejected > 0))) return;
-  const names = inputs.map(({ name }) => name).join(', ');
-  throw new InputError(`${names}: the recording is empty: it has no records`);
+  const chunks = traces.flatMap((trace) => trace.chunks);
+  const badSignatures: BadSignature[] = [];
+  for (const trace of traces) {
+    for (const bad of listBadSignatures(session, trace, session.job.maxListed - badSignatures.length))
+      badSignatures.push(bad);
+  }
+  const checker = new SignatureChecker(session.job.roster, session.protocol);
+  return {
+    ...outcome,
+    messages: sum(recordedChunks.map(({ counts }) => counts.messages)),
+    findings: joinFindings(traces.map(({ findings }) => findings)),
+    badSignatures,
+    rejected: { count: sum(chunks.map(({ counts }) => counts.rejected)), items: listRejected(session, chunks) },
+    placeOf: (location) => placeOf(session, location),
+    messageAt(location) {
+      const message = messageAt(session, session.files[location.file], location);
+      return message.cell === undefined ? message : checker.check(message).message;
+    },
+  };
 }

@@ -28,7 +28,7 @@ export function listRejected(session: Session, chunks: ScannedChunk[]): Rejected
 export function listBadSignatures(session: Session, { chunks, findings }: AuditedTrace, limit: number): BadSignature[] {
   const first = firstItems(findings.badSignatures, byLocation, limit);
   const lines = first.every(({ copies }) => copies === 1) ? first : findCopies(session, chunks, first, limit);
-  return lines.map(({ claimedSender, location }) => ({ claimedSender, ...placeOf(session, location) }));
+  return lines.map(({ claimedSender, reason, location }) => ({ claimedSender, ...placeOf(session, location), reason }));
 }
 
 /** An entry points at the first of its copies only, so the others are found by scanning on from there. */

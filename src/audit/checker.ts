@@ -1,75 +1,91 @@
-import { type Claim, checkClaim, claimOf, type Evidence } from '../protocols/authenticate.js';
-import { secondReading } from '../protocols/cell-readings.js';
+import {
+  type Checked,
+  type Claim,
+  checkClaim,
+  checkReadings,
+  claimOf,
+  type Evidence,
+} from '../protocols/authenticate.js';
 import type { Message } from '../protocols/message.js';
+import type { Protocol } from '../protocols/protocol.js';
 import type { Roster } from '../protocols/roster.js';
-import type { SigningScheme } from '../protocols/scheme.js';
+import { sameBytes } from '../system/bytes.js';
 
-const MAX_REMEMBERED = 2 ** 15;
+const MAX_REMEMBERED_BYTES = 2 ** 24;
+const BYTES_PER_CLAIM = 200;
 
-interface Checked extends Claim {
+interface Remembered extends Claim {
   sender: string;
   evidence: Evidence | undefined;
+  /** An earlier claim whose signature begins alike. */
+  earlier: Remembered | undefined;
 }
-
-const sameBytes = (a: Uint8Array, b: Uint8Array): boolean =>
-  a.length === b.length && a.every((byte, at) => byte === b[at]);
 
 /** Checks signatures, each once: lines that the scanner holds apart may still make one claim, in hex and in base64. */
 export class SignatureChecker {
-  checked = 0;
-  failed = 0;
-  readonly #remembered = new Map<number, Checked>();
+  readonly #remembered = new Map<number, Remembered>();
+  #rememberedBytes = 0;
+  #isNew = false;
+  #checked = 0;
+  #failed = 0;
 
+  /** Without a roster, the logger's mark stands for the check. */
   constructor(
-    readonly roster: Roster,
-    readonly scheme: SigningScheme,
+    readonly roster: Roster | undefined,
+    readonly protocol: Protocol,
   ) {}
 
-  /** The counts since they were last taken. */
-  takeCounts(): { checked: number; failed: number } {
-    const { checked, failed } = this;
-    this.checked = this.failed = 0;
-    return { checked, failed };
+  check(message: Message): Checked {
+    if (!this.roster) return { message, evidence: message.attested ? 'attested' : undefined };
+    this.#isNew = false;
+    const checked = checkReadings(message, this.#checkReading);
+    if (this.#isNew) this.#checked++;
+    if (this.#isNew && !checked.evidence) this.#failed++;
+    return checked;
   }
 
-  /** The evidence that the message gives, or undefined for a bad signature. */
-  check(message: Message): Evidence | undefined {
-    const claim = claimOf(message, this.scheme);
-    if (!claim) return this.#verify(claim, message.sender);
+  /** How many distinct signatures were checked since the counts were last taken, and how many of them were bad. */
+  takeCounts(): { checked: number; failed: number } {
+    const counts = { checked: this.#checked, failed: this.#failed };
+    this.#checked = this.#failed = 0;
+    return counts;
+  }
+
+  readonly #checkReading = (message: Message): Evidence | undefined => {
+    const claim = claimOf(message, this.protocol);
+    if (!claim) {
+      this.#isNew = true;
+      return undefined;
+    }
     const { signature, signedBytes } = claim;
     const { sender } = message;
-    // Signatures that begin alike only push each other out.
-    const id = signature[0] | (signature[1] << 8) | (signature[2] << 16) | (signature[3] << 24);
-    const known = this.#remembered.get(id);
-    if (
-      known?.sender === sender &&
-      sameBytes(known.signature, signature) &&
-      sameBytes(known.signedBytes, signedBytes)
-    ) {
-      return known.evidence;
+    // The last bytes, since many encodings of signatures begin with a header.
+    const id =
+      signature[signature.length - 2] |
+      (signature[signature.length - 3] << 8) |
+      (signature[signature.length - 4] << 16);
+    const latest = this.#remembered.get(id);
+    for (let known = latest; known; known = known.earlier) {
+      const isSame = sameBytes(known.signature, signature) && sameBytes(known.signedBytes, signedBytes);
+      if (isSame && known.sender === sender) return known.evidence;
     }
-    if (this.#remembered.size === MAX_REMEMBERED) this.#remembered.clear();
-    const evidence = this.#verify(claim, sender);
-    this.#remembered.set(id, { signature, signedBytes, sender, evidence });
+    this.#isNew = true;
+    const evidence = checkClaim(claim, this.roster?.agents.get(sender), this.protocol);
+    this.#rememberedBytes += BYTES_PER_CLAIM + signature.length + signedBytes.length;
+    if (this.#rememberedBytes > MAX_REMEMBERED_BYTES) {
+      this.#remembered.clear();
+      this.#rememberedBytes = 0;
+    }
+    // Two to an id are enough for both readings of a cell, and forgeries that share one only push each other out.
+    const earlier = latest && { ...latest, earlier: undefined };
+    // A protocol may write its signed bytes into the same array each time.
+    this.#remembered.set(id, {
+      signature,
+      signedBytes: Uint8Array.prototype.slice.call(signedBytes),
+      sender,
+      evidence,
+      earlier,
+    });
     return evidence;
-  }
-
-  /** A row of a table, under the reading of its payload that is signed. No signature covers both, as it covers the digest. */
-  settle(message: Message): Message {
-    const second = secondReading(message);
-    if (!second || this.check(message)) return message;
-    const checkedBefore = this.checked;
-    const holds = this.check(second);
-    // The two readings have one signature, which counts once.
-    this.failed -= this.checked - checkedBefore;
-    this.checked = checkedBefore;
-    return holds ? second : message;
-  }
-
-  #verify(claim: Claim | undefined, sender: string): Evidence | undefined {
-    const evidence = checkClaim(claim, this.roster.agents.get(sender), this.scheme);
-    this.checked++;
-    if (!evidence) this.failed++;
-    return evidence;
-  }
+  };
 }

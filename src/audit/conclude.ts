@@ -1,76 +1,88 @@
-// Turns findings into the report, reading again the few lines that it quotes.
+// Turns findings into the report, reading again the few messages that it quotes.
 import { canonicalJson } from '../io/canonical.js';
 import type { Message } from '../protocols/message.js';
-import { listBadSignatures, listRejected, placeOf } from './bad-lines.js';
-import { SignatureChecker } from './checker.js';
+import { FORGED_FORWARDING } from '../protocols/native/forwarding.js';
+import { listedPower } from '../protocols/roster.js';
+import { equivocation } from '../protocols/rules.js';
 import { compareLocations, type Location } from './chunk.js';
-import { joinFindings, type Listed, toList } from './convictions.js';
-import type { FoundConflict } from './findings.js';
+import { type Listed, toList } from './convictions.js';
+import { cut, type Findings, type FoundConflict, shortened } from './findings.js';
 import type { AuditOptions } from './job.js';
-import { compareNames } from './listing.js';
+import { compareNames, type Listing } from './listing.js';
 import { notesOn } from './notes.js';
 import { createProof, type Proof } from './proof.js';
 import { diagramsOf } from './replay/diagrams.js';
 import type { Lead, ReplayResult } from './replay/results.js';
-import type { AuditReport, AuditVerdict, BadSignature, Note, Sighting } from './report.js';
-import { messageAt } from './reread.js';
-import { type AuditedTrace, type Session, sum } from './trace.js';
-import { refuseUnseenSources } from './unseen-sources.js';
-
-const MAX_PAYLOAD_SHOWN = 1000;
+import type {
+  AuditReport,
+  AuditVerdict,
+  BadSignature,
+  Conflict,
+  Note,
+  Place,
+  RejectedLine,
+  Sighting,
+} from './report.js';
+import type { AuditedTrace, Session } from './trace.js';
 
 export interface Outcome {
   /** The recording, then the replays. */
   traces: AuditedTrace[];
-  /** How many of them are recordings: one, unless each log is audited on its own. */
-  recordings: number;
   replays: ReplayResult[];
   leads: Lead[];
   notes: Note[];
 }
 
-export function conclude(session: Session, outcome: Outcome, options: AuditOptions): AuditReport {
-  const { job } = session;
-  const { traces, replays, leads } = outcome;
-  const recorded = traces.slice(0, outcome.recordings).flatMap((trace) => trace.chunks);
-  refuseUnseenSources(session, recorded);
-  const findings = joinFindings(traces.map((trace) => trace.findings));
+/** All that was found, however the messages were read, and the way back to them. */
+export interface Examination {
+  /** Records in the recording. */
+  messages: number;
+  findings: Findings;
+  badSignatures: BadSignature[];
+  rejected: Listing<RejectedLine>;
+  replays?: ReplayResult[];
+  leads?: Lead[];
+  notes: Note[];
+  placeOf(location: Location): Place;
+  /** Under the reading of its payload that is signed. */
+  messageAt(location: Location): Message;
+}
+
+export function conclude(session: Session, examination: Examination, options: AuditOptions): AuditReport {
+  const { job, protocol } = session;
+  const { findings, rejected, replays = [], leads = [] } = examination;
   const listed = toList(findings, job.maxListed);
-  const chunks = traces.flatMap((trace) => trace.chunks);
+  const convicted = [...new Set([...findings.equivocators.keys(), ...findings.forgers.keys()])].sort(compareNames);
+  const power = convicted.length > 0 && job.roster && (protocol.power ?? listedPower)(job.roster, convicted);
   const draft = {
-    messages: sum(recorded.map(({ counts }) => counts.messages)),
+    messages: examination.messages,
     signaturesChecked: job.signaturesChecked,
-    convicted: [...new Set([...findings.equivocators.keys(), ...findings.forgers.keys()])].sort(compareNames),
-    equivocations: listed.equivocations.map((found) => ({
-      ...found.key,
-      evidence: found.evidence,
-      messages: sightingsOf(session, found),
-    })),
-    forgingRelays: listed.forgings.map(({ location, ...names }) => ({ ...names, ...placeOf(session, location) })),
-    unverifiedConflicts: listed.unverified.map((found) => ({
-      ...found.key,
-      reason: found.reason,
-      messages: sightingsOf(session, found),
-    })),
-    badSignatures: badSignaturesOf(session, traces),
-    rejected: listRejected(session, chunks),
+    convicted,
+    ...(power && { convictedPower: { held: String(power.held), total: String(power.total) } }),
+    equivocations: listed.equivocations.map((found) => describe(examination, found, { evidence: found.evidence })),
+    forgingRelays: listed.forgings.map(({ location, ...names }) => ({ ...names, ...examination.placeOf(location) })),
+    unverifiedConflicts: listed.unverified.map((found) => describe(examination, found, { reason: found.reason })),
+    badSignatures: examination.badSignatures,
+    rejected: rejected.items,
     counts: {
       equivocations: findings.equivocations.count,
       forgingRelays: findings.forgings.count,
       unverifiedConflicts: findings.unverified.count,
       badSignatures: findings.badSignatures.count,
-      rejected: sum(chunks.map(({ counts }) => counts.rejected)),
+      rejected: rejected.count,
     },
     replays,
     leads,
   };
-  const notes = [...new Set(outcome.notes), ...notesOn(draft, findings, job)];
+  const notes = [...new Map(examination.notes.map((note) => [note.text, note])).values()];
+  const proofs = (): Iterable<Proof> => proofsOf(session, examination, listed);
+  options.onProofs?.(proofs());
   return {
     verdict: verdictOf(draft),
     ...draft,
-    notes,
-    ...(options.proofs && { proofs: proofsOf(session, listed) }),
-    ...(options.diagrams && { diagrams: diagramsOf(session, listed.equivocations) }),
+    notes: [...notes, ...notesOn(draft, findings, session)],
+    ...(options.proofs && { proofs: [...proofs()] }),
+    ...(options.diagrams && !protocol.index && { diagrams: diagramsOf(session, listed.equivocations) }),
   };
 }
 
@@ -82,45 +94,32 @@ function verdictOf({ counts, replays }: Pick<AuditReport, 'counts' | 'replays'>)
   return fidelities.has('reordered') ? 'benign-reordering' : 'clean';
 }
 
-function reread(session: Session, location: Location): Message {
-  const { roster } = session.job;
-  const message = messageAt(session, session.files[location.file], location);
-  return roster ? new SignatureChecker(roster, session.scheme).settle(message) : message;
-}
-
-function sightingsOf(session: Session, { locations }: FoundConflict): [Sighting, Sighting] {
+function describe<T>(examination: Examination, { key, rule, locations }: FoundConflict, standing: T): Conflict & T {
   const [first, second] = locations.toSorted(compareLocations).map((location): Sighting => {
-    const { recipient, payload, digest } = reread(session, location);
-    const text = canonicalJson(payload);
-    // Joining makes a new string, where a slice would keep the whole payload alive.
-    const shown =
-      text.length > MAX_PAYLOAD_SHOWN
-        ? [...text.slice(0, MAX_PAYLOAD_SHOWN).replace(/\p{Cs}/u, ''), '…'].join('')
-        : text;
-    return { ...placeOf(session, location), ...(recipient !== undefined && { recipient }), payload: shown, digest };
+    const { kind, slot, recipient, payload, digest } = examination.messageAt(location);
+    return {
+      ...examination.placeOf(location),
+      ...(rule !== equivocation.name && { kind: shortened(kind), slot: shortened(slot) }),
+      ...(recipient !== undefined && { recipient: shortened(recipient) }),
+      payload: cut(canonicalJson(payload)),
+      digest,
+    };
   });
-  return [first, second];
+  return { ...key, rule, ...standing, messages: [first, second] };
 }
 
-function badSignaturesOf(session: Session, traces: AuditedTrace[]): BadSignature[] {
-  return traces.reduce<BadSignature[]>(
-    (listed, trace) => listed.concat(listBadSignatures(session, trace, session.job.maxListed - listed.length)),
-    [],
+/** One for each listed offence that is proven, and at least one for each agent who is proven guilty. */
+function* proofsOf({ protocol }: Session, { findings, messageAt }: Examination, listed: Listed): Generator<Proof> {
+  const proven = [...listed.equivocations, ...findings.equivocators.values()].filter(
+    ({ evidence }) => evidence === 'proven',
   );
-}
-
-function proofsOf(session: Session, { equivocations, forgings }: Listed): Proof[] {
-  const prove = (type: Proof['type'], locations: Location[]): Proof =>
-    createProof(
-      type,
-      locations.map((location) => reread(session, location)),
-      session.scheme,
-    );
-  const proofs = [
-    ...equivocations
-      .filter(({ evidence }) => evidence === 'proven')
-      .map((found) => prove('equivocation', found.locations)),
-    ...forgings.map(({ location }) => prove('forged-forwarding', [location])),
-  ];
-  return [...new Map(proofs.map((proof) => [proof.id, proof])).values()];
+  const forgings = [...listed.forgings, ...findings.forgers.values()];
+  const offences = [...proven, ...forgings.map(({ location }) => ({ rule: FORGED_FORWARDING, locations: [location] }))];
+  // One pair of aggregates convicts many, and one message may stand in many places.
+  const [places, ids] = [new Set<string>(), new Set<string>()];
+  for (const { rule, locations } of offences) {
+    if (places.size === places.add(JSON.stringify([rule, locations])).size) continue;
+    const proof = createProof(rule, locations.map(messageAt), protocol);
+    if (ids.size < ids.add(proof.id).size) yield proof;
+  }
 }

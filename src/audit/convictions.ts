@@ -1,6 +1,5 @@
 // Decides which equivocations stand, and joins those of several traces.
 import { MAX_AGENTS } from '../protocols/limits.js';
-import { keyText } from '../protocols/message.js';
 import {
   byKey,
   byLocation,
@@ -11,6 +10,7 @@ import {
   type FoundEquivocation,
   type FoundForging,
   type FoundUnverified,
+  identityOf,
   mergeFindings,
 } from './findings.js';
 import { ALL, emptyListing, firstItems, type Listing } from './listing.js';
@@ -59,11 +59,11 @@ export function joinFindings(traces: Findings[]): Findings {
 }
 
 function keysOf(conflicts: FoundConflict[]): Set<string> {
-  return new Set(conflicts.map(({ key }) => keyText(key)));
+  return new Set(conflicts.map(identityOf));
 }
 
 function onePerKey<T extends FoundConflict>(conflicts: T[], seen: Set<string>): Listing<T> {
-  const items = conflicts.filter(({ key }) => seen.size < seen.add(keyText(key)).size);
+  const items = conflicts.filter((found) => seen.size < seen.add(identityOf(found)).size);
   return { count: items.length, items };
 }
 

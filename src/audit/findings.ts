@@ -1,14 +1,20 @@
 // What the reduce step finds. Merging is commutative, so the order in which partitions finish changes nothing.
-import type { Evidence } from '../protocols/authenticate.js';
+import { digestOf } from '../io/canonical.js';
+import type { Evidence, Failure } from '../protocols/authenticate.js';
 import { MAX_AGENTS } from '../protocols/limits.js';
-import type { MessageKey } from '../protocols/message.js';
+import { keyText, type MessageKey } from '../protocols/message.js';
 import { compareLocations, type Location } from './chunk.js';
 import { compareNames, emptyListing, extend, type Listing } from './listing.js';
 import type { UnverifiedConflict } from './report.js';
 
+/** The most characters of a suspect's name or payload that a report holds. */
+const MAX_QUOTED = 1000;
+
 export interface FoundConflict {
+  rule: string;
+  /** The first message's, with its names shortened. */
   key: MessageKey;
-  /** Two messages with different payloads, as well authenticated as any two under the key. */
+  /** Two messages that break the rule, as well authenticated as any such two. */
   locations: [Location, Location];
   /** Once traces are joined: 0 for the recording, whose findings come first, and from 1 for the replays. */
   trace?: number;
@@ -22,6 +28,11 @@ export interface FoundUnverified extends FoundConflict {
   reason: UnverifiedConflict['reason'];
 }
 
+/** What a conflict proves, or why it accuses nobody. */
+export type Standing = { evidence: Evidence } | { reason: UnverifiedConflict['reason'] };
+
+export type Found = FoundEquivocation | FoundUnverified;
+
 export interface FoundForging {
   relay: string;
   claimedSender: string;
@@ -31,9 +42,18 @@ export interface FoundForging {
 /** A bad signature, by the first of the lines that carry it. */
 export interface FoundBadSignature {
   claimedSender: string;
+  reason: Failure;
   location: Location;
   identity: bigint;
   copies: number;
+}
+
+/** A message that the protocol's own rules have yet to see. */
+export interface Examined {
+  location: Location;
+  evidence: Evidence | undefined;
+  /** Whether its signature covers the less likely reading of a table's cell. */
+  isSecondReading: boolean;
 }
 
 export interface Findings {
@@ -54,6 +74,8 @@ export interface Findings {
   forgers: Map<string, FoundForging>;
   /** It counts lines. */
   badSignatures: Listing<FoundBadSignature>;
+  /** By run and sender. */
+  bySender: Map<string, Examined[]>;
 }
 
 /** The most items that are kept of each sort of finding. */
@@ -64,6 +86,26 @@ export interface Limits {
   badSignatures: number;
 }
 
+export function cut(text: string): string {
+  // Joining makes a new string, where a slice would keep the whole text alive.
+  return text.length > MAX_QUOTED ? [...text.slice(0, MAX_QUOTED).replace(/\p{Cs}/u, ''), '…'].join('') : text;
+}
+
+/** A name of bounded length. A long one ends in its digest, so that no two become one. */
+export function shortened(name: string): string {
+  return name.length > MAX_QUOTED ? cut(name) + digestOf(name) : name;
+}
+
+export function shortKey({ run, kind, sender, slot, recipient }: MessageKey): MessageKey {
+  const key = { run: shortened(run), kind: shortened(kind), sender: shortened(sender), slot: shortened(slot) };
+  return recipient === undefined ? key : { ...key, recipient: shortened(recipient) };
+}
+
+/** Text that is equal for two findings exactly when they are of one offence. */
+export function identityOf({ rule, key }: Pick<FoundConflict, 'rule' | 'key'>): string {
+  return keyText(key) + rule;
+}
+
 export function byKey(first: FoundConflict, second: FoundConflict): number {
   const [a, b] = [first.key, second.key];
   return (
@@ -72,7 +114,8 @@ export function byKey(first: FoundConflict, second: FoundConflict): number {
     compareNames(a.sender, b.sender) ||
     compareNames(a.slot, b.slot) ||
     compareNames(a.kind, b.kind) ||
-    compareNames(a.recipient ?? '', b.recipient ?? '')
+    compareNames(a.recipient ?? '', b.recipient ?? '') ||
+    compareNames(first.rule, second.rule)
   );
 }
 
@@ -97,6 +140,7 @@ export function emptyFindings(): Findings {
     forgings: emptyListing(),
     forgers: new Map(),
     badSignatures: emptyListing(),
+    bySender: new Map(),
   };
 }
 
@@ -106,12 +150,7 @@ export function keepBest<T>(best: Map<string, T>, agent: string, found: T, order
 }
 
 /** `files` are those that hold any message which could have stood for one of the two. */
-export function addConflict(
-  findings: Findings,
-  found: FoundEquivocation | FoundUnverified,
-  files: number[],
-  limits: Limits,
-): void {
+export function addConflict(findings: Findings, found: Found, files: number[], limits: Limits): void {
   if ('reason' in found) {
     extend(findings.unverified, { count: 1, items: [found] }, byKey, limits.unverified);
     findings.spansExecutions ||= found.reason === 'separate-executions';
@@ -141,6 +180,11 @@ export function mergeFindings(into: Findings, more: Findings, limits: Limits): v
   extend(into.unverified, more.unverified, byKey, limits.unverified);
   extend(into.forgings, more.forgings, byLocation, limits.forgings);
   extend(into.badSignatures, more.badSignatures, byLocation, limits.badSignatures);
+  for (const [sender, examined] of more.bySender) {
+    const held = into.bySender.get(sender);
+    if (held) for (const each of examined) held.push(each);
+    else into.bySender.set(sender, examined);
+  }
   for (const [agent, found] of more.equivocators) keepBest(into.equivocators, agent, found, byStrength);
   for (const [agent, found] of more.forgers) keepBest(into.forgers, agent, found, byLocation);
 }

@@ -1,10 +1,15 @@
 import { InputError } from '../errors.js';
 import type { ScanPlan } from '../kernels/scan-plan.js';
+import type { ProtocolOptions } from '../protocols/choice.js';
 import { FIELDS, type FieldMap } from '../protocols/fields.js';
 import { createLayout, forwardedLayout, type Layout } from '../protocols/layout.js';
+import { PROTOCOLS } from '../protocols/list.js';
 import { EVENT_WORDS, type Message, TRUTH_WORDS } from '../protocols/message.js';
-import { type Roster, readKinds } from '../protocols/roster.js';
-import { nativeScheme, type SignedBytes, type SigningScheme } from '../protocols/scheme.js';
+import { nativeProtocol } from '../protocols/native/protocol.js';
+import { readKinds } from '../protocols/native/roster.js';
+import type { Protocol, ProtocolSettings } from '../protocols/protocol.js';
+import type { Roster } from '../protocols/roster.js';
+import type { Proof } from './proof.js';
 import type { TraceOptions } from './replay/options.js';
 import type { AuditReport } from './report.js';
 import type { Storage } from './storage.js';
@@ -12,7 +17,7 @@ import type { Storage } from './storage.js';
 export const DEFAULT_MAX_LISTED = 10_000;
 
 /** The options that every way of auditing takes. */
-export interface AuditOptions extends TraceOptions {
+export interface AuditOptions extends TraceOptions, ProtocolSettings, Pick<ProtocolOptions, 'signedBytes'> {
   /** Where the log keeps each field, such as `{ sender: 'from', slot: 'meta.height+meta.round' }`. */
   map?: FieldMap;
   /** Point-to-point kinds, besides the roster's. */
@@ -23,10 +28,10 @@ export interface AuditOptions extends TraceOptions {
   oneRun?: boolean;
   /** Audits every log on its own, and joins the findings in one report. */
   each?: boolean;
-  /** The bytes that another protocol signs. */
-  signedBytes?: SignedBytes;
   /** Adds `proofs` to the report. */
   proofs?: boolean;
+  /** Takes the proofs one by one instead, so that they are never all in memory. It must finish before it returns. */
+  onProofs?(proofs: Iterable<Proof>): void;
   /** The most entries in each list of the report. */
   maxListed?: number;
 }
@@ -37,7 +42,9 @@ export interface Job {
   secret: Uint8Array;
   layout: Layout;
   roster: Roster | undefined;
-  schemeName: string;
+  /** A user's protocol is loaded from its module. */
+  protocol: { name: string; module?: string };
+  settings: ProtocolSettings;
   signaturesChecked: AuditReport['signaturesChecked'];
   oneRun: boolean;
   maxListed: number;
@@ -46,17 +53,21 @@ export interface Job {
 /** A job with the code that runs it on this thread. */
 export interface Context {
   job: Job;
-  scheme: SigningScheme;
+  protocol: Protocol;
   storage: Storage;
   /** Which messages the reduce step examines; all unless given. It must agree for all messages under one key. */
   examines?(message: Message): boolean;
 }
 
-export function createJob(
-  options: AuditOptions,
-  { roster, schemeName, hasReplays }: { roster: Roster | undefined; schemeName: string; hasReplays: boolean },
-): Job {
-  const { map, directKinds = [], verify = 'all', maxListed = DEFAULT_MAX_LISTED } = options;
+interface JobSetup {
+  roster: Roster | undefined;
+  protocol: Protocol;
+  module?: string;
+  hasReplays: boolean;
+}
+
+export function createJob(options: AuditOptions, { roster, protocol, module, hasReplays }: JobSetup): Job {
+  const { map = {}, chainId, directKinds = [], verify = 'all', maxListed = DEFAULT_MAX_LISTED } = options;
   if (verify !== 'all' && verify !== 'conflicts') {
     throw new InputError(`expected "all" or "conflicts" for verify, got ${JSON.stringify(verify)}`);
   }
@@ -64,21 +75,38 @@ export function createJob(
     throw new InputError(`expected a whole number of at least 1 for maxListed, got ${maxListed}`);
   }
   if (options.each && hasReplays) throw new InputError('--each leaves no one recording to compare replays with');
+  const readsItsOwn = Boolean(protocol.decoder ?? protocol.index);
+  if (chainId !== undefined && !protocol.decoder) throw new InputError('a chain id needs the --format of a chain');
+  if (
+    readsItsOwn &&
+    (hasReplays || Object.keys(map).length + directKinds.length + (roster?.directKinds.length ?? 0) > 0)
+  ) {
+    throw new InputError(`${protocol.name} fixes what a message is, so it takes no --map, --direct or --replay`);
+  }
   const layout = createLayout({
-    map,
+    map: { ...protocol.map, ...map },
     directKinds: [...(roster?.directKinds ?? []), ...readKinds(directKinds, 'directKinds')],
     relayKinds: roster?.relayKinds,
     needsEvent: hasReplays,
     hasRoster: roster !== undefined,
   });
-  const signaturesChecked = !roster ? 'none' : hasReplays ? 'all' : verify;
-  const secret = crypto.getRandomValues(new Uint8Array(16));
-  return { secret, layout, roster, schemeName, signaturesChecked, oneRun: options.oneRun === true, maxListed };
+  // Replays and a protocol's own rules look at every message, and must know which are authentic.
+  const needsAll = hasReplays || Boolean(protocol.rules?.length && !protocol.index);
+  return {
+    secret: crypto.getRandomValues(new Uint8Array(16)),
+    layout: { ...layout, otherFormats: PROTOCOLS.map(({ format, marks }) => ({ format, marks })) },
+    roster,
+    protocol: { name: protocol.name, module },
+    settings: { chainId },
+    signaturesChecked: !roster ? 'none' : needsAll ? 'all' : verify,
+    oneRun: options.oneRun === true,
+    maxListed,
+  };
 }
 
-export function scanPlanOf({ secret, layout, roster, schemeName }: Job): ScanPlan {
-  // Another scheme may sign any field, so only equal lines are known to be one claim.
-  const signed = schemeName === nativeScheme.name ? 'signature' : 'whole-line';
+export function scanPlanOf({ secret, layout, roster, protocol }: Job): ScanPlan {
+  // Another protocol may sign any field, so only equal lines are known to be one claim.
+  const signed = protocol.name === nativeProtocol.name ? 'signature' : 'whole-line';
   return {
     secret,
     fields: [layout, ...(layout.relayKinds.length > 0 ? [forwardedLayout(layout)] : [])].flatMap(({ parts }) =>

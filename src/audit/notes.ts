@@ -1,7 +1,6 @@
 // What the reader must know to interpret a report.
-import { COMETBFT_SCHEME } from '../protocols/named-schemes.js';
 import type { Findings } from './findings.js';
-import type { Job } from './job.js';
+import type { Context, Job } from './job.js';
 import type { AuditReport, Note } from './report.js';
 
 type Draft = Omit<AuditReport, 'notes' | 'verdict'>;
@@ -14,30 +13,31 @@ export const INCOMPLETE_KEY: Note = {
     'point-to-point kinds with --direct.',
 };
 
-export function notesOn(report: Draft, findings: Findings, job: Job): Note[] {
+export function notesOn(report: Draft, findings: Findings, context: Context): Note[] {
   const notes = [
-    overBudget(report, findings, job),
+    overBudget(report, findings, context),
     separateExecutions(findings),
     mostFail(findings),
     notSought(report),
-    capped(report, job),
+    capped(report, context.job),
   ];
   return notes.filter((note) => note !== undefined);
 }
 
-function overBudget({ convicted }: Draft, { senders }: Findings, { roster, schemeName }: Job): Note | undefined {
-  const { unlistedPower = 0n } = roster ?? {};
-  if (unlistedPower === 'unknown') return undefined;
+function overBudget(
+  { convicted, convictedPower }: Draft,
+  { senders }: Findings,
+  { job, protocol }: Context,
+): Note | undefined {
+  const { roster } = job;
   const consequence = 'so the protocol’s safety guarantee no longer holds.';
-  const powerOf = (agents: Iterable<string>): bigint =>
-    [...agents].reduce((total, agent) => total + (roster?.agents.get(agent)?.power ?? 0n), 0n);
-  const [held, total] = [powerOf(convicted), powerOf(roster?.agents.keys() ?? []) + unlistedPower];
-  if (total > 0n) {
+  if (convictedPower) {
+    const { held, total } = convictedPower;
     const text = `The convicted agents hold ${held} of ${total} voting power, a third or more, ${consequence}`;
-    return 3n * held >= total ? { code: 'over-budget', text } : undefined;
+    return 3n * BigInt(held) >= BigInt(total) ? { code: 'over-budget', text } : undefined;
   }
-  // CometBFT counts power, so a count of validators says nothing.
-  if (schemeName === COMETBFT_SCHEME) return undefined;
+  // Where power counts and is not known, a count of agents says nothing.
+  if (protocol.power || roster?.unlistedPower !== undefined) return undefined;
   const f = roster?.f ?? Math.floor(Math.max(0, senders - 1) / 3);
   const text = `The convicted agents number ${convicted.length}, more than f = ${f}, ${consequence}`;
   return convicted.length > f ? { code: 'over-budget', text } : undefined;

@@ -1,24 +1,49 @@
+// The file of proofs. It is written and read one proof at a time, since together they may be too long for a string.
 import { InputError } from '../errors.js';
 import { canonicalJson } from '../io/canonical.js';
-import { isJsonObject, type Json, parseJson } from '../io/json.js';
+import { isJsonObject, type Json, type JsonObject, parseJson } from '../io/json.js';
+import { toBytes } from '../system/bytes.js';
 import type { Proof } from './proof.js';
 
 const FORMAT = 'byzaudit/proofs';
 const VERSION = 1;
-/** The containers around a logged record: the file, its list, a proof and its list. */
-const WRAPPER_DEPTH = 4;
+/** The containers around a logged record: a proof, and its list. */
+const WRAPPER_DEPTH = 2;
+/** The containers around a proof: the file, and its list. */
+const PROOF_DEPTH = 2;
+const [QUOTE, BACKSLASH, OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE, CLOSE_BRACE] = toBytes('"\\[]{}', 'utf8');
 
-/** The text of a proofs file, with one message to a line. */
+/** The text of a proofs file in pieces, with one message to a line. Of proofs with one id, the first is kept. */
+export function* proofFilePieces(...lists: Iterable<Proof>[]): Generator<string> {
+  const written = new Set<string>();
+  yield `{"format":"${FORMAT}","version":${VERSION},"proofs":[`;
+  for (const proofs of lists) {
+    for (const { messages, ...head } of proofs) {
+      if (written.has(head.id)) continue;
+      const lines = messages.map((message) => `\n    ${canonicalJson(message)}`);
+      yield `${written.size > 0 ? ',' : ''}\n  ${JSON.stringify(head).slice(0, -1)},"messages":[${lines}\n  ]}`;
+      written.add(head.id);
+    }
+  }
+  yield '\n]}\n';
+}
+
 export function formatProofs(proofs: Proof[]): string {
-  const written = proofs.map(({ messages, ...head }) => {
-    const lines = messages.map((message) => `\n    ${canonicalJson(message)}`);
-    return `\n  ${JSON.stringify(head).slice(0, -1)},"messages":[${lines.join(',')}\n  ]}`;
-  });
-  return `{"format":"${FORMAT}","version":${VERSION},"proofs":[${written.join(',')}\n]}\n`;
+  return [...proofFilePieces(proofs)].join('');
 }
 
 export function parseProofs(text: string): Proof[] {
-  const file = parseJson(text, WRAPPER_DEPTH);
+  return [...proofsIn(toBytes(text, 'utf8'))];
+}
+
+export function* proofsIn(bytes: Uint8Array): Generator<Proof> {
+  const decoder = new TextDecoder();
+  const spans = innerObjects(bytes);
+  // The file is parsed with the number of each inner object in its place.
+  const outline = spans.map(
+    ([start], at) => `${decoder.decode(bytes.subarray(spans[at - 1]?.[1], start))}{"at":${at}}`,
+  );
+  const file = parseJson(outline.join('') + decoder.decode(bytes.subarray(spans.at(-1)?.[1])));
   if (!isJsonObject(file) || file.format !== FORMAT || !Array.isArray(file.proofs)) {
     throw new InputError('expected a proofs file, as "byzaudit audit --proofs" writes it');
   }
@@ -27,15 +52,39 @@ export function parseProofs(text: string): Proof[] {
       `this byzaudit reads proofs of version ${VERSION}, got ${canonicalJson(file.version ?? null)}`,
     );
   }
-  return file.proofs.map(readProof);
+  for (const [index, entry] of file.proofs.entries()) {
+    const text = isJsonObject(entry) ? decoder.decode(bytes.subarray(...spans[entry.at as number])) : '{}';
+    try {
+      yield readProof(parseJson(text, WRAPPER_DEPTH) as JsonObject);
+    } catch (error) {
+      throw error instanceof InputError ? new InputError(`proof ${index + 1}: ${error.message}`) : error;
+    }
+  }
 }
 
-function readProof(value: Json, index: number): Proof {
-  const { id, type, scheme, direct, messages } = isJsonObject(value) ? value : ({} as Record<string, Json>);
-  const isType = type === 'equivocation' || type === 'forged-forwarding';
-  const areMessages = Array.isArray(messages) && messages.every(isJsonObject);
-  if (typeof id === 'string' && isType && typeof scheme === 'string' && typeof direct === 'boolean' && areMessages) {
+/** Where each object starts and ends that lies as deep as a proof does. */
+function innerObjects(bytes: Uint8Array): [number, number][] {
+  const spans: [number, number][] = [];
+  for (let at = 0, depth = 0, start = 0, inString = false; at < bytes.length; at++) {
+    const byte = bytes[at];
+    if (byte === QUOTE) inString = !inString;
+    else if (inString) at += Number(byte === BACKSLASH);
+    else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) start = depth++ === PROOF_DEPTH ? at : start;
+    else if (
+      (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) &&
+      --depth === PROOF_DEPTH &&
+      bytes[start] === OPEN_BRACE
+    ) {
+      spans.push([start, at + 1]);
+    }
+  }
+  return spans;
+}
+
+function readProof({ id, type, scheme, direct, messages }: Record<string, Json>): Proof {
+  const areNames = typeof id === 'string' && typeof type === 'string' && typeof scheme === 'string';
+  if (areNames && typeof direct === 'boolean' && Array.isArray(messages) && messages.every(isJsonObject)) {
     return { id, type, scheme, direct, messages };
   }
-  throw new InputError(`proof ${index + 1} needs an id, a known type, a scheme, "direct" and a list of messages`);
+  throw new InputError('expected an id, a type, a scheme, "direct" and a list of messages');
 }

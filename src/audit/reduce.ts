@@ -1,18 +1,30 @@
 // The reduce step: the entries of one partition become findings. All copies of a message meet here, those of the
 // replays too, so each signature is checked once.
 import { Grouping, type Pick } from '../kernels/grouping.js';
-import { claimOf, type Evidence } from '../protocols/authenticate.js';
+import { type Checked, claimOf, failureOf } from '../protocols/authenticate.js';
 import { secondReading } from '../protocols/cell-readings.js';
 import { keyOf, keyText, type Message } from '../protocols/message.js';
+import { forgedSender } from '../protocols/native/forwarding.js';
+import { nativeProtocol } from '../protocols/native/protocol.js';
 import { sha256Hex } from '../protocols/primitives.js';
-import { nativeScheme } from '../protocols/scheme.js';
+import { equivocation } from '../protocols/rules.js';
 import { SignatureChecker } from './checker.js';
 import { type Location, locate, type NumberedChunk } from './chunk.js';
 import type { Boundaries } from './executions.js';
-import { addConflict, byLocation, emptyFindings, type Findings, keepBest, type Limits } from './findings.js';
-import { forgedSender } from './forging.js';
+import {
+  addConflict,
+  byLocation,
+  emptyFindings,
+  type Findings,
+  type Found,
+  keepBest,
+  type Limits,
+  shortened,
+  shortKey,
+} from './findings.js';
 import type { Context } from './job.js';
 import { extend } from './listing.js';
+import { evidenceOf } from './offences.js';
 import { messageAt } from './reread.js';
 import type { Extent } from './storage.js';
 import { Witnesses } from './witnesses.js';
@@ -44,7 +56,9 @@ export function reducePartition(context: Context, task: ReduceTask): ReduceResul
 }
 
 class Examiner {
-  readonly #checker: SignatureChecker | undefined;
+  readonly #checker: SignatureChecker;
+  /** A protocol's own rules see every message, and every file that holds it. */
+  readonly #hasOwnRules: boolean;
   /** The content's hash by the credential's, for the authentic messages that another trace may repeat. */
   readonly #authentic: Map<number, number> | undefined;
   #findings = emptyFindings();
@@ -55,9 +69,10 @@ class Examiner {
     readonly task: ReduceTask,
     hasSeveralTraces: boolean,
   ) {
-    const { job, scheme } = context;
-    this.#checker = job.roster && new SignatureChecker(job.roster, scheme);
-    this.#authentic = job.roster && hasSeveralTraces ? new Map() : undefined;
+    const { job, protocol } = context;
+    this.#checker = new SignatureChecker(job.roster, protocol);
+    this.#hasOwnRules = Boolean(protocol.rules?.length);
+    this.#authentic = job.roster && hasSeveralTraces && !this.#hasOwnRules ? new Map() : undefined;
   }
 
   examineTrace(segments: Segment[]): Findings {
@@ -71,58 +86,84 @@ class Examiner {
     );
     const findings = emptyFindings();
     [this.#findings, this.#conflicts] = [findings, new Map()];
-    for (const pick of grouping.picks({ everyMessage: task.everyMessage, perFile: false })) {
+    const perFile = this.#hasOwnRules;
+    for (const pick of grouping.picks({ everyMessage: task.everyMessage || perFile, perFile })) {
       if (!pick.inConflict && this.#authentic?.get(pick.credential) === pick.content) continue;
       const { chunk } = segments[pick.segment];
-      const location = locate(chunk, pick);
-      const message = messageAt(context, { source: chunk.source, size: chunk.fileSize }, location);
-      if (context.examines?.(message) ?? true) this.#examine(message, location, pick);
+      const message = messageAt(context, { source: chunk.source, size: chunk.fileSize }, locate(chunk, pick));
+      if (context.examines?.(message) ?? true) this.#examine(message, chunk, pick);
     }
-    for (const witnesses of this.#conflicts.values()) {
-      const found = witnesses.finding(task.boundaries);
-      if (found) addConflict(findings, found, witnesses.files, task.limits);
-    }
-    return { ...findings, ...this.#checker?.takeCounts(), senders: grouping.senderCount };
+    for (const witnesses of this.#conflicts.values()) this.#conclude(witnesses);
+    return { ...findings, ...this.#checker.takeCounts(), senders: grouping.senderCount };
   }
 
-  #examine(read: Message, location: Location, pick: Pick): void {
-    const checker = this.#checker;
-    const message = checker?.settle(read) ?? read;
-    const evidence = checker ? checker.check(message) : message.attested ? 'attested' : undefined;
-    if (checker ? !evidence : message.attested === false) {
-      const { copies } = pick;
-      const items = [{ claimedSender: message.sender, location, identity: pick.identity(), copies }];
+  #examine(read: Message, chunk: NumberedChunk, pick: Pick): void {
+    const { roster } = this.context.job;
+    const location = locate(chunk, pick);
+    const checked = this.#checker.check(read);
+    const { message, evidence } = checked;
+    if (roster ? !evidence : message.attested === false) {
+      const [{ copies }, reason] = [pick, roster ? failureOf(message, roster) : 'wrong'];
+      const items = [{ claimedSender: shortened(message.sender), reason, location, identity: pick.identity(), copies }];
       extend(this.#findings.badSignatures, { count: copies, items }, byLocation, this.task.limits.badSignatures);
     }
-    if (checker && evidence) {
-      const isForging = evidence === 'proven' && this.#examineForwarding(message, location, checker);
-      if (!isForging && message.cell === undefined) this.#authentic?.set(pick.credential, pick.content);
-    }
+    const isForging = evidence === 'proven' && this.#examineForwarding(message, location);
+    if (evidence && !isForging && message.cell === undefined) this.#authentic?.set(pick.credential, pick.content);
     // The scanner takes the cells of 5 and "5" for one payload. Only their signatures tell them apart.
-    if (pick.inConflict || (checker && evidence && message.cell !== undefined)) {
-      this.#addWitness(message, location, evidence);
+    if (pick.inConflict || (roster && evidence && message.cell !== undefined))
+      this.#addWitness(checked, location, chunk);
+    // With a roster a bad signature is told as such, and no rule needs to see it.
+    if (this.#hasOwnRules && (evidence || !roster)) {
+      const { bySender } = this.#findings;
+      const [sender, examined] = [
+        JSON.stringify([message.run, message.sender]),
+        { location, evidence, isSecondReading: message !== read },
+      ];
+      bySender.get(sender)?.push(examined) ?? bySender.set(sender, [examined]);
     }
   }
 
-  #examineForwarding(message: Message, location: Location, { roster, scheme }: SignatureChecker): boolean {
-    const claimedSender = forgedSender(message, roster, scheme);
+  #examineForwarding(message: Message, location: Location): boolean {
+    const { job, protocol } = this.context;
+    const claimedSender = job.roster && forgedSender(message, job.roster, protocol);
     if (claimedSender === undefined) return false;
-    const found = { relay: message.sender, claimedSender, location };
+    const found = { relay: shortened(message.sender), claimedSender: shortened(claimedSender), location };
     extend(this.#findings.forgings, { count: 1, items: [found] }, byLocation, this.task.limits.forgings);
     keepBest(this.#findings.forgers, found.relay, found, byLocation);
     return true;
   }
 
-  #addWitness(message: Message, location: Location, evidence: Evidence | undefined): void {
-    const { scheme } = this.context;
-    const key = keyOf(message);
+  #addWitness({ message, evidence }: Checked, location: Location, chunk: NumberedChunk): void {
+    const { job, protocol } = this.context;
+    const key = shortKey(keyOf(message));
     const text = keyText(key);
     const witnesses = this.#conflicts.get(text) ?? new Witnesses(key);
     this.#conflicts.set(text, witnesses);
-    const isSigned = this.#checker !== undefined && evidence !== undefined;
+    const isSigned = job.roster !== undefined && evidence !== undefined;
     const other = isSigned ? undefined : secondReading(message);
-    const claim = isSigned && scheme !== nativeScheme ? claimOf(message, scheme) : undefined;
+    const claim = isSigned && protocol !== nativeProtocol ? claimOf(message, protocol) : undefined;
     const readings = other ? [message.digest, other.digest] : [message.digest];
-    witnesses.add({ location, evidence, readings, signed: claim && sha256Hex(claim.signedBytes) });
+    witnesses.add({ location, chunk, evidence, readings, signed: claim && sha256Hex(claim.signedBytes) });
+  }
+
+  /** Witnesses keep only digests, so a pair that is to be proven is read again and put to the rule. */
+  #conclude(witnesses: Witnesses): void {
+    const { context, task } = this;
+    const best = witnesses.bestPair(task.boundaries);
+    if (!best) return;
+    const { pair, standing } = best;
+    if ('evidence' in standing && standing.evidence === 'proven') {
+      const sides = pair.map(({ chunk, location }) =>
+        this.#checker.check(messageAt(context, { source: chunk.source, size: chunk.fileSize }, location)),
+      );
+      standing.evidence = evidenceOf(context, equivocation.name, sides);
+    }
+    const locations: Found['locations'] = [pair[0].location, pair[1].location];
+    addConflict(
+      this.#findings,
+      { rule: equivocation.name, key: witnesses.key, locations, ...standing },
+      witnesses.files,
+      task.limits,
+    );
   }
 }

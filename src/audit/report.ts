@@ -1,4 +1,4 @@
-import type { Evidence } from '../protocols/authenticate.js';
+import type { Evidence, Failure } from '../protocols/authenticate.js';
 import type { MessageKey } from '../protocols/message.js';
 import type { Proof } from './proof.js';
 import type { Diagram, Lead, ReplayResult } from './replay/results.js';
@@ -13,13 +13,19 @@ export interface Place {
 
 /** One of the two messages of a conflict. */
 export interface Sighting extends Place {
+  /** Only under a rule whose two messages may differ in them. */
+  kind?: string;
+  slot?: string;
   recipient?: string;
   /** The payload's RFC 8785 form, cut to 1,000 characters. */
   payload: string;
   digest: string;
 }
 
+/** A name past 1,000 characters is cut, and ends in its SHA-256. */
 export interface Conflict extends MessageKey {
+  /** `equivocation` for two payloads under one key, or a rule of the protocol's own. */
+  rule: string;
   messages: [Sighting, Sighting];
 }
 
@@ -29,7 +35,7 @@ export interface Equivocation extends Conflict {
 
 export interface UnverifiedConflict extends Conflict {
   /** Why the conflict accuses nobody. */
-  reason: 'unauthenticated' | 'incomplete-key' | 'separate-executions' | 'unfaithful-replay';
+  reason: 'unauthenticated' | 'incomplete-key' | 'separate-executions' | 'unfaithful-replay' | 'rule-failed';
 }
 
 /** A relay that signed its forwarding of a message whose signature it should have found bad. */
@@ -40,6 +46,7 @@ export interface ForgingRelay extends Place {
 
 export interface BadSignature extends Place {
   claimedSender: string;
+  reason: Failure;
 }
 
 export interface RejectedLine extends Place {
@@ -56,6 +63,7 @@ export interface Note {
     | 'over-budget'
     | 'lists-capped'
     | 'roster-incomplete'
+    | 'protocol'
     | 'files-skipped'
     | 'last-row-unended'
     | 'leads-not-weighed';
@@ -69,6 +77,8 @@ export interface AuditReport {
   signaturesChecked: 'all' | 'conflicts' | 'none';
   /** Every agent with an equivocation or a forged forwarding to its name. */
   convicted: string[];
+  /** Their voting power and that of all agents, as decimal text, where the roster accounts for it. */
+  convictedPower?: { held: string; total: string };
   equivocations: Equivocation[];
   forgingRelays: ForgingRelay[];
   unverifiedConflicts: UnverifiedConflict[];
@@ -79,7 +89,7 @@ export interface AuditReport {
   replays: ReplayResult[];
   leads: Lead[];
   notes: Note[];
-  /** Only if asked for: one for each listed equivocation that is proven, and each listed forging relay. */
+  /** Only if asked for: one for each listed offence that is proven, and at least one for each agent so convicted. */
   proofs?: Proof[];
   /** Only if asked for: the events around the first equivocations. */
   diagrams?: Diagram[];

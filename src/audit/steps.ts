@@ -1,11 +1,16 @@
 // An audit is a generator of batches of tasks. Whoever drives it decides where they run: here, on threads or on a
 // cluster.
+import { type IndexTask, runIndexTask } from './indexed.js';
 import type { Context } from './job.js';
 import { type MapResult, type MapTask, mapChunk } from './map.js';
 import { type ReduceResult, type ReduceTask, reducePartition } from './reduce.js';
 
-export type Task = MapTask | ReduceTask;
-export type TaskResult<T extends Task = Task> = T extends MapTask ? MapResult : ReduceResult;
+export type Task = MapTask | ReduceTask | IndexTask;
+export type TaskResult<T extends Task = Task> = T extends MapTask
+  ? MapResult
+  : T extends ReduceTask
+    ? ReduceResult
+    : unknown;
 
 /** Tasks that may run in any order, and at once. */
 export interface Batch<T extends Task = Task> {
@@ -22,7 +27,8 @@ export interface Batch<T extends Task = Task> {
 export type Steps<Outcome> = Generator<Batch, Outcome, void>;
 
 export function runTask(context: Context, task: Task): TaskResult {
-  return task.type === 'map' ? mapChunk(context, task) : reducePartition(context, task);
+  if (task.type === 'map') return mapChunk(context, task);
+  return task.type === 'reduce' ? reducePartition(context, task) : runIndexTask(context, task);
 }
 
 export function runHere<Outcome>(context: Context, steps: Steps<Outcome>): Outcome {

@@ -4,6 +4,7 @@ import { type Chunk, chunksOf, type NumberedChunk } from './chunk.js';
 import { emptyFindings, type Findings, type Limits, mergeTraces } from './findings.js';
 import type { Context } from './job.js';
 import type { MapResult, MapTask } from './map.js';
+import { applyOwnRules } from './own-rules.js';
 import type { ReduceResult, ReduceTask, Segment } from './reduce.js';
 import type { Batch, Steps } from './steps.js';
 import type { LogFile } from './storage.js';
@@ -54,7 +55,7 @@ export function* auditTraces(
     chunks[traceOf.get(session.files[scanned.chunk.file]) as number].push(scanned);
   }
   const boundaries = { oneRun, wholeTraces: new Set<number>() };
-  const found = yield* reduceTraces(chunks, { everyMessage: signaturesChecked === 'all', boundaries, limits });
+  const found = yield* reduceTraces(session, chunks, { everyMessage: signaturesChecked === 'all', boundaries, limits });
   const audited = chunks.map((own, trace) => ({ chunks: own, findings: found.get(trace) ?? emptyFindings() }));
   for (const trace of oneRun ? [] : audited) yield* separateWholeTraces(session, trace, limits);
   return audited;
@@ -70,12 +71,16 @@ function* separateWholeTraces(session: Session, trace: AuditedTrace, limits: Lim
   const wholeTraces = findWholeTraces(session, pooled[0].events ? pooled : yield* scanTrace(session, files, true));
   if (wholeTraces.size < 2) return;
   const boundaries = { oneRun: false, wholeTraces };
-  const again = yield* reduceTraces([trace.chunks], { everyMessage: false, boundaries, limits });
+  const again = yield* reduceTraces(session, [trace.chunks], { everyMessage: false, boundaries, limits });
   const { equivocations, equivocators, unverified, spansExecutions } = again.get(0) as Findings;
   trace.findings = { ...trace.findings, equivocations, equivocators, unverified, spansExecutions };
 }
 
-function* reduceTraces(traces: ScannedChunk[][], settings: Omit<ReduceTask, 'type' | 'segments'>): Steps<ReduceResult> {
+function* reduceTraces(
+  session: Session,
+  traces: ScannedChunk[][],
+  settings: Omit<ReduceTask, 'type' | 'segments'>,
+): Steps<ReduceResult> {
   const chunks = traces.flat();
   const weights = Array.from({ length: chunks[0]?.ends.length ?? 0 }, (_, partition) =>
     sum(chunks.map(({ ends }) => (ends[partition] - (ends[partition - 1] ?? 0)) / ENTRY_BYTES)),
@@ -89,6 +94,7 @@ function* reduceTraces(traces: ScannedChunk[][], settings: Omit<ReduceTask, 'typ
     progress: { label: settings.everyMessage ? 'Checking signatures' : 'Comparing', unit: 'items', weights },
   };
   yield batch;
+  for (const findings of found.values()) applyOwnRules(session, findings, settings.boundaries, settings.limits);
   return found;
 }
 

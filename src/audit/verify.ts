@@ -1,25 +1,36 @@
-import { readCometbftRoster } from '../protocols/cometbft/roster.js';
-import { cometbftScheme } from '../protocols/cometbft/scheme.js';
-import { type Roster, type RosterJson, readRoster } from '../protocols/roster.js';
-import { type SignedBytes, type SigningScheme, schemeFor } from '../protocols/scheme.js';
-import { checkProof, type Proof, type ProofCheck, type Reading } from './proof.js';
+import { chosenProtocol, type ProtocolOptions, rosterFor } from '../protocols/choice.js';
+import { PROTOCOLS } from '../protocols/list.js';
+import type { RosterJson } from '../protocols/native/roster.js';
+import type { Protocol } from '../protocols/protocol.js';
+import {
+  checkProof,
+  createVerifier,
+  type MappingOptions,
+  type Proof,
+  type ProofCheck,
+  type Verifier,
+} from './proof.js';
 
-export interface VerifyOptions extends Reading {
-  /** A proof made with a caller's own function for the signed bytes needs that function, and the same `map`, again. */
-  signedBytes?: SignedBytes;
+/** A proof made under a protocol of your own needs that protocol, and the same `map`, again. */
+export interface VerifyOptions extends MappingOptions, ProtocolOptions {}
+
+export function needsProtocol({ scheme }: Proof): ProofCheck {
+  return { holds: false, reason: `it needs the protocol ${JSON.stringify(scheme)}` };
 }
 
-/** Checks each proof under the one of `schemes` that it names. */
-export function checkProofs(proofs: Proof[], roster: Roster, schemes: SigningScheme[], reading: Reading): ProofCheck[] {
-  return proofs.map((proof) => {
-    const scheme = schemes.find(({ name }) => name === proof.scheme);
-    if (scheme) return checkProof(proof, roster, scheme, reading);
-    return { holds: false, reason: `it needs the signing scheme ${JSON.stringify(proof.scheme)}` };
-  });
-}
-
-/** Checks proofs against a roster, and nothing else. For CometBFT it may be a genesis file or a `/validators` reply. */
+/** Checks proofs against a roster, and nothing else. The roster is in the form that their protocol reads. */
 export function verifyProofs(proofs: Proof[], roster: RosterJson | object, options: VerifyOptions = {}): ProofCheck[] {
-  const read = proofs[0]?.scheme === cometbftScheme.name ? readCometbftRoster : readRoster;
-  return checkProofs(proofs, read(roster), [schemeFor(options.signedBytes), cometbftScheme], options);
+  const chosen = chosenProtocol(options);
+  const protocolNamed = (name: string): Protocol | Promise<Protocol> | undefined =>
+    name === chosen.name ? chosen : PROTOCOLS.find((listed) => listed.name === name)?.load();
+  const verifiers = new Map<string, Verifier>();
+  for (const name of new Set(proofs.map(({ scheme }) => scheme))) {
+    const protocol = protocolNamed(name);
+    if (!protocol || protocol instanceof Promise) continue;
+    verifiers.set(name, createVerifier(protocol, rosterFor(protocol, roster), options));
+  }
+  return proofs.map((proof) => {
+    const verifier = verifiers.get(proof.scheme);
+    return verifier ? checkProof(proof, verifier) : needsProtocol(proof);
+  });
 }

@@ -7,8 +7,7 @@ import type { ScannedChunk, Session } from './trace.js';
 
 /** The chunks must have been scanned with their events. */
 export function findWholeTraces(session: Session, chunks: ScannedChunk[]): Set<number> {
-  const { roster } = session.job;
-  const checker = roster && new SignatureChecker(roster, session.scheme);
+  const checker = new SignatureChecker(session.job.roster, session.protocol);
   const wholeTraces = new Set<number>();
   const firstSenders = new Map<number, number>();
   for (const scanned of chunks) {
@@ -17,7 +16,7 @@ export function findWholeTraces(session: Session, chunks: ScannedChunk[]): Set<n
     for (const row = readRows(session, scanned); row.advance() && !wholeTraces.has(file); ) {
       if (row.event !== 'send' || row.sender === firstSenders.get(file)) continue;
       const message = messageAt(session, session.files[file], locate(scanned.chunk, row.place));
-      if (!(checker ? checker.check(checker.settle(message)) : message.attested)) continue;
+      if (!checker.check(message).evidence) continue;
       if (firstSenders.has(file)) wholeTraces.add(file);
       else firstSenders.set(file, row.sender);
     }

@@ -1,9 +1,9 @@
 // Chooses the two messages that show a conflict best, the same two in any order of input.
 import type { Evidence } from '../protocols/authenticate.js';
 import type { MessageKey } from '../protocols/message.js';
-import { compareLocations, type Location } from './chunk.js';
+import { compareLocations, type Location, type NumberedChunk } from './chunk.js';
 import { type Boundaries, executionsOf } from './executions.js';
-import type { FoundEquivocation, FoundUnverified } from './findings.js';
+import type { Standing } from './findings.js';
 
 const MIN_BEFORE_THINNING = 64;
 const MAX_KEPT = 7;
@@ -11,6 +11,7 @@ const MAX_KEPT_PER_DIGEST = 3;
 
 export interface Witness {
   location: Location;
+  chunk: NumberedChunk;
   evidence: Evidence | undefined;
   /** The payload's digest; two for a table's cell whose reading no signature settles. */
   readings: string[];
@@ -63,8 +64,6 @@ function lowestPair(witnesses: Witness[], differ: Differ): Pair | undefined {
   return undefined;
 }
 
-const locationsOf = ([a, b]: Pair): [Location, Location] => [a.location, b.location];
-
 /** The messages under one key, in space that follows the number of files and not of messages. */
 export class Witnesses {
   #all: Witness[] = [];
@@ -89,20 +88,19 @@ export class Witnesses {
   }
 
   /** Undefined if the key had one payload after all. */
-  finding(boundaries: Boundaries): FoundEquivocation | FoundUnverified | undefined {
-    const { key } = this;
+  bestPair(boundaries: Boundaries): { pair: Pair; standing: Standing } | undefined {
     const authenticated = this.#all.filter(({ evidence }) => evidence);
     const proven = authenticated.filter(({ evidence }) => evidence === 'proven');
     for (const evidence of ['proven', 'attested'] as const) {
-      const pairs = executionsOf(evidence === 'proven' ? proven : authenticated, key.run, boundaries)
+      const pairs = executionsOf(evidence === 'proven' ? proven : authenticated, this.key.run, boundaries)
         .map((execution) => lowestPair(execution, signedDifferently))
         .filter((pair) => pair !== undefined)
         .sort((a, b) => byDigests(a[0], b[0]) || byDigests(a[1], b[1]));
-      if (pairs.length > 0) return { key, locations: locationsOf(pairs[0]), evidence };
+      if (pairs.length > 0) return { pair: pairs[0], standing: { evidence } };
     }
     const apart = lowestPair(authenticated, signedDifferently);
-    if (apart) return { key, locations: locationsOf(apart), reason: 'separate-executions' };
+    if (apart) return { pair: apart, standing: { reason: 'separate-executions' } };
     const pair = lowestPair(this.#all, readDifferently);
-    return pair && { key, locations: locationsOf(pair), reason: 'unauthenticated' };
+    return pair && { pair, standing: { reason: 'unauthenticated' } };
   }
 }

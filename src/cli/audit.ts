@@ -1,18 +1,19 @@
 import { type Command, Option } from 'commander';
 import { DEFAULT_MAX_LISTED } from '../audit/job.js';
-import { formatProofs } from '../audit/proof-file.js';
+import type { Proof } from '../audit/proof.js';
 import type { AuditReport } from '../audit/report.js';
 import { STANDARD_INPUT } from '../io/logs/open.js';
 import { parseFieldMap } from '../protocols/fields.js';
 import { describePlace } from '../report/audit-summary.js';
 import { renderAuditText } from '../report/audit-text.js';
-import { counted, paintFor, printable, printableJson } from '../report/terminal.js';
+import { counted, paintFor, printable, printableJsonPieces } from '../report/terminal.js';
 import { auditFiles, type FileAuditOptions } from '../runtime/audit-files.js';
 import type { LocalOptions } from '../runtime/local-executor.js';
+import { addProofs } from '../runtime/proof-files.js';
 import { refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { addFormatOptions } from './format-options.js';
-import { byteSize, commaList, wholeNumber } from './options.js';
+import { byteSize, commaList, kindList, wholeNumber } from './options.js';
 import { PAGE_OUTPUT, PROOFS_OUTPUT } from './outputs.js';
 import { type Progress, startProgress } from './progress.js';
 
@@ -21,6 +22,7 @@ const MAX_REJECTIONS_PRINTED = 100;
 interface Flags
   extends Pick<FileAuditOptions, 'verify' | 'oneRun' | 'each' | 'strict' | 'leads' | 'maxListed' | 'format'> {
   roster?: string;
+  protocol?: string;
   replay?: string[];
   proofs?: string;
   map?: string[];
@@ -42,11 +44,6 @@ Examples:
 
 Exit codes: 0 clean or benign reordering, 1 equivocation, 2 bad input, 3 inconclusive.`;
 
-/** A comma may separate kinds, or be part of one. */
-function kindList(text: string, earlier: string[] = []): string[] {
-  return [...commaList(text, earlier), text];
-}
-
 export function register(program: Command): void {
   const command = program
     .command('audit')
@@ -54,6 +51,8 @@ export function register(program: Command): void {
     .description('Audit the logs that together are one recording, and compare its replays with it.')
     .argument('[logs...]', 'files or folders; "-" or nothing reads standard input')
     .option('--roster <file>', 'the agents’ keys')
+    .option('--protocol <file>', 'a module that says what another protocol signs, and its rules')
+    .option('--chain-id <id>', 'with the --format of a chain, the chain of votes whose file names none')
     .option('--one-run', 'the files are one execution, even if they name no run or each is a whole trace')
     .option('--each', 'audit every log on its own')
     .option('--replay <files...>', 'replays, each a file or a folder of per-agent logs')
@@ -63,7 +62,7 @@ export function register(program: Command): void {
     .option('--map <pairs>', 'where the log keeps each field, as FIELD=SOURCE,...', commaList)
     .option('--direct <kind>', 'a point-to-point kind; may be repeated', kindList)
     .addOption(new Option('--verify <which>', 'the signatures to check').choices(['all', 'conflicts']).default('all'))
-    .option('--proofs <file>', 'write proofs that "byzaudit verify" can check')
+    .option('--proofs <file>', 'add to a file of proofs that "byzaudit verify" can check')
     .option('--html <file>', 'write the report as one self-contained page')
     .option('--json', 'print the report as JSON')
     .option('--max-listed <n>', 'the most entries in each list', wholeNumber(1), DEFAULT_MAX_LISTED)
@@ -84,29 +83,45 @@ async function run(logs: string[], flags: Flags, command: Command): Promise<void
       { path: flags.proofs, sort: PROOFS_OUTPUT },
       { path: flags.html, sort: PAGE_OUTPUT },
     ],
-    [...logs, ...(flags.replay ?? []), flags.roster],
+    [...logs, ...(flags.replay ?? []), flags.roster, flags.protocol],
   );
   const progress = await startProgress('Scanning', 'bytes');
   const paths = logs.length > 0 ? logs : [STANDARD_INPUT];
-  const { proofs, diagrams, ...report } = await audit(paths, flags, progress).finally(progress.stop);
+  // The verdict is told even if its proofs cannot be written.
+  let failure: unknown;
+  const onProofs = (proofs: Iterable<Proof>): void => {
+    try {
+      if (flags.proofs) addProofs(flags.proofs, proofs);
+    } catch (error) {
+      failure = error;
+    }
+  };
+  const { diagrams, ...report } = await audit(paths, flags, progress, onProofs).finally(progress.stop);
   process.exitCode = exitCodeOf(report);
   printRejections(report);
-  process.stdout.write(flags.json ? printableJson(report, 2) : renderAuditText(report, paintFor(process.stdout)));
-  if (flags.proofs && proofs) writeWholeFile(flags.proofs, formatProofs(proofs));
+  const pieces = flags.json ? printableJsonPieces(report) : [renderAuditText(report, paintFor(process.stdout))];
+  for (const piece of pieces) process.stdout.write(piece);
   if (flags.html) {
     const { renderAuditPage } = await import('../report/page/audit-page.js');
     writeWholeFile(flags.html, renderAuditPage({ ...report, diagrams }));
   }
+  if (failure) throw failure;
 }
 
-async function audit(logs: string[], flags: Flags, progress: Progress): Promise<AuditReport> {
+async function audit(
+  logs: string[],
+  flags: Flags,
+  progress: Progress,
+  onProofs: (proofs: Iterable<Proof>) => void,
+): Promise<AuditReport> {
   const options: FileAuditOptions & LocalOptions = {
     ...flags,
     replays: flags.replay,
     map: parseFieldMap(flags.map ?? []),
     directKinds: flags.direct,
     memoryBytes: flags.memory,
-    proofs: flags.proofs !== undefined,
+    proofs: false,
+    onProofs,
     diagrams: flags.html !== undefined,
     onProgress: ({ done, total, label, unit }) => progress.update(done, total, label, unit),
   };

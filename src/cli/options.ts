@@ -20,3 +20,8 @@ export function byteSize(text: string): number {
   if (amount === undefined) throw new InvalidArgumentError('Expected a size such as 512M or 2G.');
   return Math.floor(Number(amount) * 1024 ** ('kmgt'.indexOf((unit ?? 'm').toLowerCase()) + 1));
 }
+
+/** A comma may separate kinds, or be part of one. */
+export function kindList(text: string, earlier: string[] = []): string[] {
+  return [...commaList(text, earlier), text];
+}

@@ -16,3 +16,9 @@ export function decodeBytes(text: string, length: number): Uint8Array | undefine
   const bytes = decodeBase64(text);
   return bytes?.length === length ? bytes : undefined;
 }
+
+/** Bytes of any length. No base64 as long as a signature is made of hex digits alone, except by design. */
+export function decodeSignature(text: string): Uint8Array | undefined {
+  const hex = text.length % 2 === 0 ? HEX.exec(text)?.[1] : undefined;
+  return hex ? toBytes(hex, 'hex') : decodeBase64(text);
+}

@@ -3,5 +3,5 @@ export type { Json, JsonObject } from '../io/json.js';
 export type { Evidence } from './authenticate.js';
 export type { FieldMap } from './fields.js';
 export type { LogRecord, Message, MessageKey } from './message.js';
-export type { RosterJson } from './roster.js';
-export type { SignedBytes } from './scheme.js';
+export type { RosterJson } from './native/roster.js';
+export type { Protocol, Rule, SignedBytes } from './protocol.js';

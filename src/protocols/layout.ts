@@ -8,6 +8,8 @@ export interface Layout {
   relayKinds: string[];
   /** Replays are compared by their events, so a record without one is of no use. */
   needsEvent: boolean;
+  /** The formats to suggest for a record that lacks a field, and has one of their marks among its names. */
+  otherFormats?: { format: string; marks: string[] }[];
 }
 
 export interface LayoutOptions {

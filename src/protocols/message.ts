@@ -34,6 +34,8 @@ export interface Message {
   run: string;
   kind: string;
   sender: string;
+  /** Everyone who signed an aggregate. `sender` is then one of them. */
+  signers?: readonly string[];
   slot: string;
   recipient: string | undefined;
   /** Whether the kind is point-to-point, which makes the recipient part of the key. */
@@ -48,7 +50,7 @@ export interface Message {
   attested: boolean | undefined;
   event: 'send' | 'receive' | undefined;
   replayOf: string;
-  /** The record as it was written, for signing schemes that cover other fields. */
+  /** The record as it was written, for protocols that cover other fields. */
   record: JsonObject;
 }
 

@@ -6,8 +6,6 @@ const MAX_NAMES_SHOWN = 24;
 const MAX_NAME_LENGTH = 60;
 const MAX_DEPTH_SHOWN = 3;
 
-const COMETBFT_NAMES = ['vote_a', 'signed_header', 'result.signed_header', 'result.block', 'result.blocks'];
-
 /** What other logs call our fields, folded, likeliest first. */
 const SYNONYMS: Record<Field, string[]> = {
   run: ['runid', 'session', 'sessionid', 'chainid', 'execution'],
@@ -48,8 +46,8 @@ function likelySource(field: Field, names: string[]): string | undefined {
 /** Names a missing field, lists the fields that are there, and suggests a mapping for all that seem renamed. */
 export function describeMissingField(record: JsonObject, field: Field, layout: Layout, reason: string): string {
   const names = namesIn(record);
-  if (names.some((name) => COMETBFT_NAMES.includes(name)))
-    return `missing field "${field}"; for CometBFT, add --format cometbft`;
+  const other = layout.otherFormats?.find(({ marks }) => marks.some((mark) => names.includes(mark)));
+  if (other) return `missing field "${field}"; for such replies, add --format ${other.format}`;
   const pairs = FIELDS.flatMap((candidate) => {
     const parts = layout.parts[candidate];
     const isFound = parts.every((part) => part.some((path) => names.includes(path.join('.'))));

@@ -1,33 +1,11 @@
+// The keys of an audit, whichever protocol listed them. They never come from the log.
 import { InputError } from '../errors.js';
-import { isJsonObject, type JsonObject } from '../io/json.js';
 import { toText } from '../system/bytes.js';
-import { decodeBase64, decodeBytes } from './encoding.js';
-import { foldName } from './fields.js';
-import { MAX_AGENTS } from './limits.js';
-import { isSoundPublicKey } from './primitives.js';
-
-export const ROSTER_VERSION = 1;
-
-/** A raw key in base64 or hex, a PEM public key, or a JWK. */
-export type PublicKeyJson = string | { kty: string; crv: string; x: string };
-
-/** A roster as it is written in a file. */
-export interface RosterJson {
-  version?: number;
-  agents: Record<
-    string,
-    { ed25519?: PublicKeyJson | PublicKeyJson[]; hmacSha256?: string; power?: number | bigint | string }
-  >;
-  /** Kinds that may differ by recipient. All others are broadcasts. */
-  directKinds?: string[];
-  /** Kinds whose payload is another agent's message, which the sender must have verified. */
-  relayKinds?: string[];
-  /** The number of faulty agents that the protocol tolerates; floor((n - 1) / 3) unless given. */
-  f?: number;
-}
+import type { Power } from './protocol.js';
 
 export interface AgentKeys {
-  ed25519: Uint8Array[];
+  /** Several for an agent that rotated its key. */
+  publicKeys: Uint8Array[];
   hmacSha256?: Uint8Array;
   /** Voting power, where agents do not count equally. */
   power?: bigint;
@@ -43,93 +21,30 @@ export interface Roster {
   unlistedPower?: bigint | 'unknown';
   /** What a report must say about that lack. */
   caveat?: string;
+  /** Whatever else the protocol reads from it, such as keys that are too many for `agents`. */
+  data?: unknown;
 }
 
-const KEY_BYTES = 32;
-const PEM = /^\s*-----BEGIN PUBLIC KEY-----([^-]+)-----END PUBLIC KEY-----\s*$/;
-/** What precedes the raw key in an Ed25519 SubjectPublicKeyInfo (RFC 8410). */
-const SPKI_PREFIX = '302a300506032b6570032100';
+/** What a protocol's reader must give of a roster. */
+export type RosterEntries = Pick<Roster, 'agents'> & Partial<Roster>;
 
-/** Checks a roster and decodes its keys. No message quotes a key, which may be a secret. */
-export function readRoster(value: unknown): Roster {
-  if (!isJsonObject(value) || !isJsonObject(value.agents)) {
-    throw new InputError('expected a roster such as {"agents":{"NAME":{"ed25519":"KEY"}}}');
+export function completeRoster(entries: RosterEntries): Roster {
+  const { agents } = entries ?? {};
+  const areKeys = (keys: AgentKeys): boolean =>
+    Array.isArray(keys?.publicKeys) && keys.publicKeys.every((key) => key instanceof Uint8Array);
+  if (!(agents instanceof Map) || ![...agents].every(([name, keys]) => typeof name === 'string' && areKeys(keys))) {
+    throw new InputError('expected readRoster to give { agents }, a Map from names to { publicKeys: [Uint8Array] }');
   }
-  if ((value.version ?? ROSTER_VERSION) !== ROSTER_VERSION) {
-    throw new InputError(`this byzaudit reads rosters of version ${ROSTER_VERSION}, got ${value.version}`);
-  }
-  const entries = Object.entries(value.agents);
-  if (entries.length === 0 || entries.length > MAX_AGENTS) {
-    throw new InputError(`expected 1 to ${MAX_AGENTS} agents in the roster, got ${entries.length}`);
-  }
-  const agents = new Map(entries.map(([name, entry]) => [name, readAgent(JSON.stringify(name), entry)]));
   refuseSharedKeys(agents);
-  const f = setting(value, 'f') ?? Math.floor((agents.size - 1) / 3);
-  if (typeof f !== 'number' || !Number.isInteger(f) || f < 0) throw new InputError('"f" must be a whole number');
-  return {
-    agents,
-    directKinds: readKinds(setting(value, 'directKinds') ?? [], 'directKinds'),
-    relayKinds: readKinds(setting(value, 'relayKinds') ?? [], 'relayKinds'),
-    f,
-  };
-}
-
-/** Ignoring `direct_kinds` would make broadcasts of direct kinds, so case and separators in a name do not matter. */
-function setting(object: JsonObject, name: string): unknown {
-  const names = Object.keys(object).filter((key) => foldName(key) === foldName(name));
-  if (names.length > 1)
-    throw new InputError(`"${name}" is given twice, as ${names.map((n) => `"${n}"`).join(' and ')}`);
-  return names.length === 0 ? undefined : (object[names[0]] ?? undefined);
-}
-
-export function readKinds(kinds: unknown, name: string): string[] {
-  const isKind = (kind: unknown): boolean => typeof kind === 'string' || Number.isSafeInteger(kind);
-  if (!Array.isArray(kinds) || !kinds.every(isKind)) throw new InputError(`"${name}" must be a list of kinds`);
-  return kinds.map(String);
-}
-
-function readAgent(agent: string, entry: unknown): AgentKeys {
-  const fields = isJsonObject(entry) ? entry : {};
-  const [keys, secret, power] = ['ed25519', 'hmacSha256', 'power'].map((name) => setting(fields, name));
-  const result: AgentKeys = { ed25519: [keys ?? []].flat().map((key) => readPublicKey(agent, key)) };
-  if (secret !== undefined) {
-    result.hmacSha256 = typeof secret === 'string' ? decodeBase64(secret) : undefined;
-    if (!result.hmacSha256?.length) throw new InputError(`the "hmacSha256" secret of agent ${agent} is not base64`);
-  }
-  if (result.ed25519.length === 0 && !result.hmacSha256) {
-    throw new InputError(`agent ${agent} has no key: expected {"ed25519":"KEY"} or {"hmacSha256":"SECRET"}`);
-  }
-  if (power !== undefined) {
-    if (!/^\d+$/.test(String(power))) throw new InputError(`the "power" of agent ${agent} must be a whole number`);
-    result.power = BigInt(String(power));
-  }
-  return result;
-}
-
-function readPublicKey(agent: string, key: unknown): Uint8Array {
-  if (isJsonObject(key) ? 'd' in key : String(key).includes('PRIVATE KEY')) {
-    throw new InputError(`agent ${agent} is listed with a private key; a roster holds public keys`);
-  }
-  const text = isJsonObject(key) && key.kty === 'OKP' && key.crv === 'Ed25519' ? key.x : key;
-  const bytes = typeof text === 'string' ? decodePublicKey(text) : undefined;
-  if (!bytes) throw new InputError(`the key of agent ${agent} is not an Ed25519 public key in base64, hex, PEM or JWK`);
-  if (!isSoundPublicKey(bytes)) {
-    throw new InputError(`the key of agent ${agent} has small order or is not a valid Ed25519 point`);
-  }
-  return bytes;
-}
-
-function decodePublicKey(text: string): Uint8Array | undefined {
-  const body = (PEM.exec(text)?.[1] ?? text).replace(/\s/g, '');
-  const spki = decodeBytes(body, SPKI_PREFIX.length / 2 + KEY_BYTES);
-  return spki && toText(spki, 'hex').startsWith(SPKI_PREFIX) ? spki.subarray(-KEY_BYTES) : decodeBytes(body, KEY_BYTES);
+  const { directKinds = [], relayKinds = [], f = Math.floor(Math.max(0, agents.size - 1) / 3) } = entries;
+  return { ...entries, directKinds, relayKinds, f };
 }
 
 /** Either holder of a shared key could sign in the other's name. */
 function refuseSharedKeys(agents: Map<string, AgentKeys>): void {
   const owners = new Map<string, string>();
-  for (const [name, { ed25519, hmacSha256 }] of agents) {
-    for (const key of hmacSha256 ? [...ed25519, hmacSha256] : ed25519) {
+  for (const [name, { publicKeys, hmacSha256 }] of agents) {
+    for (const key of hmacSha256 ? [...publicKeys, hmacSha256] : publicKeys) {
       const text = toText(key, 'base64');
       const owner = owners.get(text) ?? name;
       if (owner !== name) {
@@ -138,4 +53,13 @@ function refuseSharedKeys(agents: Map<string, AgentKeys>): void {
       owners.set(text, name);
     }
   }
+}
+
+/** Undefined unless the roster accounts for all the power. */
+export function listedPower({ agents, unlistedPower = 0n }: Roster, holders: string[]): Power | undefined {
+  if (unlistedPower === 'unknown') return undefined;
+  const powerOf = (names: Iterable<string>): bigint =>
+    [...names].reduce((total, name) => total + (agents.get(name)?.power ?? 0n), 0n);
+  const total = powerOf(agents.keys()) + unlistedPower;
+  return total > 0n ? { held: powerOf(holders), total } : undefined;
 }

@@ -1,6 +1,8 @@
 // The sentences that the text report and the page share. They are plain text, which each view makes safe.
-import type { AuditReport, Equivocation, Place, UnverifiedConflict } from '../audit/report.js';
+import type { AuditReport, BadSignature, Equivocation, Place, UnverifiedConflict } from '../audit/report.js';
 import type { MessageKey } from '../protocols/message.js';
+import { FORGED_FORWARDING } from '../protocols/native/forwarding.js';
+import { equivocation } from '../protocols/rules.js';
 import { counted, excerpt, printable } from './terminal.js';
 
 const MAX_NAMED = 8;
@@ -8,14 +10,16 @@ const MAX_NAME_LENGTH = 80;
 
 /** A suspect's text, in quotes unless it is a plain word, so that it cannot pass for ours. */
 export function quoted(text: string): string {
-  return /^[\w./:@+-]+$/.test(text) ? excerpt(text, MAX_NAME_LENGTH) : excerpt(JSON.stringify(text), MAX_NAME_LENGTH);
+  return /^[\w./:@+-]+$/.test(text)
+    ? excerpt(text, MAX_NAME_LENGTH)
+    : excerpt(JSON.stringify(text.slice(0, MAX_NAME_LENGTH)), MAX_NAME_LENGTH);
 }
 
 function listed(items: string[]): string {
   return items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')} and ${items.at(-1)}`;
 }
 
-function agents(names: string[]): string {
+export function describeAgents(names: string[]): string {
   const more = names.length > MAX_NAMED ? [counted(names.length - MAX_NAMED, 'other')] : [];
   return `${names.length === 1 ? 'agent' : 'agents'} ${listed([...names.slice(0, MAX_NAMED).map(quoted), ...more])}`;
 }
@@ -33,7 +37,21 @@ const UNVERIFIED_BECAUSE: Record<UnverifiedConflict['reason'], string> = {
   'incomplete-key': 'the key is probably missing a field',
   'separate-executions': 'they may come from separate executions',
   'unfaithful-replay': 'they come from an unfaithful replay',
+  'rule-failed': 'the protocol’s rule threw an error on them',
 };
+
+const BAD_BECAUSE: Record<BadSignature['reason'], string> = {
+  wrong: 'and its signature does not verify',
+  missing: 'and has no signature',
+  'no-key': 'for whom the roster has no key',
+};
+
+/** What an agent did, to be followed by the slot. */
+export function describeOffence(rule: string, verb: 'signed' | 'sent' = 'signed'): string {
+  if (rule === FORGED_FORWARDING) return 'forwarded a forgery in';
+  if (rule === equivocation.name) return `${verb} two different payloads for`;
+  return `${verb} two messages that break the rule ${quoted(rule)}, one of them for`;
+}
 
 export function describePlace({ file, line }: Place): string {
   return `${printable(file)}:${line}`;
@@ -41,15 +59,19 @@ export function describePlace({ file, line }: Place): string {
 
 /** What was done, and what shows it. */
 export function equivocationSentences(found: Equivocation): [string, string] {
-  const who = `Agent ${quoted(found.sender)}`;
-  const what = `two different payloads for ${describeKey(found)}.`;
-  return found.evidence === 'proven'
-    ? [`${who} signed ${what}`, 'Proven by Ed25519 signatures.']
-    : [`${who} sent ${what}`, 'Attested by a MAC or by the logger, which a third party must trust.'];
+  const isProven = found.evidence === 'proven';
+  return [
+    `Agent ${quoted(found.sender)} ${describeOffence(found.rule, isProven ? 'signed' : 'sent')} ${describeKey(found)}.`,
+    isProven ? 'Proven by its signatures.' : 'Attested by a MAC or by the logger, which a third party must trust.',
+  ];
 }
 
 export function unverifiedSentence(found: UnverifiedConflict): string {
-  const conflict = `Different payloads bear the name ${quoted(found.sender)} in ${describeKey(found)}`;
+  const what =
+    found.rule === equivocation.name
+      ? 'Different payloads'
+      : `Two messages that may break the rule ${quoted(found.rule)}`;
+  const conflict = `${what} bear the name ${quoted(found.sender)} in ${describeKey(found)}`;
   return `${conflict}, but ${UNVERIFIED_BECAUSE[found.reason]}.`;
 }
 
@@ -76,7 +98,10 @@ export function lineLists({ forgingRelays, badSignatures, rejected, counts }: Au
     },
     {
       heading: 'Bad signatures, which do not count against the named sender',
-      lines: lines(badSignatures, ({ claimedSender }) => `claims to be from ${quoted(claimedSender)}`),
+      lines: lines(
+        badSignatures,
+        ({ claimedSender, reason }) => `claims to be from ${quoted(claimedSender)}, ${BAD_BECAUSE[reason]}`,
+      ),
       count: counts.badSignatures,
     },
     {
@@ -99,17 +124,24 @@ function doubts({ counts, replays }: AuditReport): string[] {
   return found.filter(([count]) => count > 0).map(([count, noun]) => counted(count, noun));
 }
 
+function powerSentence({ convictedPower }: AuditReport): string {
+  if (!convictedPower) return '';
+  // Rounded down, so that just under a third never reads as a third.
+  const percent = Number((10n ** 6n * BigInt(convictedPower.held)) / BigInt(convictedPower.total)) / 10 ** 4;
+  return ` The convicted hold ${percent > 0 ? percent : 'less than 0.0001'}% of the voting power.`;
+}
+
 /** The verdict in a sentence. */
 export function verdictSentence(report: AuditReport): string {
   const unique = (names: string[]): string[] => [...new Set(names)];
   const liars = unique(report.equivocations.map(({ sender }) => sender));
   const relays = unique(report.forgingRelays.map(({ relay }) => relay));
-  const forged = relays.length > 0 ? ` As a relay, ${agents(relays)} vouched for a forgery.` : '';
+  const forged = relays.length > 0 ? ` As a relay, ${describeAgents(relays)} vouched for a forgery.` : '';
   const messages = counted(report.messages, 'message');
   switch (report.verdict) {
     case 'equivocation': {
       const slots = counted(report.counts.equivocations, 'slot');
-      return `Equivocation: ${agents(liars)} sent conflicting messages in ${slots}.${forged}`;
+      return `Equivocation: ${describeAgents(liars)} sent conflicting messages in ${slots}.${forged}${powerSentence(report)}`;
     }
     case 'inconclusive':
       return `Inconclusive: no equivocation is shown in ${messages}, but the audit met ${listed(doubts(report))}.${forged}`;
@@ -120,9 +152,13 @@ export function verdictSentence(report: AuditReport): string {
   }
 }
 
-export function scopeSentence({ messages, signaturesChecked }: AuditReport): string {
+export function scopeSentence({ messages, signaturesChecked, badSignatures, counts }: AuditReport): string {
+  const mayLackKeys =
+    badSignatures.length < counts.badSignatures || badSignatures.some(({ reason }) => reason === 'no-key');
   const checked = {
-    all: 'every signature was checked',
+    all: mayLackKeys
+      ? 'signatures were checked for the senders whose keys the roster has'
+      : 'every signature was checked',
     conflicts: 'the signatures in conflicts were checked',
     none: 'no signature was checked, since no roster was given',
   };

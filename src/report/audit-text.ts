@@ -61,7 +61,8 @@ function describeMessages({ messages }: Conflict): string[] {
     const to = message.recipient === undefined ? '' : `  to ${quoted(message.recipient)}`;
     const payload = `${start > 0 ? '…' : ''}${excerpt(message.payload.slice(start), PAYLOAD_WIDTH)}`;
     const digest = messages[0].payload === messages[1].payload ? `  (SHA-256 ${message.digest.slice(0, 12)}…)` : '';
-    return `  ${describePlace(message)}${to}  ${payload}${digest}`;
+    const slot = message.slot === undefined ? '' : `  slot ${quoted(message.slot)}`;
+    return `  ${describePlace(message)}${slot}${to}  ${payload}${digest}`;
   });
 }
 

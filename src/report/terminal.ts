@@ -1,6 +1,7 @@
 import { styleText } from 'node:util';
 
 const MAX_SHOWN_CHARACTERS = 200;
+const ITEMS_PER_PIECE = 512;
 // Controls, format characters (bidirectional overrides among them), line separators and lone surrogates.
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Cs}]/gu;
 
@@ -32,4 +33,23 @@ export function printableJson(value: unknown, indent?: number): string {
   const escapeUnits = (character: string): string =>
     character.replace(/[^\n]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
   return `${JSON.stringify(value, undefined, indent).replace(UNPRINTABLE, escapeUnits)}\n`;
+}
+
+/** `printableJson(object, 2)` in pieces, since its lists together may be too long for one string. */
+export function* printableJsonPieces(object: object): Generator<string> {
+  let separator = '{';
+  for (const [name, value] of Object.entries(object)) {
+    if (value === undefined) continue;
+    const opening = `  ${JSON.stringify(name)}: [\n`;
+    const member = (part: unknown): string => printableJson({ [name]: part }, 2).slice('{\n'.length, -'\n}\n'.length);
+    if (Array.isArray(value) && value.length > ITEMS_PER_PIECE) {
+      for (let at = 0; at < value.length; at += ITEMS_PER_PIECE) {
+        const items = member(value.slice(at, at + ITEMS_PER_PIECE)).slice(opening.length, -'\n  ]'.length);
+        yield at === 0 ? `${separator}\n${opening}${items}` : `,\n${items}`;
+      }
+      yield '\n  ]';
+    } else yield `${separator}\n${member(value)}`;
+    separator = ',';
+  }
+  yield '\n}\n';
 }

@@ -5,24 +5,22 @@ import type { AuditReport, Note } from '../audit/report.js';
 import type { Input, LogFile } from '../audit/storage.js';
 import type { Session } from '../audit/trace.js';
 import { InputError } from '../errors.js';
-import {
-  type FormatOptions,
-  type Opening,
-  openInput,
-  type Spool,
-  STANDARD_INPUT,
-  schemeNameOf,
-} from '../io/logs/open.js';
-import { loadRoster } from '../io/roster-file.js';
-import { schemeNamed } from '../protocols/named-schemes.js';
-import type { RosterJson } from '../protocols/roster.js';
-import { type SigningScheme, schemeFor } from '../protocols/scheme.js';
+import { type FormatOptions, type Opening, openInput, type Spool, STANDARD_INPUT } from '../io/logs/open.js';
+import { LOG_FORMATS, type LogFormat } from '../io/logs/opening.js';
+import { PROTOCOLS } from '../protocols/list.js';
+import { loadRoster, openProtocol, type ProtocolFileOptions } from '../protocols/load.js';
+import type { RosterJson } from '../protocols/native/roster.js';
+import type { Protocol } from '../protocols/protocol.js';
 import { drive, type Executor, type Progress } from './executor.js';
 import { LocalExecutor, type LocalOptions } from './local-executor.js';
 
-export interface FileAuditOptions extends AuditOptions, FormatOptions {
+export const AUDIT_FORMATS: string[] = [...LOG_FORMATS, ...PROTOCOLS.map(({ format }) => format)];
+
+export interface FileAuditOptions extends AuditOptions, Omit<FormatOptions, 'format'>, ProtocolFileOptions {
+  /** One of `AUDIT_FORMATS`. Each file's name and first bytes show its format, unless it is a protocol's own. */
+  format?: string;
   /** A roster, or the path of its file. */
-  roster?: RosterJson | string;
+  roster?: RosterJson | object | string;
   /** Each replay's file, or its folder of per-agent logs. */
   replays?: string[];
   onProgress?(progress: Progress): void;
@@ -31,7 +29,7 @@ export interface FileAuditOptions extends AuditOptions, FormatOptions {
 /** An audit whose roster has been read and whose logs are open. */
 export interface OpenAudit extends AuditInputs {
   job: Job;
-  scheme: SigningScheme;
+  protocol: Protocol;
   /** Throws if a file is no longer as it was when it was opened. */
   refuseChanged(): void;
 }
@@ -39,7 +37,9 @@ export interface OpenAudit extends AuditInputs {
 /** Audits the files and folders that together are one recording. `-` is standard input. */
 export async function auditFiles(paths: string[], options: FileAuditOptions & LocalOptions = {}): Promise<AuditReport> {
   // A function cannot be sent to another thread.
-  const executor = new LocalExecutor(options.signedBytes ? { ...options, threads: 1 } : options);
+  const executor = new LocalExecutor(
+    options.signedBytes || typeof options.protocol === 'object' ? { ...options, threads: 1 } : options,
+  );
   try {
     return await auditWith(executor, await openAudit(paths, options, () => executor.createSpool()), options);
   } finally {
@@ -52,23 +52,30 @@ export async function openAudit(
   options: FileAuditOptions,
   createSpool: () => Spool,
 ): Promise<OpenAudit> {
-  const { replays: replayPaths = [], signedBytes } = options;
+  const { replays: replayPaths = [], format } = options;
   checkPaths(paths, replayPaths);
-  const scheme = (!signedBytes && (await schemeNamed(schemeNameOf(options)))) || schemeFor(signedBytes);
-  const roster = options.roster === undefined ? undefined : await loadRoster(options.roster, scheme.name);
-  const job = createJob(options, { roster, schemeName: scheme.name, hasReplays: replayPaths.length > 0 });
+  if (format !== undefined && !AUDIT_FORMATS.includes(format)) {
+    throw new InputError(`expected one of ${AUDIT_FORMATS.join(', ')} as the format, got ${JSON.stringify(format)}`);
+  }
+  const { protocol, module } = await openProtocol(options);
+  const roster = options.roster === undefined ? undefined : loadRoster(options.roster, protocol);
+  const job = createJob(options, { roster, protocol, module, hasReplays: replayPaths.length > 0 });
+  const decoder = protocol.decoder?.(job.settings);
 
   const opened = new Map<string, Stats>();
   const notes: Note[] = roster?.caveat ? [{ code: 'roster-incomplete', text: roster.caveat }] : [];
   const opening: Opening = {
     ...options,
+    // An index reads the bytes as they are, as the scanner does those of JSON Lines.
+    format: protocol.index ? 'jsonl' : decoder ? undefined : (format as LogFormat | undefined),
+    decoder,
     layout: job.layout,
     createSpool,
     onFile: (path, stats) => opened.set(path, stats),
     onNote: (note) => notes.push(note),
   };
   const [recording, replays] = [await openAll(paths, opening), await openAll(replayPaths, opening)];
-  return { job, scheme, recording, replays, notes, refuseChanged: () => refuseChanged(opened) };
+  return { job, protocol, recording, replays, notes, refuseChanged: () => refuseChanged(opened) };
 }
 
 export function filesOf({ recording, replays }: AuditInputs): LogFile[] {
@@ -77,7 +84,7 @@ export function filesOf({ recording, replays }: AuditInputs): LogFile[] {
 
 export async function auditWith(executor: Executor, audit: OpenAudit, options: FileAuditOptions): Promise<AuditReport> {
   const { storage, maxChunkBytes } = executor;
-  const session: Session = { job: audit.job, scheme: audit.scheme, files: filesOf(audit), storage, maxChunkBytes };
+  const session: Session = { job: audit.job, protocol: audit.protocol, files: filesOf(audit), storage, maxChunkBytes };
   try {
     return await drive(
       auditSteps(session, audit, options),

@@ -2,7 +2,7 @@
 import { workerData } from 'node:worker_threads';
 import type { Context, Job } from '../audit/job.js';
 import { runTask, type Task, type TaskResult } from '../audit/steps.js';
-import { schemeNamed } from '../protocols/named-schemes.js';
+import { loadProtocol } from '../protocols/load.js';
 import type { BundleOutcome, BundleRunner } from './cluster/bundle-runner.js';
 import type { Reference } from './cluster/exchange.js';
 import { LocalStorage, type StorageBudget } from './local-storage.js';
@@ -16,9 +16,7 @@ let context: Promise<Context> | undefined;
 let runner: BundleRunner | undefined;
 
 async function localContext({ job, budget }: LocalSetup): Promise<Context> {
-  const scheme = await schemeNamed(job.schemeName);
-  if (!scheme) throw new Error(`the signing scheme ${job.schemeName} cannot run on a thread`);
-  return { job, scheme, storage: new LocalStorage(budget) };
+  return { job, protocol: await loadProtocol(job.protocol), storage: new LocalStorage(budget) };
 }
 
 /** Returns as soon as a thread has started. */

@@ -22,3 +22,6 @@ export const toBytes: typeof Bytes.toBytes = (text, encoding) => {
 
 export const toText: typeof Bytes.toText = (bytes, encoding) =>
   encoding === 'hex' ? bytesToHex(bytes) : btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
+
+export const sameBytes: typeof Bytes.sameBytes = (a, b) =>
+  a.length === b.length && a.every((byte, at) => byte === b[at]);

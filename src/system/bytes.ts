@@ -11,3 +11,7 @@ export function toBytes(text: string, encoding: 'utf8' | 'base64' | 'hex'): Uint
 export function toText(bytes: Uint8Array, encoding: 'base64' | 'hex'): string {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString(encoding);
 }
+
+export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
+  return Buffer.compare(a, b) === 0;
+}

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { canonicalJson, publicKeyOf, Signer } from '../../src/index.js';
 import { digestOf } from '../../src/io/canonical.js';
-import { statementBytes } from '../../src/protocols/scheme.js';
+import { statementBytes } from '../../src/protocols/native/protocol.js';
 import { byzaudit, scratchFile } from '../support/command.js';
 
 const block = (page, language) =>

@@ -6,7 +6,7 @@ import { publicKeyOf } from '../../src/agents/keys.js';
 import { formatRecord } from '../../src/agents/record.js';
 import { Signer } from '../../src/agents/signer.js';
 import { digestOf } from '../../src/io/canonical.js';
-import { readReceipt } from '../../src/protocols/receipt.js';
+import { readReceipt } from '../../src/protocols/native/receipt.js';
 import { keyOf, rosterOf, thrownBy } from './support.js';
 
 const roster = rosterOf(['a', 'b', 'c']);

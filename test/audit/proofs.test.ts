@@ -12,7 +12,11 @@ const share = (recipient, payload) => says('e', 1, payload, { kind: 'share', rec
 describe('a proof', () => {
   it('holds just the two signed messages, under one id in either order', () => {
     const proof = proofOf(lie);
-    expect(check(proof)).toEqual({ holds: true, key: { run: 'r', kind: 'vote', sender: 'e', slot: '9' } });
+    expect(check(proof)).toEqual({
+      holds: true,
+      convicted: ['e'],
+      key: { run: 'r', kind: 'vote', sender: 'e', slot: '9' },
+    });
     expect(formatProofs([proof])).not.toContain('private');
     expect(proofOf(lie.toReversed())).toEqual(proof);
     expect(check({ ...proof, messages: proof.messages.toReversed() }).holds).toBe(true);
@@ -25,9 +29,9 @@ describe('a proof', () => {
 
   it.each([
     ['one message twice', [lie[0], lie[0]], /same/],
-    ['two slots', [lie[0], says('e', 10, 'Q')], /different keys/],
-    ['two runs', [lie[0], says('e', 9, 'Q', { run: 'replay' })], /different keys/],
-    ['two recipients of a direct kind', [share('a', 1), share('b', 2)], /different keys/],
+    ['two slots', [lie[0], says('e', 10, 'Q')], /no equivocation/],
+    ['two runs', [lie[0], says('e', 9, 'Q', { run: 'replay' })], /no equivocation/],
+    ['two recipients of a direct kind', [share('a', 1), share('b', 2)], /no equivocation/],
     ['another agent’s signature', [lie[0], says('e', 9, 'Q', {}, { key: 'f' })], /signature/],
     ['an altered payload', [lie[0], { ...lie[1], payload: 'R' }], /signature/],
     ['one message', [lie[0]], /number/],

@@ -8,10 +8,11 @@ import { ENTRY_WORDS, positionOf } from '../../src/kernels/entry.js';
 import { createLayout, forwardedLayout } from '../../src/protocols/layout.js';
 import { MAX_FORWARDING_DEPTH } from '../../src/protocols/limits.js';
 import { keyOf, keyText, readMessage } from '../../src/protocols/message.js';
+import { nativeProtocol } from '../../src/protocols/native/protocol.js';
 
 const SENDER_ONLY = 3;
 const decoder = new TextDecoder('utf-8', { fatal: true });
-const baseJob = createJob({}, { roster: undefined, schemeName: 'byzaudit/1', hasReplays: false });
+const baseJob = createJob({}, { roster: undefined, protocol: nativeProtocol, hasReplays: false });
 
 function attempt(read) {
   const { stackTraceLimit } = Error;

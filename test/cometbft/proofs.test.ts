@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { verifyProofs } from '../../src/audit/verify.js';
-import { cometbftScheme } from '../../src/protocols/cometbft/scheme.js';
+import { signedBytes } from '../../src/protocols/cometbft/signing.js';
 import { createLayout } from '../../src/protocols/layout.js';
 import { readMessage } from '../../src/protocols/message.js';
 import { accused, publicKeyOf } from '../audit/support.js';
@@ -48,7 +48,7 @@ describe('proofs', () => {
 
 describe('the signed bytes', () => {
   const record = { run: CHAIN, kind: 'precommit', sender: addressOf('a'), slot: '10/0', payload: X, timestamp: TIME };
-  const bytesOf = (fields) => cometbftScheme.signedBytes(readMessage({ ...record, ...fields }, createLayout()));
+  const bytesOf = (fields) => signedBytes(readMessage({ ...record, ...fields }, createLayout()));
 
   it('are CometBFT’s', () => expect(Buffer.from(bytesOf({}))).toEqual(signBytes(vote('a', X))));
 

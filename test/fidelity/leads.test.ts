@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { attributeByzantine } from '../../src/audit/index.js';
 import { digestOf } from '../../src/io/canonical.js';
-import { receiptFor } from '../../src/protocols/receipt.js';
+import { receiptFor } from '../../src/protocols/native/receipt.js';
 import { simulateConsensus } from '../../src/simulate/consensus.js';
 import { createRandom } from '../../src/system/random.js';
 import { audit, delivered, folder, names, receive, send, toEveryone, vote } from './support.js';

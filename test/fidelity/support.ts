@@ -2,8 +2,8 @@ import { auditSteps } from '../../src/audit/audit.js';
 import { createJob } from '../../src/audit/job.js';
 import { runHere } from '../../src/audit/steps.js';
 import { memoryStorage } from '../../src/audit/storage.js';
-import { readRoster } from '../../src/protocols/roster.js';
-import { nativeScheme } from '../../src/protocols/scheme.js';
+import { nativeProtocol } from '../../src/protocols/native/protocol.js';
+import { readRoster } from '../../src/protocols/native/roster.js';
 import { classifyReplay } from '../../src/reference/fidelity.js';
 import { createRandom } from '../../src/system/random.js';
 
@@ -49,10 +49,10 @@ export function audit(recording, { replays = [], roster = undefined, chunkBytes 
     recording: [toInput(recording, 'recording')],
     replays: replays.map((replay, index) => toInput(replay, `replay ${index + 1}`)),
   };
-  const setup = { roster: roster && readRoster(roster), schemeName: nativeScheme.name, hasReplays: replays.length > 0 };
+  const setup = { roster: roster && readRoster(roster), protocol: nativeProtocol, hasReplays: replays.length > 0 };
   const session = {
     job: createJob(options, setup),
-    scheme: nativeScheme,
+    protocol: nativeProtocol,
     storage: memoryStorage,
     files: [...inputs.recording, ...inputs.replays].flatMap(({ files }) => files),
     maxChunkBytes: chunkBytes,

@@ -1,7 +1,7 @@
 import { createPublicKey } from 'node:crypto';
 import { ED25519_TORSION_SUBGROUP } from '@noble/curves/ed25519.js';
 import { describe, expect, it } from 'vitest';
-import { readRoster } from '../../src/protocols/roster.js';
+import { readRoster } from '../../src/protocols/native/roster.js';
 import { privateKeyOf, publicKeyOf } from '../audit/support.js';
 
 const key = createPublicKey(privateKeyOf('a'));
@@ -15,7 +15,7 @@ describe('a roster', () => {
     ['PEM', key.export({ format: 'pem', type: 'spki' }).replaceAll('\n', '\r\n')],
     ['JWK', key.export({ format: 'jwk' })],
   ])('takes a key as %s', (_, written) => {
-    expect(Buffer.from(readRoster(withKey(written)).agents.get('a').ed25519[0])).toEqual(raw);
+    expect(Buffer.from(readRoster(withKey(written)).agents.get('a').publicKeys[0])).toEqual(raw);
   });
 
   it('takes its settings in other spellings', () => {

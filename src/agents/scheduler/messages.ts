@@ -3,7 +3,7 @@ import { digestOf } from '../../io/canonical.js';
 import { isJsonObject, type Json } from '../../io/json.js';
 import type { Layout } from '../../protocols/layout.js';
 import type { Message } from '../../protocols/message.js';
-import { receiptFor } from '../../protocols/receipt.js';
+import { receiptFor } from '../../protocols/native/receipt.js';
 import { type Draft, readRecord } from '../record.js';
 import { type Forwarding, refuseReservedKind, refuseUnlessRelayKind } from '../signer.js';
 import type { Mail, Outgoing, Sends } from './types.js';

@@ -3,8 +3,8 @@ import { digestOf } from '../../io/canonical.js';
 import { checkClaim, claimOf } from '../../protocols/authenticate.js';
 import { createLayout } from '../../protocols/layout.js';
 import type { Message } from '../../protocols/message.js';
+import type { Protocol } from '../../protocols/protocol.js';
 import type { Roster } from '../../protocols/roster.js';
-import type { SigningScheme } from '../../protocols/scheme.js';
 import { isLocalKind, TIMER_KIND } from '../context.js';
 import { readRecord } from '../record.js';
 import { forwardedForm, type TraceEvent, type Unsigned, unsignedOf } from './messages.js';
@@ -22,13 +22,13 @@ export interface Recording {
 /** The usable events of one run. */
 export function readRecording(
   entries: Iterable<unknown>,
-  { roster, scheme, run }: { roster: Roster | undefined; scheme: SigningScheme; run: string | undefined },
+  { roster, protocol, run }: { roster: Roster | undefined; protocol: Protocol; run: string | undefined },
 ): Recording {
   if (typeof entries === 'string' || !(Symbol.iterator in Object(entries))) {
     throw new InputError(`expected a list of records or of lines, got ${entries === null ? null : typeof entries}`);
   }
   const layout = createLayout({ ...roster, needsEvent: true });
-  const unwrap = authenticator(roster, scheme);
+  const unwrap = authenticator(roster, protocol);
   const recording: Omit<Recording, 'run'> = { events: [], ignored: [] };
   const runs = new Set<string>();
   let line = 0;
@@ -68,13 +68,13 @@ function chooseRun(runs: string[], wanted: string | undefined, ignored: Recordin
 }
 
 /** Checks each distinct signature once, those of forwarded messages too. */
-function authenticator(roster: Roster | undefined, scheme: SigningScheme): (message: Message) => Unsigned {
+function authenticator(roster: Roster | undefined, protocol: Protocol): (message: Message) => Unsigned {
   const innerLayout = createLayout(roster);
   const authentic = new Map<string | undefined, Message>();
 
   function isAuthentic(message: Message): boolean {
     if (!roster || isSameStatement(authentic.get(message.signature), message)) return true;
-    if (!checkClaim(claimOf(message, scheme), roster.agents.get(message.sender), scheme)) return false;
+    if (!checkClaim(claimOf(message, protocol), roster.agents.get(message.sender), protocol)) return false;
     authentic.set(message.signature, message);
     return true;
   }

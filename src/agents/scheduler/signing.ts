@@ -2,9 +2,11 @@ import { InputError } from '../../errors.js';
 import { canonicalJson, digestOf } from '../../io/canonical.js';
 import { checkClaim, claimOf } from '../../protocols/authenticate.js';
 import type { Message } from '../../protocols/message.js';
+import { protocolFor } from '../../protocols/native/protocol.js';
+import { readRoster } from '../../protocols/native/roster.js';
 import { sha256Hex } from '../../protocols/primitives.js';
-import { type Roster, readRoster } from '../../protocols/roster.js';
-import { type SigningScheme, schemeFor } from '../../protocols/scheme.js';
+import type { Protocol } from '../../protocols/protocol.js';
+import type { Roster } from '../../protocols/roster.js';
 import { toText } from '../../system/bytes.js';
 import { TIMER_KIND } from '../context.js';
 import { type SigningKey, signingKeyOf } from '../keys.js';
@@ -20,7 +22,7 @@ export interface Signing {
   roster: Roster | undefined;
   /** Empty for an unsigned trace. */
   keys: Map<string, SigningKey>;
-  scheme: SigningScheme;
+  protocol: Protocol;
 }
 
 interface Origin {
@@ -29,10 +31,10 @@ interface Origin {
   replayOf: string | undefined;
 }
 
-/** The roster and the scheme of a run, before it is known which agents run. */
+/** The roster and the protocol of a run, before it is known which agents run. */
 export function signingFor({ roster, keys, signedBytes }: RunOptions): Signing {
   if (keys && !roster) throw new InputError('"keys" needs a "roster", which says which kinds are direct');
-  return { roster: roster && readRoster(roster), keys: new Map(), scheme: schemeFor(signedBytes) };
+  return { roster: roster && readRoster(roster), keys: new Map(), protocol: protocolFor(signedBytes) };
 }
 
 export function withKeysOf(agents: string[], signing: Signing, keys: RunOptions['keys']): Signing {
@@ -60,12 +62,12 @@ export function signTrace(events: TraceEvent[], signing: Signing, origin: Origin
   }
 
   function sign({ message, inner, original }: Unsigned, signer: string): SignedRecord {
-    if (original) return recordOf(original, signing.scheme);
+    if (original) return recordOf(original, signing.protocol);
     const final = inRun(inner ? withForwarded(message, inner) : message, run);
     const key = signing.keys.get(signer);
-    if (!key) return recordOf(final, signing.scheme);
-    refuseUnboundRun(final, signing.scheme);
-    return signMessage(final, key, signing.scheme);
+    if (!key) return recordOf(final, signing.protocol);
+    refuseUnboundRun(final, signing.protocol);
+    return signMessage(final, key, signing.protocol);
   }
 
   function withForwarded(relayed: Message, inner: Unsigned): Message {
@@ -87,10 +89,10 @@ export function signTrace(events: TraceEvent[], signing: Signing, origin: Origin
   return { run, records };
 }
 
-function fingerprint(events: TraceEvent[], { keys, scheme }: Signing, origin: Origin): string {
+function fingerprint(events: TraceEvent[], { keys, protocol }: Signing, origin: Origin): string {
   const describe = ({ id, message, inner, forged, original }: Unsigned): string => {
-    // A custom scheme may sign further fields.
-    const others = scheme.name === 'custom' ? canonicalJson(recordOf(original ?? message, scheme)) : '';
+    // A custom protocol may sign further fields.
+    const others = protocol.name === 'custom' ? canonicalJson(recordOf(original ?? message, protocol)) : '';
     const source = JSON.stringify([message.recipient, message.direct, forged, original?.run, original?.signature]);
     return `${id}${source}${message.digest}${others}(${inner ? describe(inner) : ''})`;
   };
@@ -110,20 +112,20 @@ function inRun(message: Message, run: string): Message {
 }
 
 /** A signature that held in any run could be paired with the recording's. */
-function refuseUnboundRun(message: Message, scheme: SigningScheme): void {
-  if (scheme.name !== 'custom') return;
-  const [own, other] = [message, inRun(message, '')].map((each) => toText(scheme.signedBytes(each), 'hex'));
+function refuseUnboundRun(message: Message, protocol: Protocol): void {
+  if (protocol.name !== 'custom') return;
+  const [own, other] = [message, inRun(message, '')].map((each) => toText(protocol.signedBytes(each), 'hex'));
   if (own === other) throw new InputError('"signedBytes" must cover the run, or a replay could frame an honest agent');
 }
 
 /** The key under which a relay says that it verified a message. */
 function verifyingKey(
   { message, original, forged }: Unsigned,
-  { roster, keys, scheme }: Signing,
+  { roster, keys, protocol }: Signing,
 ): Uint8Array | undefined {
   if (keys.size === 0) return undefined;
-  const listed = roster?.agents.get(message.sender)?.ed25519 ?? [];
+  const listed = roster?.agents.get(message.sender)?.publicKeys ?? [];
   if (forged) return listed[0];
   if (!original) return keys.get(message.sender)?.publicKey;
-  return listed.find((key) => checkClaim(claimOf(original, scheme), { ed25519: [key] }, scheme));
+  return listed.find((key) => checkClaim(claimOf(original, protocol), { publicKeys: [key] }, protocol));
 }

@@ -1,6 +1,6 @@
 import type { Json } from '../../io/json.js';
-import type { RosterJson } from '../../protocols/roster.js';
-import type { SignedBytes } from '../../protocols/scheme.js';
+import type { RosterJson } from '../../protocols/native/roster.js';
+import type { SignedBytes } from '../../protocols/protocol.js';
 import type { Context } from '../context.js';
 import type { PrivateKey } from '../keys.js';
 import type { Draft, TraceRecord } from '../record.js';

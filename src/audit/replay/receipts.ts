@@ -1,5 +1,5 @@
 import type { Position } from '../../kernels/trace-module.js';
-import { readReceipt } from '../../protocols/receipt.js';
+import { readReceipt } from '../../protocols/native/receipt.js';
 import type { IndexedTrace } from './indexed-trace.js';
 
 /** Each is read again from the log. */

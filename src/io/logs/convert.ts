@@ -54,6 +54,11 @@ async function convert(content: Content, opening: Opening, source?: Source): Pro
     for await (const _ of content.pieces) break;
     return unreadableLog(content.name, `expected a log, got ${advice}`, opening);
   }
+  const { decoder } = opening;
+  if (decoder) {
+    const { decodingReader } = await import('./decoded.js');
+    return transcribe(content, (transcript) => decodingReader(transcript, decoder), opening);
+  }
   const format = opening.format ?? formatOf(content);
   if (format === 'parquet') return (await import('./parquet.js')).convertParquet(source ?? content, opening);
   const createReader = await readerFor(format, content, opening);
@@ -67,10 +72,7 @@ async function readerFor(
 ): Promise<ReaderFactory | undefined> {
   if (format === 'jsonl') return undefined;
   if (format === 'json') return (await import('./json-documents.js')).jsonReader;
-  if (format !== 'cometbft')
-    return (await import('./csv.js')).csvReaderFor(content.head, format !== undefined, opening);
-  const { cometbftReader } = await import('../cometbft/read.js');
-  return (transcript) => cometbftReader(transcript, opening.chainId);
+  return (await import('./csv.js')).csvReaderFor(content.head, format !== undefined, opening);
 }
 
 async function transcribe({ name, pieces }: Content, createReader: ReaderFactory, opening: Opening): Promise<LogFile> {

@@ -25,7 +25,7 @@ function hasField(value: Json, field: 'sender' | 'payload', { layout }: Opening)
 function holdsRecord(value: Json, opening: Opening, depth = 0): boolean {
   if (hasField(value, 'payload', opening)) return true;
   if (typeof value !== 'object' || value === null || depth === MAX_NESTING) return false;
-  if (opening.format === 'cometbft' && 'signature' in value) return true;
+  if (opening.decoder && 'signature' in value) return true;
   return Object.values(value).some((member) => holdsRecord(member, opening, depth + 1));
 }
 
@@ -39,7 +39,7 @@ export function isOtherDocument(path: string, opening: Opening): boolean {
   const isOurs =
     (typeof format === 'string' && format.startsWith('byzaudit')) || ('verdict' in document && 'convicted' in document);
   // A node's reply without votes may report an error.
-  const mayBeReply = opening.format === 'cometbft' && !('agents' in document);
+  const mayBeReply = opening.decoder !== undefined && !('agents' in document);
   return isOurs || (!mayBeReply && !holdsRecord(document, opening));
 }
 

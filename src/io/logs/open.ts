@@ -3,11 +3,9 @@ import { closeSync, createReadStream, openSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Input, LogFile } from '../../audit/storage.js';
 import { InputError } from '../../errors.js';
-import { COMETBFT_SCHEME } from '../../protocols/named-schemes.js';
-import { nativeScheme } from '../../protocols/scheme.js';
 import { describeFailure } from '../../system/failure.js';
 import { bytesAt, sourceOfDescriptor } from '../source.js';
-import { type FormatOptions, LOG_FORMATS, type Opening } from './opening.js';
+import { LOG_FORMATS, type Opening } from './opening.js';
 
 export type { FormatOptions, Opening, Spool } from './opening.js';
 
@@ -15,11 +13,6 @@ export const STANDARD_INPUT = '-';
 
 const SNIFFED_BYTES = 16;
 const RECORD_START = /^\uFEFF?\{ ?"/;
-
-/** The name of the scheme under which logs of a format are signed. */
-export function schemeNameOf({ format }: FormatOptions): string {
-  return format === 'cometbft' ? COMETBFT_SCHEME : nativeScheme.name;
-}
 
 export async function openInput(path: string, opening: Opening): Promise<Input> {
   checkOptions(opening);
@@ -36,17 +29,12 @@ export async function openInput(path: string, opening: Opening): Promise<Input> 
   }
 }
 
-function checkOptions({ format, chainId, maxDecompressed, map = {}, layout }: Opening): void {
+function checkOptions({ format, maxDecompressed }: Opening): void {
   if (format !== undefined && !LOG_FORMATS.includes(format)) {
     throw new InputError(`expected one of ${LOG_FORMATS.join(', ')} as the format, got ${JSON.stringify(format)}`);
   }
   if (maxDecompressed !== undefined && !(maxDecompressed > 0)) {
     throw new InputError(`expected a size above 0 as the limit on decompression, got ${maxDecompressed}`);
-  }
-  if (chainId !== undefined && format !== 'cometbft') throw new InputError('a chain id needs --format cometbft');
-  const isReshaped = Object.keys(map).length > 0 || layout.needsEvent || layout.directKinds.length > 0;
-  if (format === 'cometbft' && isReshaped) {
-    throw new InputError('CometBFT fixes what a vote is, so --format cometbft takes no --map, --direct or --replay');
   }
 }
 
@@ -58,7 +46,9 @@ async function openFile(path: string, opening: Opening): Promise<LogFile> {
     opening.onFile(path, stats);
     const source = sourceOfDescriptor(path, descriptor, stats.size);
     const isPlain =
-      (opening.format ?? 'jsonl') === 'jsonl' && RECORD_START.test(bytesAt(source, 0, SNIFFED_BYTES).toString());
+      !opening.decoder &&
+      (opening.format ?? 'jsonl') === 'jsonl' &&
+      RECORD_START.test(bytesAt(source, 0, SNIFFED_BYTES).toString());
     const converted = isPlain ? undefined : await (await import('./convert.js')).convertFile(source, opening);
     return converted ?? { name: path, source: { path: resolve(path) }, size: stats.size };
   } finally {

@@ -3,16 +3,15 @@ import type { Note } from '../../audit/report.js';
 import type { LogFile } from '../../audit/storage.js';
 import type { FieldMap } from '../../protocols/fields.js';
 import type { Layout } from '../../protocols/layout.js';
+import type { Decoder } from '../documents.js';
 
-export const LOG_FORMATS = ['jsonl', 'json', 'csv', 'tsv', 'parquet', 'cometbft'] as const;
+export const LOG_FORMATS = ['jsonl', 'json', 'csv', 'tsv', 'parquet'] as const;
 
 export type LogFormat = (typeof LOG_FORMATS)[number];
 
 export interface FormatOptions {
-  /** Each file's name and first bytes show its format, unless it is `cometbft`. gzip and UTF-16 need no naming. */
+  /** Each file's name and first bytes show its format, unless it is given. gzip and UTF-16 need no naming. */
   format?: LogFormat;
-  /** The chain of CometBFT votes whose file names none. */
-  chainId?: string;
   /** Reads the text in a table's cells as text, even where it spells JSON. */
   textCells?: boolean;
   /** The most bytes that one gzip or Parquet file may expand to. By default it grows with the file's size. */
@@ -28,6 +27,8 @@ export interface Spool {
 
 export interface Opening extends FormatOptions {
   layout: Layout;
+  /** Finds the records, where the files are a protocol's own documents. */
+  decoder?: Decoder;
   map?: FieldMap;
   maxListed?: number;
   /** The folder for a copy of what must be read out of order, but comes through a pipe. */

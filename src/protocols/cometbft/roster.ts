@@ -3,8 +3,9 @@ import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
 import { isJsonObject, type Json } from '../../io/json.js';
 import { decodeBytes } from '../encoding.js';
+import { readRoster } from '../native/roster.js';
 import { sha256Hex } from '../primitives.js';
-import { type AgentKeys, type Roster, readRoster } from '../roster.js';
+import type { AgentKeys, Roster } from '../roster.js';
 import { ADDRESS_BYTES, MAX_INT64, memberNamed, namesIn, readHex, readInteger, unexpected } from './fields.js';
 
 const KEY_BYTES = 32;
@@ -112,9 +113,11 @@ export function readCometbftRoster(value: unknown): Roster {
   const roster = readRoster(value);
   const agents = [...roster.agents].map(([name, keys]): [string, AgentKeys] => {
     const address = readHex(name, 'as each validator’s name an address', ADDRESS_BYTES);
-    if (keys.ed25519.length === 0) throw new InputError(`validator ${address} has no Ed25519 key`);
-    for (const key of keys.ed25519) checkAddress(address, key);
+    if (keys.publicKeys.length === 0) throw new InputError(`validator ${address} has no Ed25519 key`);
+    for (const key of keys.publicKeys) checkAddress(address, key);
     return [address, { ...keys, hmacSha256: undefined }];
   });
-  return { ...roster, agents: new Map(agents) };
+  // CometBFT counts power, so a count of validators says nothing of its safety.
+  const hasPower = agents.some(([, { power }]) => power !== undefined);
+  return { ...roster, agents: new Map(agents), ...(!hasPower && { unlistedPower: 'unknown' }) };
 }

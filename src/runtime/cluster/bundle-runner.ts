@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../audit/job.js';
 import { runTask, type Task, type TaskResult } from '../../audit/steps.js';
-import { schemeNamed } from '../../protocols/named-schemes.js';
+import { listedProtocol } from '../../protocols/load.js';
 import type { Roster } from '../../protocols/roster.js';
 import { DamageError, messageOf } from './errors.js';
 import {
@@ -68,10 +68,11 @@ export class BundleRunner {
     const manifest = this.#store.readRecord<Manifest>(manifestName(audit));
     const version = buildVersion();
     if (manifest.version !== version) throw new Error(`it runs version ${version}, and the audit ${manifest.version}`);
-    const scheme = await schemeNamed(manifest.job.schemeName);
-    if (!scheme) throw new Error(`it does not know the signing scheme ${manifest.job.schemeName}`);
+    // Never a module: whoever can write to the store must not get to run code here.
+    const protocol = await listedProtocol(manifest.job.protocol.name);
+    if (!protocol) throw new Error(`it does not know the protocol ${manifest.job.protocol.name}`);
     const share = this.#roster ? coordinatorsShare(manifest, this.#roster) : workersShare(manifest);
-    this.#latest = { audit, context: { ...share, scheme } };
+    this.#latest = { audit, context: { ...share, protocol } };
     return this.#latest.context;
   }
 }

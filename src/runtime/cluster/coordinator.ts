@@ -19,7 +19,9 @@ const DEFAULT_MAX_CHUNK_BYTES = 2 ** 26;
 /** How often damage to the store is repaired before the audit gives up. */
 const MAX_REPAIRS = 5;
 
-export interface ClusterAuditOptions extends Omit<FileAuditOptions, 'signedBytes'>, Omit<LocalOptions, 'memoryBytes'> {
+export interface ClusterAuditOptions
+  extends Omit<FileAuditOptions, 'signedBytes' | 'protocol'>,
+    Omit<LocalOptions, 'memoryBytes'> {
   /** The URL of a Redis or Valkey server. */
   queue: string;
   /** Where this machine has the folder that the cluster shares. */
@@ -60,8 +62,9 @@ export async function auditOnCluster(paths: string[], options: ClusterAuditOptio
 
 function checkOptions(options: ClusterAuditOptions): void {
   const { maxChunkBytes = 1, patienceSeconds = 0 } = options;
-  if ((options as FileAuditOptions).signedBytes) {
-    throw new InputError('signedBytes is a function, which cannot be sent to workers; use auditFiles');
+  const { signedBytes, protocol } = options as FileAuditOptions;
+  if (signedBytes || protocol) {
+    throw new InputError('workers run no code of yours, so signedBytes and --protocol need an audit on one machine');
   }
   if (!Number.isSafeInteger(maxChunkBytes) || maxChunkBytes < 1) {
     throw new InputError(`expected a whole number of at least 1 for maxChunkBytes, got ${maxChunkBytes}`);

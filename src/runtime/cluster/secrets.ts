@@ -16,9 +16,9 @@ type Share = Pick<Context, 'job' | 'examines'>;
 export function withoutSecrets(job: Job): SharedJob {
   if (!job.roster) return { job, withheld: [] };
   const agents = [...job.roster.agents];
-  const publicKeys = new Map(agents.map(([name, { ed25519, power }]) => [name, { ed25519, power }]));
+  const shared = new Map(agents.map(([name, { publicKeys, power }]) => [name, { publicKeys, power }]));
   return {
-    job: { ...job, roster: { ...job.roster, agents: publicKeys } },
+    job: { ...job, roster: { ...job.roster, agents: shared } },
     withheld: agents.filter(([, keys]) => keys.hmacSha256).map(([name]) => name),
   };
 }
@@ -45,7 +45,7 @@ export function coordinatorsShare(shared: SharedJob, roster: Roster): Share {
 /** A secret that was merely absent would turn a sound MAC into a bad signature. */
 function refusingSecret(keys: AgentKeys | undefined): AgentKeys {
   return {
-    ed25519: [],
+    publicKeys: [],
     ...keys,
     get hmacSha256(): never {
       throw new Error('a worker was asked to check a MAC, which only the coordinator can');

@@ -1,9 +1,10 @@
 // Whatever is done to a reply or a roster, each vote comes out in its normal form, and broken JSON is reported.
 import assert from 'node:assert/strict';
-import { cometbftReader } from '../../../src/io/cometbft/read.js';
 import { parseJson } from '../../../src/io/json.js';
+import { decodingReader } from '../../../src/io/logs/decoded.js';
+import { cometbftDecoder } from '../../../src/protocols/cometbft/decoder.js';
 import { readCometbftRoster } from '../../../src/protocols/cometbft/roster.js';
-import { cometbftScheme } from '../../../src/protocols/cometbft/scheme.js';
+import { signedBytes } from '../../../src/protocols/cometbft/signing.js';
 import { createLayout } from '../../../src/protocols/layout.js';
 import { readMessage } from '../../../src/protocols/message.js';
 import {
@@ -52,10 +53,14 @@ export default {
   },
   check({ roster, text, pieceBytes }) {
     if (text === undefined) return readCometbftRoster(roster).agents.size > 0;
-    const entries = transcribed((transcript) => cometbftReader(transcript, CHAIN), Buffer.from(text), pieceBytes);
+    const entries = transcribed(
+      (transcript) => decodingReader(transcript, cometbftDecoder(CHAIN)),
+      Buffer.from(text),
+      pieceBytes,
+    );
     for (const { line, text: record, cause } of entries) {
       assert.ok(line >= 1 && line <= text.split('\n').length);
-      if (!cause) assert.doesNotThrow(() => cometbftScheme.signedBytes(readMessage(parseJson(record), layout)));
+      if (!cause) assert.doesNotThrow(() => signedBytes(readMessage(parseJson(record), layout)));
     }
     const isAccepted = entries.every(({ cause }) => !cause);
     // Commas and brackets around whole documents lose nothing, so they may be wrong.

@@ -1,21 +1,21 @@
 // No change to a proofs file makes it show anything but the offence that happened.
 import assert from 'node:assert/strict';
-import { checkProof } from '../../../src/audit/proof.js';
+import { checkProof, createVerifier } from '../../../src/audit/proof.js';
 import { attributeByzantine, formatProofs, parseProofs } from '../../../src/index.js';
-import { readRoster } from '../../../src/protocols/roster.js';
-import { nativeScheme } from '../../../src/protocols/scheme.js';
+import { nativeProtocol } from '../../../src/protocols/native/protocol.js';
+import { readRoster } from '../../../src/protocols/native/roster.js';
 import { forwards, rosterOf, says } from '../../audit/support.js';
 import { mutateText, mutateValue } from '../mutate.js';
 
 const rosterJson = rosterOf({ relayKinds: ['forward'] });
-const roster = readRoster(rosterJson);
+const verifier = createVerifier(nativeProtocol, readRoster(rosterJson));
 const offences = [
   [says('e', 9, { block: [1, 'é'] }), says('e', 9, null)],
   [forwards('b', says('a', 1, 'P', {}, { key: 'b' }))],
 ];
 const cases = offences.map((records) => {
   const { proofs } = attributeByzantine(records, { roster: rosterJson, proofs: true });
-  return { text: formatProofs(proofs), key: checkProof(proofs[0], roster, nativeScheme).key };
+  return { text: formatProofs(proofs), key: checkProof(proofs[0], verifier).key };
 });
 
 export default {
@@ -30,7 +30,7 @@ export default {
   },
   check({ offence, text }) {
     const held = parseProofs(text)
-      .map((proof) => checkProof(proof, roster, nativeScheme))
+      .map((proof) => checkProof(proof, verifier))
       .filter(({ holds }) => holds);
     for (const { key } of held) assert.deepEqual(key, cases[offence].key);
     return held.length > 0;

@@ -1,4 +1,4 @@
-import type { Message } from './message.js';
+import type { Message } from '../message.js';
 
 /** The reserved kind of a message in which its sender admits to having received another, of the same run. */
 export const RECEIPT_KIND = 'byzaudit/receipt';

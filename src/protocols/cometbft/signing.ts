@@ -3,9 +3,7 @@ import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
 import { toBytes } from '../../system/bytes.js';
 import type { Message } from '../message.js';
-import type { COMETBFT_SCHEME } from '../named-schemes.js';
 import { verifyEd25519 } from '../primitives.js';
-import type { SigningScheme } from '../scheme.js';
 import {
   ADDRESS_BYTES,
   type BlockId,
@@ -75,15 +73,13 @@ function encodeVote({ type, height, round, blockId, timestamp, chainId }: Vote):
 }
 
 /** ZIP-215 accepts all that libsodium does and a little more, so only a failure needs the far slower check. */
-function verifyZip215(signature: Uint8Array, signedBytes: Uint8Array, publicKey: Uint8Array): boolean {
+export function verifyZip215(signature: Uint8Array, signedBytes: Uint8Array, publicKey: Uint8Array): boolean {
   return (
     verifyEd25519(signature, signedBytes, publicKey) ||
     loadCurve().verify(signature, signedBytes, publicKey, { zip215: true })
   );
 }
 
-export const cometbftScheme: SigningScheme = {
-  name: 'cometbft/1' satisfies typeof COMETBFT_SCHEME,
-  signedBytes: (message) => encodeVote(voteOf(message)),
-  verify: verifyZip215,
-};
+export function signedBytes(message: Message): Uint8Array {
+  return encodeVote(voteOf(message));
+}

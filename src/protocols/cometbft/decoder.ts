@@ -1,6 +1,11 @@
 // Finds the votes in a CometBFT document by their shape, so that any reply or envelope that holds them will do.
+
 import { InputError } from '../../errors.js';
-import { SIGNATURE_BYTES } from '../../protocols/authenticate.js';
+import type { Decoder, RecordSink } from '../../io/documents.js';
+import { isJsonObject, type Json, type JsonObject } from '../../io/json.js';
+import { toText } from '../../system/bytes.js';
+import { SIGNATURE_BYTES } from '../authenticate.js';
+import { decodeBytes } from '../encoding.js';
 import {
   ADDRESS_BYTES,
   memberNamed,
@@ -11,11 +16,8 @@ import {
   readHex,
   readRound,
   unexpected,
-} from '../../protocols/cometbft/fields.js';
-import { VOTE_KINDS } from '../../protocols/cometbft/scheme.js';
-import { decodeBytes } from '../../protocols/encoding.js';
-import { toText } from '../../system/bytes.js';
-import { isJsonObject, type Json, type JsonObject } from '../json.js';
+} from './fields.js';
+import { VOTE_KINDS } from './signing.js';
 
 const BASE64_SIGNATURE_LENGTH = 88;
 /** Testing for what JSON escapes is quicker than having it escaped. */
@@ -38,12 +40,6 @@ const signedHeaderOf = memberNamed('signed_header');
 const infractionOf = memberNamed('infraction_block_header');
 const votelessOf = memberNamed('blocks', 'block_metas', 'validators', 'genesis_time', 'evidence');
 const EVIDENCE_VOTES = [memberNamed('vote_a'), memberNamed('vote_b')];
-
-export interface VoteHandlers {
-  /** The vote as a line of JSON Lines, with each field in its normal form. */
-  vote(record: string, source: JsonObject): void;
-  reject(cause: string, source: JsonObject): void;
-}
 
 /** What the votes of one commit share: a record's start, and the block. */
 interface Ballot {
@@ -91,13 +87,22 @@ function chainNamedBy(object: JsonObject): string | undefined {
   return typeof chainId === 'string' && chainId !== '' ? chainId : undefined;
 }
 
-export class VoteFinder {
+export function cometbftDecoder(chainId: string | undefined): Decoder {
+  return {
+    decode(document, sink) {
+      if (isJsonObject(document)) new VoteFinder(chainId, sink).read(document);
+      else sink.reject(unexpected('a JSON object', document).message);
+    },
+  };
+}
+
+class VoteFinder {
   /** Whether the document in hand has shown itself to be CometBFT's, with votes or without. */
   #isKnown = false;
 
   constructor(
     readonly chainId: string | undefined,
-    readonly handlers: VoteHandlers,
+    readonly sink: RecordSink,
   ) {}
 
   read(document: JsonObject): void {
@@ -107,13 +112,10 @@ export class VoteFinder {
     if (document.error) {
       const { message, data } = isJsonObject(document.error) ? document.error : { message: document.error, data: '' };
       const text = [message, data].filter((part) => part && typeof part === 'string').join(': ');
-      this.handlers.reject(`the node replied with an error: ${text.slice(0, 200)}`, document);
+      this.sink.reject(`the node replied with an error: ${text.slice(0, 200)}`, document);
     } else if (!this.#isKnown) {
       const names = namesIn(isJsonObject(document.result) ? document.result : document);
-      this.handlers.reject(
-        `expected a CometBFT block, commit, vote or evidence, got an object with ${names}`,
-        document,
-      );
+      this.sink.reject(`expected a CometBFT block, commit, vote or evidence, got an object with ${names}`, document);
     }
   }
 
@@ -141,14 +143,14 @@ export class VoteFinder {
     } catch (error) {
       // One with a cause is the system's, such as a full disk, and no fault of the vote.
       if (!(error instanceof InputError) || error.cause) throw error;
-      this.handlers.reject(error.message, source);
+      this.sink.reject(error.message, source);
     }
   }
 
   #readVote(vote: Json | undefined, chainId: string | undefined): void {
     if (!isJsonObject(vote)) throw unexpected('two votes in the evidence', vote);
     const kind = readChoice(typeOf(vote), 'a type of vote', VOTE_KINDS);
-    this.handlers.vote(recordOf(ballotOf(vote, kind, chainId), vote), vote);
+    this.sink.record(recordOf(ballotOf(vote, kind, chainId), vote), vote);
   }
 
   #readCommit(commit: JsonObject, chainId: string | undefined): void {
@@ -162,7 +164,7 @@ export class VoteFinder {
       this.#attempt(isJsonObject(signed) ? signed : commit, () => {
         if (!isJsonObject(signed)) throw unexpected('a signature of the commit', signed);
         const flag = readChoice(flagOf(signed), 'a block id flag', FLAGS);
-        if (flag !== 'absent') this.handlers.vote(recordOf(flag === 'nil' ? forNil : forBlock, signed), signed);
+        if (flag !== 'absent') this.sink.record(recordOf(flag === 'nil' ? forNil : forBlock, signed), signed);
         else if (signatureOf(signed)) throw new InputError('a vote that is marked absent has a signature');
       });
     }

@@ -1,0 +1,84 @@
+// Applies a protocol's own rules, which may compare messages of different slots, to each sender's messages in turn.
+import type { Evidence } from '../protocols/authenticate.js';
+import { secondReading } from '../protocols/cell-readings.js';
+import { keyOf, keyText, type Message } from '../protocols/message.js';
+import type { Rule } from '../protocols/protocol.js';
+import { compareLocations, type Location } from './chunk.js';
+import { type Boundaries, executionsOf } from './executions.js';
+import type { Examined, Findings, Limits } from './findings.js';
+import { Offences } from './offences.js';
+import { messageAt } from './reread.js';
+import type { Session } from './trace.js';
+
+/** A distinct message, and its first copy in each file. */
+interface Copies {
+  evidence: Evidence | undefined;
+  places: { location: Location }[];
+}
+
+/** Turns `findings.bySender` into findings. Only one sender's messages are in memory at a time. */
+export function applyOwnRules(session: Session, findings: Findings, boundaries: Boundaries, limits: Limits): void {
+  const offences = new Offences(session);
+  for (const examined of findings.bySender.values()) {
+    const copies = distinctMessages(session, examined);
+    const all = [...copies.keys()];
+    const authentic = all.filter((message) => copies.get(message)?.evidence);
+    for (const rule of session.protocol.rules ?? []) {
+      // The authentic ones are searched alone, so that no other message can be chosen in the place of one.
+      for (const messages of authentic.length < all.length ? [authentic, all] : [all]) {
+        for (const [a, b] of candidatesOf(rule, messages)) {
+          if (a !== b && Offences.mayBreak(rule, a, b)) addPair(offences, rule, [a, b], copies, boundaries);
+        }
+      }
+    }
+    offences.moveTo(findings, limits);
+  }
+  findings.bySender.clear();
+}
+
+function distinctMessages(session: Session, examined: Examined[]): Map<Message, Copies> {
+  const distinct = new Map<string, [Message, Copies]>();
+  for (const { location, evidence, isSecondReading } of examined.sort((a, b) =>
+    compareLocations(a.location, b.location),
+  )) {
+    const read = messageAt(session, session.files[location.file], location);
+    const message = (isSecondReading && secondReading(read)) || read;
+    const identity = `${keyText(keyOf(message))} ${message.digest} ${evidence} ${message.signature}`;
+    const { places } = distinct.get(identity)?.[1] ?? { places: undefined };
+    if (!places) distinct.set(identity, [message, { evidence, places: [{ location }] }]);
+    else if (places[places.length - 1].location.file !== location.file) places.push({ location });
+  }
+  // A rule's candidates may depend on the order of the messages, which must therefore not be that of the input.
+  return new Map([...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => entry));
+}
+
+function* candidatesOf(rule: Rule, messages: Message[]): Generator<[Message, Message]> {
+  try {
+    if (rule.candidates) return yield* rule.candidates([...messages]);
+  } catch {
+    // A message that upsets the search must not hide the others.
+  }
+  for (const [index, a] of messages.entries()) for (let at = 0; at < index; at++) yield [messages[at], a];
+}
+
+function addPair(
+  offences: Offences,
+  rule: Rule,
+  pair: [Message, Message],
+  copies: Map<Message, Copies>,
+  boundaries: Boundaries,
+): void {
+  const [a, b] = pair.map((message) => {
+    const { evidence, places } = copies.get(message) ?? {};
+    if (!places) throw new TypeError(`the candidates of the rule ${rule.name} must be the messages that it was given`);
+    return places.map(({ location }) => ({ message, evidence, location }));
+  });
+  const together = executionsOf([...a, ...b], pair[0].run, boundaries)
+    .map((execution) => pair.flatMap((message) => execution.find((side) => side.message === message) ?? []))
+    .find((sides) => sides.length === 2);
+  const [first, second] = together ?? [a[0], b[0]];
+  offences.add(rule, [first, second], {
+    files: [...a, ...b].map(({ location }) => location.file),
+    areApart: !together,
+  });
+}

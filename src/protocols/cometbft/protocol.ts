@@ -1,0 +1,12 @@
+import type { Protocol } from '../protocol.js';
+import { cometbftDecoder } from './decoder.js';
+import { readCometbftRoster } from './roster.js';
+import { signedBytes, verifyZip215 } from './signing.js';
+
+export const cometbftProtocol: Protocol = {
+  name: 'cometbft/1',
+  signedBytes,
+  verifySignature: verifyZip215,
+  readRoster: readCometbftRoster,
+  decoder: ({ chainId }) => cometbftDecoder(chainId),
+};
