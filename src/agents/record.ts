@@ -1,9 +1,9 @@
 import { InputError } from '../errors.js';
 import { digestOf, faithfulJson } from '../io/canonical.js';
+import { FIELDS, foldName } from '../io/fields.js';
 import { isJsonObject, type Json, type JsonObject, parseJson, parseValidJson } from '../io/json.js';
-import { FIELDS, foldName } from '../protocols/fields.js';
-import type { Layout } from '../protocols/layout.js';
-import { MAX_LINE_BYTES } from '../protocols/limits.js';
+import type { Layout } from '../io/layout.js';
+import { MAX_LINE_BYTES } from '../io/limits.js';
 import { type Message, readMessage } from '../protocols/message.js';
 import type { Protocol } from '../protocols/protocol.js';
 import { toBytes, toText } from '../system/bytes.js';

@@ -1,6 +1,6 @@
 import { InputError } from '../errors.js';
+import { createLayout, type Layout } from '../io/layout.js';
 import { checkClaim, claimOf } from '../protocols/authenticate.js';
-import { createLayout, type Layout } from '../protocols/layout.js';
 import type { Message } from '../protocols/message.js';
 import { protocolFor } from '../protocols/native/protocol.js';
 import { RECEIPT_KIND, receiptFor } from '../protocols/native/receipt.js';

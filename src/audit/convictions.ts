@@ -1,5 +1,5 @@
 // Decides which equivocations stand, and joins those of several traces.
-import { MAX_AGENTS } from '../protocols/limits.js';
+import { MAX_AGENTS } from '../io/limits.js';
 import {
   byKey,
   byLocation,

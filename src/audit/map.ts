@@ -1,6 +1,7 @@
 // The map step: the lines of one chunk become entries, partitioned by key.
+
+import { MAX_LINE_BYTES } from '../io/limits.js';
 import { type ScanCounts, Scanner, type ScanOptions } from '../kernels/scanner.js';
-import { MAX_LINE_BYTES } from '../protocols/limits.js';
 import { isUtf8 } from '../system/bytes.js';
 import type { Chunk } from './chunk.js';
 import { type Context, scanPlanOf } from './job.js';

@@ -1,8 +1,8 @@
 // Reads single lines again, with the general reader. Nobody is accused on the scanner's word alone.
 import { InputError } from '../errors.js';
 import { type Json, JsonError, parseJson, parseValidJson } from '../io/json.js';
-import { forwardedLayout, type Layout } from '../protocols/layout.js';
-import { MAX_LINE_BYTES } from '../protocols/limits.js';
+import { forwardedLayout, type Layout } from '../io/layout.js';
+import { MAX_LINE_BYTES } from '../io/limits.js';
 import { type Message, readMessage } from '../protocols/message.js';
 import type { Location } from './chunk.js';
 import type { Context } from './job.js';

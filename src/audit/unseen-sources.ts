@@ -1,8 +1,8 @@
 import { InputError } from '../errors.js';
+import { FIELDS, type Field } from '../io/fields.js';
+import { createLayout } from '../io/layout.js';
+import { namesIn } from '../io/missing-field.js';
 import { positionOf } from '../kernels/entry.js';
-import { FIELDS, type Field } from '../protocols/fields.js';
-import { createLayout } from '../protocols/layout.js';
-import { namesIn } from '../protocols/missing-field.js';
 import { locate } from './chunk.js';
 import { scanChunk } from './map.js';
 import { messageAt } from './reread.js';

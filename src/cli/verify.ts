@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { canonicalJson } from '../io/canonical.js';
-import { parseFieldMap } from '../protocols/fields.js';
+import { parseFieldMap } from '../io/fields.js';
 import { describeAgents, describeKey, describeOffence, quoted } from '../report/audit-summary.js';
 import { counted, printable, printableJsonPieces } from '../report/terminal.js';
 import { type CheckedProof, verifyProofFile } from '../runtime/proof-files.js';

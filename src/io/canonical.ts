@@ -1,8 +1,17 @@
 import { InputError } from '../errors.js';
-import { MAX_NESTING } from '../protocols/limits.js';
 import { sha256Hex } from '../protocols/primitives.js';
+import { MAX_NESTING } from './limits.js';
 
 const LONE_SURROGATE = /\p{Cs}/u;
+
+/** An array that is held as its RFC 8785 form, since its elements would take a hundred times the memory. */
+export class CanonicalArray {
+  constructor(readonly text: string) {}
+
+  toJSON(): unknown {
+    return JSON.parse(this.text);
+  }
+}
 
 /** The RFC 8785 form of a value, in which a bigint keeps its digits. Throws for a value that JSON would alter. */
 export function canonicalJson(value: unknown): string {
@@ -30,6 +39,7 @@ function write(value: unknown, spell: (number: number) => string, depth: number)
   }
   if (value === null || typeof value === 'boolean' || typeof value === 'bigint') return String(value);
   if (typeof value !== 'object') throw new InputError(`expected a JSON value, got ${typeof value}`);
+  if (value instanceof CanonicalArray) return value.text;
   if (depth === MAX_NESTING) throw new InputError(`nesting deeper than the limit of ${MAX_NESTING}`);
   return writeContainer(value, (member) => write(member, spell, depth + 1));
 }

@@ -1,16 +1,22 @@
+// The general JSON reader. It defines what the scanner's kernel may accept, and reads whatever that leaves alone.
 import { InputError } from '../errors.js';
-import { MAX_INTEGER_LENGTH, MAX_NESTING } from '../protocols/limits.js';
+import { CanonicalArray, canonicalJson } from './canonical.js';
+import { MAX_INTEGER_LENGTH, MAX_NESTING } from './limits.js';
 
 /** A JSON value. An integer literal that a double cannot be trusted to hold is a bigint. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 export type JsonObject = { [name: string]: Json };
 
 export function isJsonObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  const isContainer = typeof value === 'object' && value !== null;
+  return isContainer && !Array.isArray(value) && !(value instanceof CanonicalArray || value instanceof Flaw);
 }
 
 /** Text that is not I-JSON. The message never quotes a value, which may be a secret. */
 export class JsonError extends InputError {
+  /** The containers that were open, with their members so far. One that holds no container is left out. */
+  partial?: Json;
+
   constructor(
     readonly problem: string,
     readonly line: number,
@@ -20,34 +26,102 @@ export class JsonError extends InputError {
   }
 }
 
+/** Stands for a value that loggers write although it has no RFC 8785 form, until it is known whether anyone reads it. */
+class Flaw {
+  constructor(readonly fail: () => never) {}
+
+  toJSON(): never {
+    return this.fail();
+  }
+}
+
 const NUMBER = /-?(?:0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?/y;
 const NON_FINITE = /NaN|-?Infinity/y;
 const LONE_SURROGATE = /\p{Cs}/u;
 const LITERALS = [true, false, null];
+/** After so many values, arrays are held as text. An empty array takes a hundred times the memory of its brackets. */
+const MAX_VALUES_HELD = 2 ** 18;
+const ELEMENTS_PER_PIECE = 2 ** 12;
+/** What `JSON.parse` would round, or let pass. */
+const NEEDS_CARE = /\d{16}|\\u[dD]|\d[eE]\+?\d{3}[\s,\]}]/;
+
+export interface ParseOptions {
+  /** Allows that much more nesting, for a file that wraps records. */
+  wrapperDepth?: number;
+  /** Leaves NaN, repeated names and the like in the value, for `withoutFlaws` to judge. */
+  keepsFlaws?: boolean;
+  /** For a document of many records, whose arrays must stay arrays however long they are. */
+  keepsArrays?: boolean;
+}
 
 /**
  * Reads JSON that has an RFC 8785 form. Unlike `JSON.parse` it keeps the digits of large integers, and refuses
- * repeated names, lone surrogates and numbers that overflow. It defines what the WASM scanner must accept.
- * `wrapperDepth` allows that much more nesting, for a file that wraps records.
+ * repeated names, lone surrogates and numbers that overflow. A number as the options is the `wrapperDepth`.
  */
-export function parseJson(text: string, wrapperDepth = 0): Json {
-  const reader = new JsonReader(text);
-  const value = reader.value(-wrapperDepth);
+export function parseJson(text: string, options: ParseOptions | number = {}): Json {
+  const settings = typeof options === 'number' ? { wrapperDepth: options } : options;
+  const reader = new JsonReader(text, settings);
+  const value = reader.value(-(settings.wrapperDepth ?? 0));
   if (reader.peek() !== undefined) reader.fail('unexpected text after the value');
   return value;
 }
 
-const MAY_HOLD_LARGE_INTEGER = /\d{16}/;
+/** Until the map step is replaced. */
+export const parseValidJson = (text: string): Json => parseSoundRecord(text, [[]]);
 
-/** `parseJson`, several times faster, for text that is already known to be I-JSON. */
-export function parseValidJson(text: string): Json {
-  return MAY_HOLD_LARGE_INTEGER.test(text) ? parseJson(text) : JSON.parse(text);
+/** Reads documents that were saved one after another. */
+export function parseDocuments(text: string): Json[] {
+  const reader = new JsonReader(text, { keepsArrays: true });
+  const documents = [reader.value(0)];
+  while (reader.peek() !== undefined) documents.push(reader.value(0));
+  return documents;
+}
+
+/** Reads a record, and refuses only the flaws that lie on one of `paths` or under it. Others are dropped. */
+export function parseRecord(text: string, paths: string[][]): Json {
+  return withoutFlaws(parseJson(text, { keepsFlaws: true }), paths);
+}
+
+/** `parseRecord`, several times faster, for a record that is known to have no flaw on the paths. */
+export function parseSoundRecord(text: string, paths: string[][]): Json {
+  try {
+    if (text.length < MAX_VALUES_HELD && !NEEDS_CARE.test(text)) return JSON.parse(text);
+  } catch {
+    // It has NaN, or the like, in another field.
+  }
+  return parseRecord(text, paths);
+}
+
+/** Throws for a flaw on one of `paths` or under it, and replaces any other by null. */
+export function withoutFlaws(value: Json, paths: string[][]): Json {
+  if (value instanceof Flaw) return paths.length > 0 ? value.fail() : null;
+  if (!Array.isArray(value) && !isJsonObject(value)) return value;
+  const isRead = paths.some((path) => path.length === 0);
+  const container = value as JsonObject;
+  for (const name of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    const member = container[name];
+    if (typeof member !== 'object' || member === null) continue;
+    const below = isRead ? paths : paths.filter(([first]) => first === name).map((path) => path.slice(1));
+    const sound = withoutFlaws(member, below);
+    if (sound !== member) setMember(container, String(name), sound);
+  }
+  return value;
+}
+
+/** Assigning to `__proto__` would change the prototype instead. */
+export function setMember(object: JsonObject, name: string, value: Json): void {
+  if (name !== '__proto__') object[name] = value;
+  else Object.defineProperty(object, name, { value, enumerable: true, writable: true, configurable: true });
 }
 
 class JsonReader {
   #at = 0;
+  #values = 0;
 
-  constructor(readonly text: string) {}
+  constructor(
+    readonly text: string,
+    readonly options: ParseOptions,
+  ) {}
 
   /** The next character that is not white space. */
   peek(): string | undefined {
@@ -56,19 +130,25 @@ class JsonReader {
     return next;
   }
 
-  fail(problem: string): never {
-    const before = this.text.slice(0, this.#at);
-    const cause = this.#at < this.text.length ? problem : 'the JSON is cut short';
-    throw new JsonError(cause, before.split('\n').length, this.#at - before.lastIndexOf('\n'));
+  fail(problem: string, at: number = this.#at): never {
+    const before = this.text.slice(0, at);
+    const cause = at < this.text.length ? problem : 'the JSON is cut short';
+    throw new JsonError(cause, before.split('\n').length, at - before.lastIndexOf('\n'));
   }
 
   value(depth: number): Json {
     const first = this.peek();
+    this.#values++;
     if (first === '"') return this.#string();
     if (first !== '{' && first !== '[') return this.#scalar();
     if (depth === MAX_NESTING) this.fail(`nesting deeper than the limit of ${MAX_NESTING}`);
     this.#at++;
     return first === '{' ? this.#object(depth + 1) : this.#array(depth + 1);
+  }
+
+  #flaw(problem: string, at: number): Json {
+    const fail = (): never => this.fail(problem, at);
+    return this.options.keepsFlaws ? (new Flaw(fail) as unknown as Json) : fail();
   }
 
   #take(character: string): boolean {
@@ -77,54 +157,76 @@ class JsonReader {
     return found;
   }
 
-  #object(depth: number): JsonObject {
+  #object(depth: number): Json {
     const object: JsonObject = {};
     if (this.#take('}')) return object;
-    do {
-      if (this.peek() !== '"') this.fail('expected a name in double quotes');
-      const start = this.#at;
-      const name = this.#string();
-      if (Object.hasOwn(object, name)) {
-        this.#at = start;
-        this.fail(`repeated name ${JSON.stringify(name.slice(0, 80))}`);
+    let name = '';
+    try {
+      do {
+        if (this.peek() !== '"') this.fail('expected a name in double quotes');
+        const start = this.#at;
+        const read = this.#string();
+        name = typeof read === 'string' ? read : '\uFFFD';
+        const isRepeated = Object.hasOwn(object, name);
+        const flaw = isRepeated ? this.#flaw(`repeated name ${JSON.stringify(name.slice(0, 80))}`, start) : read;
+        if (!this.#take(':')) this.fail('expected ":"');
+        const value = this.value(depth);
+        setMember(object, name, flaw === name ? value : flaw);
+      } while (this.#take(','));
+      if (!this.#take('}')) this.fail('expected "," or "}"');
+      return object;
+    } catch (error) {
+      if (!(error instanceof JsonError)) throw error;
+      if (error.partial) setMember(object, name, error.partial);
+      error.partial = Object.values(object).some((member) => typeof member === 'object' && member) ? object : undefined;
+      throw error;
+    }
+  }
+
+  #array(depth: number): Json {
+    const elements: Json[] = [];
+    if (this.#take(']')) return elements;
+    const pieces: string[] = [];
+    let flaw: Json | undefined;
+    const isTooMuch = (): boolean => this.#values > MAX_VALUES_HELD && !this.options.keepsArrays;
+    const writeOut = (): void => {
+      try {
+        pieces.push(elements.splice(0).map(canonicalJson).join());
+      } catch (error) {
+        flaw ??= this.#flaw((error as JsonError).problem, this.#at - 1);
       }
-      if (!this.#take(':')) this.fail('expected ":"');
-      const value = this.value(depth);
-      // Assigning to this one name would change the prototype instead.
-      if (name === '__proto__') Object.defineProperty(object, name, { value, enumerable: true });
-      else object[name] = value;
-    } while (this.#take(','));
-    if (!this.#take('}')) this.fail('expected "," or "}"');
-    return object;
+    };
+    try {
+      do {
+        if (elements.length >= ELEMENTS_PER_PIECE && isTooMuch()) writeOut();
+        elements.push(this.value(depth));
+      } while (this.#take(','));
+      if (!this.#take(']')) this.fail('expected "," or "]"');
+    } catch (error) {
+      if (error instanceof JsonError) error.partial = error.partial ? [...elements, error.partial] : elements;
+      throw error;
+    }
+    if (!isTooMuch()) return elements;
+    writeOut();
+    return flaw ?? (new CanonicalArray(['[', pieces.join(), ']'].join('')) as unknown as Json);
   }
 
-  #array(depth: number): Json[] {
-    const array: Json[] = [];
-    if (this.#take(']')) return array;
-    do array.push(this.value(depth));
-    while (this.#take(','));
-    if (!this.#take(']')) this.fail('expected "," or "]"');
-    return array;
-  }
-
-  #string(): string {
+  #string(): Json {
     const start = this.#at;
     let end = start;
     do end = this.text.indexOf('"', end + 1);
     while (end > 0 && this.#isEscaped(end));
-    if (end < 0) {
-      this.#at = this.text.length;
-      this.fail('unterminated text');
-    }
+    if (end < 0) this.fail('unterminated text', this.text.length);
+    this.#at = end + 1;
     let value: string;
     try {
       value = JSON.parse(this.text.slice(start, end + 1));
     } catch {
-      this.fail('a control character or an invalid escape in the text');
+      return this.#flaw('a control character or an invalid escape in the text', start);
     }
-    if (LONE_SURROGATE.test(value)) this.fail('a lone surrogate, which has no RFC 8785 form, in the text');
-    this.#at = end + 1;
-    return value;
+    return LONE_SURROGATE.test(value)
+      ? this.#flaw('a lone surrogate, which has no RFC 8785 form, in the text', start)
+      : value;
   }
 
   #isEscaped(position: number): boolean {
@@ -135,28 +237,30 @@ class JsonReader {
 
   #match(pattern: RegExp): RegExpExecArray | null {
     pattern.lastIndex = this.#at;
-    return pattern.exec(this.text);
+    const match = pattern.exec(this.text);
+    this.#at += match?.[0].length ?? 0;
+    return match;
   }
 
   #scalar(): Json {
+    const start = this.#at;
     const number = this.#match(NUMBER);
-    if (number) return this.#number(number[0], number[1] === undefined && number[2] === undefined);
-    const literal = LITERALS.find((candidate) => this.text.startsWith(String(candidate), this.#at));
-    if (literal === undefined) {
-      const nonFinite = this.#match(NON_FINITE);
-      this.fail(nonFinite ? `a bare ${nonFinite[0]}, which JSON does not allow,` : 'expected a JSON value');
+    if (number) return this.#number(number[0], number[1] === undefined && number[2] === undefined, start);
+    const literal = LITERALS.find((candidate) => this.text.startsWith(String(candidate), start));
+    if (literal !== undefined) {
+      this.#at += String(literal).length;
+      return literal;
     }
-    this.#at += String(literal).length;
-    return literal;
+    const nonFinite = this.#match(NON_FINITE) ?? this.fail('expected a JSON value');
+    return this.#flaw(`a bare ${nonFinite[0]}, which JSON does not allow,`, start);
   }
 
-  #number(literal: string, isInteger: boolean): number | bigint {
+  #number(literal: string, isInteger: boolean, start: number): Json {
     const value = Number(literal);
     if (isInteger && literal.length > MAX_INTEGER_LENGTH) {
-      this.fail(`an integer longer than the limit of ${MAX_INTEGER_LENGTH} characters`);
+      return this.#flaw(`an integer longer than the limit of ${MAX_INTEGER_LENGTH} characters`, start);
     }
-    if (!isInteger && !Number.isFinite(value)) this.fail('a number too large to have an RFC 8785 form');
-    this.#at += literal.length;
+    if (!isInteger && !Number.isFinite(value)) return this.#flaw('a number too large to have an RFC 8785 form', start);
     return isInteger && !Number.isSafeInteger(value) ? BigInt(literal) : value;
   }
 }

@@ -12,6 +12,41 @@ export interface Source {
   size: number;
   /** Fills `target` from `position`, or throws. */
   read(target: Uint8Array, position: number): void;
+  /** More bytes will follow, so a reader leaves an unfinished record for later. */
+  isGrowing?: boolean;
+}
+
+/** Where a source's bytes lie, as plain data that can be sent to a thread. */
+export type Stored = { bytes: Uint8Array } | { path: string } | { fd: number; offset?: number };
+
+/** Where a reader stands: at the start of a record, with what it must remember of the bytes before. */
+export interface Cursor {
+  position: number;
+  state?: string;
+}
+
+/** The records that start in a range of a source. The last may run on past its end. */
+export interface Span {
+  start: number;
+  end: number;
+  /** Where the span before it stopped. Without it, a reader guesses where the first record starts. */
+  resume?: Cursor;
+}
+
+/** What a reader made of a span. Its guess was right if it `began` at the `next` of the span before. */
+export interface Stretch {
+  began: Cursor;
+  next: Cursor;
+  /** How many lines lie between the two. */
+  lines: number;
+}
+
+export function sourceOfBytes(name: string, bytes: Uint8Array): Source {
+  return {
+    name,
+    size: bytes.length,
+    read: (target, position) => target.set(bytes.subarray(position, position + target.length)),
+  };
 }
 
 export function sourceOfDescriptor(name: string, descriptor: number, size: number): Source {
@@ -48,4 +83,33 @@ export function* chunksOf(source: Source): Generator<Buffer> {
 
 export function partOf(source: Source, start: number, size: number): Source {
   return { name: source.name, size, read: (target, position) => source.read(target, start + position) };
+}
+
+/** The first place from `from` on at which `find`, given block after block, finds something; or else `end`. */
+export function search(
+  source: Source,
+  from: number,
+  find: (block: Buffer) => number,
+  { end = source.size, overlap = 0 }: { end?: number; overlap?: number } = {},
+): number {
+  for (let at = from, length = 2 ** 12; at < end; at += length, length = Math.min(4 * length, CHUNK_BYTES)) {
+    const found = find(bytesAt(source, at, length + overlap));
+    if (found >= 0 && found < length) return Math.min(at + found, end);
+  }
+  return end;
+}
+
+export function countBytes(source: Source, byte: number, start: number, end: number): number {
+  let count = 0;
+  for (const block of chunksOf(partOf(source, start, end - start))) {
+    for (let at = block.indexOf(byte); at >= 0; at = block.indexOf(byte, at + 1)) count++;
+  }
+  return count;
+}
+
+/** Rotation by truncation leaves a run of NULs, as long as the log was, before the next record. */
+export function skipZeros(source: Source, from: number): number {
+  return search(source, from, (block) =>
+    block[0] === 0 && block.subarray(1).equals(block.subarray(0, -1)) ? -1 : block.findIndex(Boolean),
+  );
 }

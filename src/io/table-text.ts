@@ -1,4 +1,4 @@
-import { foldName } from '../protocols/fields.js';
+import { foldName } from './fields.js';
 
 /** The decoder for a file that starts with `head`. Excel and PowerShell save UTF-16, with a byte-order mark. */
 export function decoderFor(head: Uint8Array): TextDecoder {

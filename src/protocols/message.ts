@@ -1,10 +1,10 @@
 import { InputError } from '../errors.js';
 import { digestOf } from '../io/canonical.js';
+import type { Field, Part } from '../io/fields.js';
 import { isJsonObject, type Json, type JsonObject } from '../io/json.js';
+import type { Layout } from '../io/layout.js';
+import { describeMissingField } from '../io/missing-field.js';
 import { CELL_MEMBER } from './cell-readings.js';
-import type { Field, Part } from './fields.js';
-import type { Layout } from './layout.js';
-import { describeMissingField } from './missing-field.js';
 
 /** One line of a log, under our own field names. */
 export interface LogRecord {

@@ -2,7 +2,7 @@
 import type { Decoder } from '../io/documents.js';
 import type { Json } from '../io/json.js';
 import type { Source } from '../io/source.js';
-import type { FieldMap } from './fields.js';
+import type { FieldMap } from '../io/fields.js';
 import type { Indexer } from './indexer.js';
 import type { Message } from './message.js';
 import type { Roster, RosterEntries } from './roster.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { attributeByzantine, formatProofs, parseProofs, verifyProofs } from '../../src/index.js';
-import { MAX_NESTING } from '../../src/protocols/limits.js';
+import { MAX_NESTING } from '../../src/io/limits.js';
 import { rosterOf, says } from './support.js';
 
 const roster = rosterOf({ directKinds: ['share'] });

@@ -4,9 +4,9 @@ import { createJob } from '../../src/audit/job.js';
 import { scanChunk } from '../../src/audit/map.js';
 import { memoryStorage } from '../../src/audit/storage.js';
 import { parseJson } from '../../src/io/json.js';
+import { createLayout, forwardedLayout } from '../../src/io/layout.js';
+import { MAX_FORWARDING_DEPTH } from '../../src/io/limits.js';
 import { ENTRY_WORDS, positionOf } from '../../src/kernels/entry.js';
-import { createLayout, forwardedLayout } from '../../src/protocols/layout.js';
-import { MAX_FORWARDING_DEPTH } from '../../src/protocols/limits.js';
 import { keyOf, keyText, readMessage } from '../../src/protocols/message.js';
 import { nativeProtocol } from '../../src/protocols/native/protocol.js';
 

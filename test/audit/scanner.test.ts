@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { MAX_INTEGER_LENGTH, MAX_NESTING } from '../../src/protocols/limits.js';
+import { MAX_INTEGER_LENGTH, MAX_NESTING } from '../../src/io/limits.js';
 import { fuzzRandom } from '../fuzz/target.js';
 import { assertScannerAgrees } from './scanner-oracle.js';
 import { generateLog, LAYOUTS } from './spelling.js';

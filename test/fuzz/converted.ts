@@ -1,7 +1,8 @@
 // Runs the log readers in memory, for the targets that check what they write.
+
+import { createLayout } from '../../src/io/layout.js';
 import { convertStream } from '../../src/io/logs/convert.js';
 import { Transcript } from '../../src/io/logs/transcript.js';
-import { createLayout } from '../../src/protocols/layout.js';
 
 function* inPieces(bytes, size) {
   for (let at = 0; at < bytes.length; at += size) yield bytes.subarray(at, at + size);

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { MAX_LINE_BYTES } from '../../src/protocols/limits.js';
+import { MAX_LINE_BYTES } from '../../src/io/limits.js';
 import { auditFiles } from '../../src/runtime/audit-files.js';
 import { accused, says } from '../audit/support.js';
 import { jsonLines, scratchFile } from '../support/command.js';

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { MAX_LINE_BYTES } from '../../src/protocols/limits.js';
+import { MAX_LINE_BYTES } from '../../src/io/limits.js';
 import { accused } from '../audit/support.js';
 import { byzaudit, jsonLines, scratchFile } from '../support/command.js';
 import { audit, causes, linesOf, roster, SMALL_LOG } from './support.js';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { canonicalJson } from '../../src/io/canonical.js';
 import { parseJson } from '../../src/io/json.js';
-import { MAX_LINE_BYTES } from '../../src/protocols/limits.js';
+import { MAX_LINE_BYTES } from '../../src/io/limits.js';
 import { accused, says } from '../audit/support.js';
 import { converted } from '../fuzz/converted.js';
 import { audit, causes, linesOf, parquetOf, roster, SMALL_LOG, textColumns } from './support.js';

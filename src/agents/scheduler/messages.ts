@@ -1,7 +1,7 @@
 import { InputError } from '../../errors.js';
 import { digestOf } from '../../io/canonical.js';
 import { isJsonObject, type Json } from '../../io/json.js';
-import type { Layout } from '../../protocols/layout.js';
+import type { Layout } from '../../io/layout.js';
 import type { Message } from '../../protocols/message.js';
 import { receiptFor } from '../../protocols/native/receipt.js';
 import { type Draft, readRecord } from '../record.js';

@@ -1,7 +1,7 @@
 import { InputError } from '../../errors.js';
 import { digestOf } from '../../io/canonical.js';
+import { createLayout } from '../../io/layout.js';
 import { checkClaim, claimOf } from '../../protocols/authenticate.js';
-import { createLayout } from '../../protocols/layout.js';
 import type { Message } from '../../protocols/message.js';
 import type { Protocol } from '../../protocols/protocol.js';
 import type { Roster } from '../../protocols/roster.js';

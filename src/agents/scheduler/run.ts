@@ -1,5 +1,5 @@
 import { InputError } from '../../errors.js';
-import { createLayout } from '../../protocols/layout.js';
+import { createLayout } from '../../io/layout.js';
 import { Answers } from './answers.js';
 import { execute, withAgents } from './execute.js';
 import { MailConverter } from './messages.js';

@@ -2,9 +2,9 @@
 import { InputError } from '../../errors.js';
 import type { OutputColumn } from '../../kernels/row-writer.js';
 import { CELL_MEMBER } from '../../protocols/cell-readings.js';
-import { FIELDS, type Field, type Part } from '../../protocols/fields.js';
-import type { Layout } from '../../protocols/layout.js';
-import { describeMissingField } from '../../protocols/missing-field.js';
+import { FIELDS, type Field, type Part } from '../fields.js';
+import type { Layout } from '../layout.js';
+import { describeMissingField } from '../missing-field.js';
 import { columnKey } from '../table-text.js';
 import { checksSignatures, type Opening } from './opening.js';
 

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { InputError } from '../../errors.js';
 import { CsvTranscoder } from '../../kernels/csv-transcoder.js';
-import { MAX_LINE_BYTES } from '../../protocols/limits.js';
+import { MAX_LINE_BYTES } from '../limits.js';
 import { findTableLayout, type TableLayout } from '../table-layout.js';
 import { TableRows } from '../table-rows.js';
 import { type Column, cellMemberFor, chooseColumns, missingField } from './columns.js';

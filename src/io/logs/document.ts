@@ -1,7 +1,7 @@
 // Parses one JSON document, keeps the line of each object, and recovers what comes before an error.
 
-import { MAX_NESTING } from '../../protocols/limits.js';
 import { isJsonObject, type Json, JsonError, type JsonObject, parseJson } from '../json.js';
+import { MAX_NESTING } from '../limits.js';
 
 const SURROGATE_ESCAPE = /\\u[dD]/;
 

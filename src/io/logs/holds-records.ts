@@ -1,8 +1,8 @@
 // Tells by its content whether a file holds messages, where its name or its shape says that it may not.
 import { closeSync, openSync, readFileSync, statSync } from 'node:fs';
-import { MAX_LINE_BYTES, MAX_NESTING } from '../../protocols/limits.js';
 import { partValue } from '../../protocols/message.js';
 import { isJsonObject, type Json } from '../json.js';
+import { MAX_LINE_BYTES, MAX_NESTING } from '../limits.js';
 import { chunksOf, sourceOfDescriptor } from '../source.js';
 import { convertStream } from './convert.js';
 import type { Opening } from './opening.js';

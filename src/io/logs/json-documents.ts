@@ -1,6 +1,6 @@
 // JSON arrays of records, and records printed over several lines.
 import { JsonSplitter, type JsonValues, VALUE_WORDS } from '../../kernels/json-splitter.js';
-import { MAX_LINE_BYTES } from '../../protocols/limits.js';
+import { MAX_LINE_BYTES } from '../limits.js';
 import type { Reader, Transcript } from './transcript.js';
 
 /** Hands the objects of a JSON text to `onValues`, which gives each line that it writes an origin. */

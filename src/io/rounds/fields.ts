@@ -1,5 +1,5 @@
 import { InputError } from '../../errors.js';
-import { foldName } from '../../protocols/fields.js';
+import { foldName } from '../fields.js';
 import { agentName, type RoundLabel, roundLabel } from './labels.js';
 
 /** Each field, with what other people's files call it, folded and likeliest first. */

@@ -1,5 +1,5 @@
 import { InputError } from '../../errors.js';
-import { foldName } from '../../protocols/fields.js';
+import { foldName } from '../fields.js';
 import type { Source } from '../source.js';
 import type { Reading } from './entry.js';
 import { listed, missingFields, type RoundField } from './fields.js';

@@ -2,7 +2,7 @@ import { InputError } from '../../errors.js';
 import { toText } from '../../system/bytes.js';
 import { checkClaim, claimOf } from '../authenticate.js';
 import { decodeBytes } from '../encoding.js';
-import { OWN_NAMES } from '../layout.js';
+import { OWN_NAMES } from '../../io/layout.js';
 import { type Message, readMessage } from '../message.js';
 import type { Protocol } from '../protocol.js';
 import type { Roster } from '../roster.js';

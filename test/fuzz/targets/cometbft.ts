@@ -5,7 +5,7 @@ import { decodingReader } from '../../../src/io/logs/decoded.js';
 import { cometbftDecoder } from '../../../src/protocols/cometbft/decoder.js';
 import { readCometbftRoster } from '../../../src/protocols/cometbft/roster.js';
 import { signedBytes } from '../../../src/protocols/cometbft/signing.js';
-import { createLayout } from '../../../src/protocols/layout.js';
+import { createLayout } from '../../../src/io/layout.js';
 import { readMessage } from '../../../src/protocols/message.js';
 import {
   asProtobufJson,

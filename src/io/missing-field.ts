@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject } from '../io/json.js';
+import { isJsonObject, type JsonObject } from './json.js';
 import { FIELDS, type Field, foldName } from './fields.js';
 import type { Layout } from './layout.js';
 

@@ -1,4 +1,5 @@
 import { InputError } from '../errors.js';
+import { isJsonObject, type Json, type JsonObject } from './json.js';
 
 /** The fields of a record, in the order in which the scanner numbers them. */
 export const FIELDS = [
@@ -64,8 +65,22 @@ function mappedParts(field: Field, source: string): Part[] {
   const parts = source.split('+').map((part) => part.trim());
   if (parts.includes('')) throw new InputError(`cannot map ${field} to ${JSON.stringify(source)}: a name is missing`);
   if (parts.length > 1 && !JOINABLE.includes(field)) throw new InputError(`${field} cannot be joined from parts`);
-  // Flattened logs write the dots into the name itself.
-  return parts.map((part) => (part.includes('.') ? [part.split('.'), [part]] : [[part]]));
+  return parts.map(partFor);
+}
+
+/** A dot goes into an object, or stands in the name itself, as flattened logs write it. */
+export function partFor(name: string): Part {
+  return name.includes('.') ? [name.split('.'), [name]] : [[name]];
+}
+
+/** The value at the first of a part's paths that the record has. */
+export function partValue(record: JsonObject, part: Part): Json | undefined {
+  for (const path of part) {
+    let value: Json | undefined = record;
+    for (const name of path) value = isJsonObject(value) && Object.hasOwn(value, name) ? value[name] : undefined;
+    if (value !== undefined) return value;
+  }
+  return undefined;
 }
 
 /** The parts of every field under a map. Parts are joined by `/`. */

@@ -1,0 +1,50 @@
+// The host's side of assembly/pages. Results are views, valid until the next call of the same function.
+import { pagesBinary } from './binaries/pages.js';
+import { Workspace } from './workspace.js';
+
+export interface PageKernels {
+  decompress(start: number, end: number, into: number, intoEnd: number): number;
+  readRuns(at: number, end: number, count: number, width: number, into: number): number;
+}
+
+/** What a kernel may write past the end of its output. */
+export const OVERRUN_BYTES = 128;
+const MAX_PREAMBLE_BYTES = 5;
+/** The densest element of Snappy copies 64 bytes with three. */
+const MAX_EXPANSION = 22;
+
+let snappySpace: Workspace | undefined;
+let runSpace: Workspace | undefined;
+
+/** Copies `input` in, and gives the addresses of its start, its end and room for the output. */
+function load(workspace: Workspace, input: Uint8Array, outputBytes: number): [number, number, number] {
+  const start = workspace.reset().reserve(input.length);
+  const into = workspace.reserve(outputBytes + OVERRUN_BYTES);
+  workspace.u8.set(input, start);
+  return [start, start + input.length, into];
+}
+
+/** Decompresses a Snappy block that must hold `length` bytes. */
+export function decompressSnappy(block: Uint8Array, length: number): Uint8Array {
+  const preamble = block.subarray(0, block.subarray(0, MAX_PREAMBLE_BYTES).findIndex((byte) => byte < 0x80) + 1);
+  const stated = preamble.reduceRight((value, byte) => value * 0x80 + (byte & 0x7f), 0);
+  if (stated !== length || length > MAX_EXPANSION * block.length) {
+    throw new RangeError('Snappy data has a wrong length');
+  }
+  snappySpace ??= new Workspace();
+  const [start, end, into] = load(snappySpace, block.subarray(preamble.length), length);
+  if (!snappySpace.kernels<PageKernels>(pagesBinary).decompress(start, end, into, into + length)) {
+    throw new RangeError('Snappy data is corrupt');
+  }
+  return snappySpace.u8.subarray(into, into + length);
+}
+
+/** Decodes `count` integers of `width` bits from Parquet's hybrid of run lengths and bit packing. */
+export function decodeRuns(runs: Uint8Array, count: number, width: number): Uint32Array {
+  runSpace ??= new Workspace();
+  const [start, end, into] = load(runSpace, runs, 4 * count);
+  if (!runSpace.kernels<PageKernels>(pagesBinary).readRuns(start, end, count, width, into)) {
+    throw new RangeError('a page does not hold the values that it should');
+  }
+  return runSpace.u32.subarray(into / 4, into / 4 + count);
+}
