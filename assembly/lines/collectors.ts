@@ -78,7 +78,7 @@ function readDocker(at: usize): usize {
   while (true) {
     const bytes = v128.load(at);
     const found = i8x16.bitmask(v128.or(equal(bytes, NEWLINE), equal(bytes, OPEN_BRACE)));
-    at += found ? ctz(found) : 16;
+    at += ctz(found | 0x10000);
     if (!found) continue;
     if (load<u8>(at) == NEWLINE) return afterObject(at);
     // A torn line would hide the one that was written after it.
@@ -91,7 +91,7 @@ function readCri(at: usize): usize {
   if (<u32>load<u8>(at) - 0x30 > 9) return 0;
   while (true) {
     const found = i8x16.bitmask(i8x16.le_u(v128.load(at), i8x16.splat(<i8>SPACE)));
-    at += found ? ctz(found) : 16;
+    at += ctz(found | 0x10000);
     if (found) break;
   }
   const tag = load<u32>(at, 7) & 0xffffff;

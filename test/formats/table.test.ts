@@ -1,18 +1,17 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { findTableLayout } from '../../src/io/table-layout.js';
+import { sourceOfBytes } from '../../src/io/source.js';
+import { findTable, readTable } from '../../src/io/table.js';
 import { findDecimalMark, numberInCell } from '../../src/io/table-numbers.js';
-import { TableRows } from '../../src/io/table-rows.js';
 
-function read(text, pieceLength = text.length, maxRowLength = 1000) {
-  const layout = findTableLayout(text, (keys) => keys.includes('agentid') && keys.includes('x'));
+function read(text, maxBytes = 2 ** 20) {
+  const source = sourceOfBytes('', Buffer.from(text));
+  const table = findTable(source, (keys) => keys.includes('agentid') && keys.includes('x'));
   const found = { rows: [], lines: [], rejected: [] };
-  const rows = new TableRows(layout, maxRowLength, {
-    row: (cells, line) => found.rows.push(cells.slice(0, 2)) && found.lines.push(line),
-    reject: (line, cause) => found.rejected.push(`${line}: ${cause}`),
-  });
-  for (let at = 0; at < text.length; at += pieceLength) rows.push(text.slice(at, at + pieceLength));
-  rows.end();
+  for (const [{ cells, cause }, line] of readTable(source, table, maxBytes)) {
+    if (cause) found.rejected.push(`${line}: ${cause}`);
+    else found.rows.push(cells.slice(0, 2)) && found.lines.push(line);
+  }
   return found;
 }
 
@@ -35,25 +34,25 @@ describe('rows', () => {
     });
   });
 
-  test('keep any quoted text and their line numbers, however the text is cut', () => {
-    const cell = fc.string({ unit: fc.constantFrom('a', '"', ',', '\n', '\r\n', ' ', 'é') });
+  test('keep any quoted text and their line numbers', () => {
+    const cell = fc.string({ unit: fc.constantFrom('a', '"', ',', '\n', '\r\n', ' ', 'é'), size: 'large' });
     fc.assert(
-      fc.property(fc.array(cell), fc.integer({ min: 1, max: 40 }), (cells, pieceLength) => {
+      fc.property(fc.array(cell), (cells) => {
         const records = cells.map((text, index) => `${index},"${text.replaceAll('"', '""')}"\r\n`);
         const lines = records.map((_, index) => records.slice(0, index).join('').split('\n').length + 1);
         const rows = cells.map((text, index) => [`${index}`, text]);
-        expect(read(`agent_id,x\r\n${records.join('')}`, pieceLength)).toEqual({ rows, lines, rejected: [] });
+        expect(read(`agent_id,x\r\n${records.join('')}`)).toEqual({ rows, lines, rejected: [] });
       }),
     );
   });
 
   test('a stray quote, a short row and a long line cost only themselves', () => {
-    const found = read(`agent_id,x\na,"1\nb,2\nc\nd,${'9'.repeat(60)}\ne,5\n`, 7, 50);
+    const found = read(`agent_id,x\na,"1\nb,2\nc\nd,${'9'.repeat(2 ** 21)}\ne,5\n`);
     expect(found.lines).toEqual([3, 6]);
     expect(found.rejected).toEqual([
       '2: a quote is never closed',
       '4: expected 2 cells as in the header, got 1',
-      '5: the line is longer than 50 characters',
+      '5: longer than the limit of 1 MiB',
     ]);
   });
 });

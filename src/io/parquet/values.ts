@@ -1,10 +1,13 @@
 // The values of a column, of any type. Levels and indexes are decoded by a kernel, which a damaged page cannot stall,
 // and the library does the rest.
-import type { ColumnDecoder, DecodedArray, Encoding, ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
+import type { DecodedArray, Encoding, ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
+import type { convert } from 'hyparquet/src/convert.js';
 import { decodeRuns } from '../../kernels/pages.js';
 import type { Source } from '../source.js';
 import { decoding, library } from './library.js';
 import { bitWidthOf, type ColumnChunk, chunkOf, levelsOf, type Page, pagesOf } from './pages.js';
+
+type ColumnDecoder = Parameters<typeof convert>[1];
 
 export interface ValueOptions {
   parsers?: Partial<ParquetParsers>;
