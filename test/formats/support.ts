@@ -33,7 +33,7 @@ export function collected(lineFor) {
 export function inSpans(text, format, spanBytes, options = { maxBytes: 2 ** 20 }) {
   const source = sourceOfBytes('', Buffer.from(text));
   const all = [];
-  for (let start = 0, firstLine = 1, resume; start < source.size; start += spanBytes) {
+  for (let start = 0, firstLine = 1, resume = null; start < source.size; start += spanBytes) {
     const attempt = (more) => {
       const { found, sink } = collected(lineOf);
       const span = { start, end: Math.min(start + spanBytes, source.size), ...more };
