@@ -1,7 +1,7 @@
 // What the reduce step finds. Merging is commutative, so the order in which partitions finish changes nothing.
 import { digestOf } from '../io/canonical.js';
-import type { Evidence, Failure } from '../protocols/authenticate.js';
 import { MAX_AGENTS } from '../io/limits.js';
+import type { Evidence, Failure } from '../protocols/authenticate.js';
 import { keyText, type MessageKey } from '../protocols/message.js';
 import { compareLocations, type Location } from './chunk.js';
 import { compareNames, emptyListing, extend, type Listing } from './listing.js';

@@ -1,8 +1,8 @@
 import { InputError } from '../errors.js';
-import type { ScanPlan } from '../kernels/scan-plan.js';
-import type { ProtocolOptions } from '../protocols/choice.js';
 import { FIELDS, type FieldMap } from '../io/fields.js';
 import { createLayout, forwardedLayout, type Layout } from '../io/layout.js';
+import type { ScanPlan } from '../kernels/scan-plan.js';
+import type { ProtocolOptions } from '../protocols/choice.js';
 import { PROTOCOLS } from '../protocols/list.js';
 import { EVENT_WORDS, type Message, TRUTH_WORDS } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';

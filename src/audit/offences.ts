@@ -1,6 +1,7 @@
 // Judges pairs of messages by a protocol's own rules, and keeps the best pair for each rule, agent and slot.
-import type { Evidence } from '../protocols/authenticate.js';
+
 import { forwardedLayout } from '../io/layout.js';
+import type { Evidence } from '../protocols/authenticate.js';
 import { keyOf, type Message } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';
 import type { Rule } from '../protocols/protocol.js';

@@ -2,9 +2,9 @@
 import { InputError } from '../errors.js';
 import { canonicalJson, digestOf } from '../io/canonical.js';
 import type { JsonObject } from '../io/json.js';
+import { createLayout, type Layout, type LayoutOptions } from '../io/layout.js';
 import { authenticate, type Checked, checkReadings } from '../protocols/authenticate.js';
 import { decodeSignature } from '../protocols/encoding.js';
-import { createLayout, type Layout, type LayoutOptions } from '../io/layout.js';
 import { keyOf, keyText, type Message, type MessageKey, readMessage } from '../protocols/message.js';
 import { FORGED_FORWARDING, forgedSender } from '../protocols/native/forwarding.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';

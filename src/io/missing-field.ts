@@ -1,5 +1,5 @@
-import { isJsonObject, type JsonObject } from './json.js';
 import { FIELDS, type Field, foldName } from './fields.js';
+import { isJsonObject, type JsonObject } from './json.js';
 import type { Layout } from './layout.js';
 
 const MAX_NAMES_SHOWN = 24;

@@ -1,8 +1,8 @@
 // What a protocol tells the audit: what is signed, how keys are listed, and which pairs of messages are offences.
 import type { Decoder } from '../io/documents.js';
+import type { FieldMap } from '../io/fields.js';
 import type { Json } from '../io/json.js';
 import type { Source } from '../io/source.js';
-import type { FieldMap } from '../io/fields.js';
 import type { Indexer } from './indexer.js';
 import type { Message } from './message.js';
 import type { Roster, RosterEntries } from './roster.js';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { verifyProofs } from '../../src/audit/verify.js';
-import { signedBytes } from '../../src/protocols/cometbft/signing.js';
 import { createLayout } from '../../src/io/layout.js';
+import { signedBytes } from '../../src/protocols/cometbft/signing.js';
 import { readMessage } from '../../src/protocols/message.js';
 import { accused, publicKeyOf } from '../audit/support.js';
 import { utf16Of } from '../logs/support.js';

@@ -1,9 +1,9 @@
 import type { Stats } from 'node:fs';
 import type { Note } from '../../audit/report.js';
 import type { LogFile } from '../../audit/storage.js';
+import type { Decoder } from '../documents.js';
 import type { FieldMap } from '../fields.js';
 import type { Layout } from '../layout.js';
-import type { Decoder } from '../documents.js';
 
 export const LOG_FORMATS = ['jsonl', 'json', 'csv', 'tsv', 'parquet'] as const;
 

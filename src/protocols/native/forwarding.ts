@@ -1,8 +1,8 @@
 import { InputError } from '../../errors.js';
+import { OWN_NAMES } from '../../io/layout.js';
 import { toText } from '../../system/bytes.js';
 import { checkClaim, claimOf } from '../authenticate.js';
 import { decodeBytes } from '../encoding.js';
-import { OWN_NAMES } from '../../io/layout.js';
 import { type Message, readMessage } from '../message.js';
 import type { Protocol } from '../protocol.js';
 import type { Roster } from '../roster.js';

@@ -1,9 +1,9 @@
 import { InputError } from '../../errors.js';
+import { foldName } from '../../io/fields.js';
 import { isJsonObject, type JsonObject } from '../../io/json.js';
+import { MAX_AGENTS } from '../../io/limits.js';
 import { toText } from '../../system/bytes.js';
 import { decodeBase64, decodeBytes } from '../encoding.js';
-import { foldName } from '../../io/fields.js';
-import { MAX_AGENTS } from '../../io/limits.js';
 import { isSoundPublicKey } from '../primitives.js';
 import { type AgentKeys, completeRoster, type Roster } from '../roster.js';
 

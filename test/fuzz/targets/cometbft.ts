@@ -1,11 +1,11 @@
 // Whatever is done to a reply or a roster, each vote comes out in its normal form, and broken JSON is reported.
 import assert from 'node:assert/strict';
 import { parseJson } from '../../../src/io/json.js';
+import { createLayout } from '../../../src/io/layout.js';
 import { decodingReader } from '../../../src/io/logs/decoded.js';
 import { cometbftDecoder } from '../../../src/protocols/cometbft/decoder.js';
 import { readCometbftRoster } from '../../../src/protocols/cometbft/roster.js';
 import { signedBytes } from '../../../src/protocols/cometbft/signing.js';
-import { createLayout } from '../../../src/io/layout.js';
 import { readMessage } from '../../../src/protocols/message.js';
 import {
   asProtobufJson,
