@@ -14,6 +14,8 @@ export * from './portable.js';
 export { renderGuardText } from './report/guard-text.js';
 export { renderAuditPage } from './report/page/audit-page.js';
 export { renderGuardPage } from './report/page/guard-page.js';
+export { renderRacePage } from './report/page/race-page.js';
+export { describeRace } from './report/race-text.js';
 export { auditFiles, type FileAuditOptions } from './runtime/audit-files.js';
 export type { Progress } from './runtime/executor.js';
 export type { LocalOptions } from './runtime/local-executor.js';

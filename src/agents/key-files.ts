@@ -47,6 +47,10 @@ export function readRosterJson(path: string): RosterJson {
   });
 }
 
+export function keyPath(folder: string, agent: string): string {
+  return join(folder, `${encodeURIComponent(agent)}.key`);
+}
+
 /** No message quotes the path, because a caller may pass the key itself by mistake. */
 export function readKeyFile(path: string, agent: string): string {
   try {
@@ -85,7 +89,7 @@ function createKeyFolder(folder: string): void {
 }
 
 function writeKey(folder: string, agent: string, key: string): string {
-  const path = join(folder, `${encodeURIComponent(agent)}.key`);
+  const path = keyPath(folder, agent);
   try {
     writeFileSync(path, key, { flag: 'wx', mode: 0o600, flush: true });
     return path;

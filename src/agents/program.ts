@@ -51,11 +51,11 @@ export function programAgent(command: string): Agent {
         fields,
       );
     }
-    const timers = answer.timers ?? {};
-    if (!isJsonObject(timers)) throw new InputError('expected an object such as {"NAME":MS} in "timers"');
-    for (const [name, ms] of Object.entries(timers)) {
+    const timers = [answer.timers ?? []].flat();
+    if (!timers.every(isJsonObject)) throw new InputError('expected an object such as {"NAME":MS} in "timers"');
+    for (const [name, ms] of timers.flatMap(Object.entries)) {
       if (ms === null) context.clearTimer(name);
-      else context.setTimer(name, ms as number);
+      else context.setTimer(name, ms);
     }
     return [answer.send ?? []].flat().map((send) => aboutMail(send, mail));
   }

@@ -18,6 +18,8 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   guard: () => import('./guard.js'),
   calibrate: () => import('./calibrate.js'),
   keygen: () => import('./keygen.js'),
+  run: () => import('./run.js'),
+  replay: () => import('./replay.js'),
   simulate: () => import('./simulate.js'),
   worker: () => import('./worker.js'),
 };

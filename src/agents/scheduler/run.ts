@@ -1,6 +1,7 @@
 import { InputError } from '../../errors.js';
 import { createLayout } from '../../io/layout.js';
 import { Answers } from './answers.js';
+import { describeChange, firstChange } from './change.js';
 import { execute, withAgents } from './execute.js';
 import { MailConverter } from './messages.js';
 import { Network } from './network.js';
@@ -64,10 +65,13 @@ export class Scheduler {
   async replay(agents: Agents, seed: number | undefined): Promise<Replay> {
     const { order = seed === undefined ? 'recorded' : 'causal' } = this.options;
     const execution = await this.execute(agents, order, seed);
-    const { progress } = execution.network;
+    const { progress, events } = execution.network;
+    const missed = progress.missed();
+    const change = firstChange(events, missed);
     return {
       ...this.sign(execution),
-      missed: progress.missed().map(describeRecorded),
+      ...(change && { change: describeChange(change) }),
+      missed: missed.map(describeRecorded),
       ignored: this.recording?.ignored ?? [],
       newEffects: execution.performed,
       respectsRecordedOrder: progress.respectsRecordedOrder,

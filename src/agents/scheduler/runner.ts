@@ -209,7 +209,7 @@ export class AgentRunner {
     const known = answers.find(this.name, call);
     if (!known && !mayPerform) {
       const what = `${this.#label} asks for the effect ${JSON.stringify(name)} with an input that the recording lacks`;
-      const remedy = 'To perform such effects, set "newEffects" (--new-effects) to "perform"';
+      const remedy = 'To perform such effects, set "newEffects" to "perform"';
       state.failure ??= new ScheduleError('new-effect', `${what}, so the replay stopped. ${remedy}`);
       throw state.failure;
     }

@@ -1,9 +1,11 @@
+import type { TraceEvent as PictureEvent } from '../../audit/replay/results.js';
 import { InputError } from '../../errors.js';
-import type { Json } from '../../io/json.js';
-import { isLocalKind, timerNameOf } from '../context.js';
+import { canonicalJson } from '../../io/canonical.js';
+import { timerNameOf } from '../context.js';
 import { Answers } from './answers.js';
+import { type Change, describeChange, firstChange } from './change.js';
 import { withAgents } from './execute.js';
-import type { TraceEvent } from './messages.js';
+import { agentOf, routeOf, type TraceEvent } from './messages.js';
 import type { Delivery, Displacement } from './moves.js';
 import type { Network } from './network.js';
 import { Progress } from './progress.js';
@@ -12,9 +14,10 @@ import { RaceSearch } from './race-search.js';
 import { readRecording } from './recording.js';
 import { type Execution, Scheduler } from './run.js';
 import { type Recorded, Script } from './script.js';
-import type { Agents, Replay, ReplayOptions, ScheduleError, Trace } from './types.js';
+import type { Agents, ChangedSend, Replay, ReplayOptions, ScheduleError, Trace } from './types.js';
 
 const DEFAULT_MAX_EXECUTIONS = 1000;
+const PAYLOAD_CHARACTERS = 200;
 
 export interface ShrinkOptions extends Omit<ReplayOptions, 'order' | 'seed' | 'racingTimers'> {
   /** How often the agents may be run. Default: 1,000. */
@@ -39,20 +42,12 @@ export interface Move extends Delivered {
   past?: Delivered;
 }
 
-/** The first send on which a replay and its recording differ. A payload is absent where that trace has no such send. */
-export interface ChangedSend {
-  kind: string;
-  sender: string;
-  slot: string;
-  recipient?: string;
-  recorded?: Json;
-  replayed?: Json;
-}
-
 export interface ShrunkReplay extends Trace {
   moves: Move[];
   /** Absent, and `moves` empty, if the replay sends just what the recording does. */
   change?: ChangedSend;
+  /** The events of the race alone, in each trace. */
+  race: { recording: PictureEvent[]; replay: PictureEvent[] };
   executions: number;
   /** False if `maxExecutions` ended the search, so that fewer moves may do. */
   finished: boolean;
@@ -60,16 +55,6 @@ export interface ShrunkReplay extends Trace {
   newEffects: Replay['newEffects'];
   /** Why `records` ends early, if the agents could not be run on after the change. */
   stopped?: string;
-}
-
-/** What an order must bring about. */
-interface Goal {
-  change: ChangedSend;
-  /** The replay's deliveries up to the change. */
-  deliveries: MatchedEvent[];
-  /** A send that is new or differs, or else a recorded one that never happens. */
-  made?: TraceEvent;
-  omitted?: Recorded;
 }
 
 /**
@@ -115,10 +100,10 @@ export async function shrink(
   }
 
   async function trial(order: Delivery[]): Promise<Delivery[] | undefined> {
-    const isMade = watchFor((goal as Goal).made);
+    const isMade = watchFor(goal?.change.replayed);
     const { network, error } = await execute(order, isMade);
     failure = error;
-    const { omitted } = goal as Goal;
+    const omitted = goal?.change.replayed ? undefined : goal?.change.recorded;
     const diverges = omitted ? !error && network.progress.missed().includes(omitted) : isMade(network);
     return diverges
       ? network.events.filter(({ event }) => event === 'receive').map((e) => deliveries.of(e))
@@ -126,16 +111,23 @@ export async function shrink(
   }
 
   const search = new RaceSearch(recorded, trial, maxExecutions - 1);
-  const finished = !goal || (await search.run(goal.deliveries.map((event) => deliveries.of(event))));
+  const finished = !goal || (await search.run(goal.before.map((event) => deliveries.of(event))));
   if (goal && !search.best) {
     const cause = 'the agents do not repeat the replay in its own order, so something outside their context decides';
     throw failure ?? new InputError(`${cause} what they send, or they are not the agents that made it`);
   }
   const execution = await execute(search.best?.order ?? recorded, () => false);
+  const moves = search.best?.moves.map((move) => deliveries.describeMove(move)) ?? [];
+  const change = goal && describeChange(goal.change);
+  const run = scheduler.recording?.run as string;
   return {
     ...scheduler.sign({ ...execution, error: undefined }),
-    moves: search.best?.moves.map((move) => deliveries.describeMove(move)) ?? [],
-    ...(goal && { change: goal.change }),
+    moves,
+    ...(change && { change }),
+    race: {
+      recording: raceIn('recording', scheduler.script.events, moves, change, run),
+      replay: raceIn('replay', execution.network.events, moves, change, run),
+    },
     executions: search.trials + 1,
     finished,
     newEffects,
@@ -143,43 +135,42 @@ export async function shrink(
   };
 }
 
-/** A send that differs is the better goal, since an omitted one may only follow from it. */
-function goalOf(script: Script, replay: Recorded[]): Goal | undefined {
+/** A replay's first change, and its deliveries up to there. */
+function goalOf(script: Script, replay: Recorded[]): { change: Change; before: MatchedEvent[] } | undefined {
   const progress = new Progress(
     script,
     () => 'any',
     () => true,
     () => {},
   );
-  const deliveries: MatchedEvent[] = [];
-  for (const event of replay) {
-    const recorded = progress.match(event);
-    if (recorded) progress.markDone(recorded);
-    if (event.event === 'receive') deliveries.push({ ...event, recorded });
-    else if (
-      !isLocalKind(event.unsigned.message.kind) &&
-      recorded?.unsigned.message.digest !== event.unsigned.message.digest
-    ) {
-      return { change: changeOf(recorded, event), deliveries, made: event };
-    }
-  }
-  const omitted = progress
-    .missed()
-    .find(({ event, unsigned }) => event === 'send' && !isLocalKind(unsigned.message.kind));
-  return omitted && { change: changeOf(omitted, undefined), deliveries, omitted };
+  const events = replay.map((event): MatchedEvent => ({ ...event, recorded: progress.match(event) }));
+  for (const { recorded } of events) if (recorded) progress.markDone(recorded);
+  const change = firstChange(events, progress.missed());
+  const before = change?.replayed ? events.slice(0, events.indexOf(change.replayed)) : events;
+  return change && { change, before: before.filter(({ event }) => event === 'receive') };
 }
 
-function changeOf(recorded: TraceEvent | undefined, replayed: TraceEvent | undefined): ChangedSend {
-  const { unsigned, recipient } = (replayed ?? recorded) as TraceEvent;
-  const { kind, sender, slot } = unsigned.message;
-  return {
-    kind,
-    sender,
-    slot,
-    ...(recipient !== undefined && { recipient }),
-    ...(recorded && { recorded: recorded.unsigned.message.payload }),
-    ...(replayed && { replayed: replayed.unsigned.message.payload }),
-  };
+/** The sends and receives of the messages in the race, and the changed send. */
+function raceIn(
+  file: string,
+  events: (TraceEvent & { line?: number })[],
+  moves: Move[],
+  change: ChangedSend | undefined,
+  replayOf: string,
+): PictureEvent[] {
+  const idOf = ({ kind, sender, slot }: Omit<Delivered, 'recipient'>): string => JSON.stringify([kind, sender, slot]);
+  const racing = new Set(
+    moves.flatMap((move) => [move, move.past ?? move]).flatMap((d) => [idOf(d), idOf(d) + d.recipient]),
+  );
+  const changed = change && idOf(change) + (change.recipient ?? '');
+  return events.flatMap((traced, index) => {
+    const { event, unsigned, recipient, line = index + 1 } = traced;
+    const route = routeOf(unsigned, recipient);
+    if (!racing.has(route) && !(event === 'send' && route === changed)) return [];
+    const { kind, sender, slot, digest } = unsigned.message;
+    const payload = canonicalJson(unsigned.message.payload).slice(0, PAYLOAD_CHARACTERS);
+    return { file, line, event, agent: agentOf(traced), replayOf, kind, sender, slot, recipient, payload, digest };
+  });
 }
 
 /** Whether a run has made a send so far. Each event is looked at once. */

@@ -89,7 +89,19 @@ export interface Trace {
   records: TraceRecord[];
 }
 
+/** The first send on which a replay and its recording differ. A payload is absent where that trace has no such send. */
+export interface ChangedSend {
+  kind: string;
+  sender: string;
+  slot: string;
+  recipient?: string;
+  recorded?: Json;
+  replayed?: Json;
+}
+
 export interface Replay extends Trace {
+  /** Absent if the agents sent just what they did in the recording. */
+  change?: ChangedSend;
   /** Recorded events that did not happen this time. */
   missed: RecordedEvent[];
   /** Entries of the recording that could not be used, such as a torn line or a forgery. */

@@ -1,5 +1,6 @@
-// A space-time diagram: a lane for each agent, time running to the right, and an arrow for each message.
+// A space-time diagram: a row for each agent, time running to the right, and an arrow for each message.
 
+import { timerNameOf } from '../../agents/context.js';
 import { compareNames } from '../../audit/listing.js';
 import type { TraceEvent } from '../../audit/replay/results.js';
 import { counted, excerpt } from '../terminal.js';
@@ -8,8 +9,8 @@ import { type Content, html, type Markup } from './markup.js';
 
 const WIDTH = 900;
 const [LEFT, RIGHT, TOP, BOTTOM] = [96, 28, 26, 22];
-const LANE_HEIGHT = 34;
-const MAX_LANES = 12;
+const ROW_HEIGHT = 34;
+const MAX_AGENTS = 12;
 const NAME_WIDTH = 11;
 const LABEL_WIDTH = 22;
 const ARROW_HEAD = 7;
@@ -44,19 +45,19 @@ function arrow(from: Point, to: Point, dashed: boolean): Markup {
 }
 
 class Layout {
-  readonly lanes: string[];
+  readonly agents: string[];
   readonly events: TraceEvent[];
   readonly step: number;
 
   constructor(all: TraceEvent[], emphasis: Emphasis, shared: TraceEvent[]) {
     const parties = [...shared.filter(emphasis), ...shared].flatMap(partiesOf);
-    this.lanes = [...new Set(parties)].slice(0, MAX_LANES).sort(compareNames);
-    this.events = all.filter((event) => partiesOf(event).every((agent) => this.lanes.includes(agent)));
+    this.agents = [...new Set(parties)].slice(0, MAX_AGENTS).sort(compareNames);
+    this.events = all.filter((event) => partiesOf(event).every((agent) => this.agents.includes(agent)));
     this.step = (WIDTH - LEFT - RIGHT) / (this.events.length + 1);
   }
 
   y(agent: string): number {
-    return TOP + LANE_HEIGHT * this.lanes.indexOf(agent);
+    return TOP + ROW_HEIGHT * this.agents.indexOf(agent);
   }
 
   at(event: TraceEvent, agent: string = event.agent, stepsLater = 0): Point {
@@ -64,14 +65,17 @@ class Layout {
   }
 }
 
-/** A message whose other end is out of view is drawn dashed, to or from the other agent's lane. */
+/** A message whose other end is out of view is drawn dashed, to or from the other agent's row. */
 function arrowOf(layout: Layout, event: TraceEvent): Content {
   const { events } = layout;
   if (event.event === 'receive') {
     const send = events.find((other) => delivers(other, event));
     return arrow(send ? layout.at(send) : layout.at(event, event.sender, -0.8), layout.at(event), !send);
   }
-  const isLoose = event.recipient !== undefined && !events.some((other) => delivers(event, other));
+  const isLoose =
+    event.recipient !== undefined &&
+    event.recipient !== event.sender &&
+    !events.some((other) => delivers(event, other));
   return isLoose && arrow(layout.at(event), layout.at(event, event.recipient, 0.8), true);
 }
 
@@ -82,27 +86,29 @@ function dotOf(layout: Layout, event: TraceEvent): Markup {
     <title>${what}, ${excerpt(event.payload, 2 * LABEL_WIDTH)}</title></circle>`;
 }
 
-/** One label stands above its lane and the other below, so that the two never collide. */
+/** One label stands above its row and the other below, so that the two never collide. */
 function labelOf(layout: Layout, event: TraceEvent | undefined, tone: string, rise: number): Content {
   if (!event) return undefined;
   const { x, y } = layout.at(event);
-  const label = `${excerpt(event.slot, LABEL_WIDTH)}: ${excerpt(event.payload, LABEL_WIDTH)}`;
+  const timer = timerNameOf(event);
+  const [name, content] = timer === undefined ? [event.slot, event.payload] : ['timer', timer];
+  const label = `${excerpt(name, LABEL_WIDTH)}: ${excerpt(content, LABEL_WIDTH)}`;
   const anchor = x > WIDTH - 2 * LEFT ? 'end' : 'middle';
   return html`<text class="${tone} strong halo" x="${x}" y="${y - rise}" text-anchor="${anchor}">${label}</text>`;
 }
 
-/** Diagrams that are to be compared are given the same `shared` events, and so get the same lanes. */
+/** Diagrams that are to be compared are given the same `shared` events, and so get the same rows. */
 export function spaceTime(title: string, all: TraceEvent[], emphasis: Emphasis, shared: TraceEvent[] = all): Content {
   if (all.length === 0) return undefined;
   const layout = new Layout(all, emphasis, shared);
-  const { events, lanes } = layout;
+  const { events, agents } = layout;
   const layer = (tone: ReturnType<Emphasis>): Markup => {
     const own = events.filter((event) => emphasis(event) === tone);
     return html`<g class="${tone ?? 'faint'}">${own.map((event) => arrowOf(layout, event))}${own.map((event) => dotOf(layout, event))}</g>`;
   };
   const first = (tone: string): TraceEvent | undefined => events.find((event) => emphasis(event) === tone);
   const drawing = [
-    lanes.map(
+    agents.map(
       (agent) => html`<path class="rule" d="M${LEFT},${layout.y(agent)}H${WIDTH}"/>
         <text x="${LEFT - 10}" y="${layout.y(agent) + 4}" text-anchor="end">${excerpt(agent, NAME_WIDTH)}</text>`,
     ),
@@ -112,5 +118,5 @@ export function spaceTime(title: string, all: TraceEvent[], emphasis: Emphasis, 
   const leftOut =
     all.length > events.length && ` Left out: ${counted(all.length - events.length, 'event')} of other agents.`;
   const caption = html`Filled dots send and hollow ones receive; a dashed message has one end out of view. Labels give slot and payload.${leftOut}`;
-  return figure(title, caption, WIDTH, TOP + LANE_HEIGHT * (lanes.length - 1) + BOTTOM, drawing);
+  return figure(title, caption, WIDTH, TOP + ROW_HEIGHT * (agents.length - 1) + BOTTOM, drawing);
 }

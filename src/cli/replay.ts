@@ -1,0 +1,168 @@
+import { join } from 'node:path';
+import { type Command, Option } from 'commander';
+import { withAgents } from '../agents/scheduler/execute.js';
+import { Scheduler } from '../agents/scheduler/run.js';
+import { type ShrunkReplay, shrink } from '../agents/scheduler/shrink.js';
+import type { Agents, Replay, ReplayOptions } from '../agents/scheduler/types.js';
+import { readLines, writeTrace } from '../agents/trace-file.js';
+import { InputError } from '../errors.js';
+import { renderRacePage } from '../report/page/race-page.js';
+import { describeChangedSend, describeNewEffects, describeRace } from '../report/race-text.js';
+import { counted, printable, printableJson } from '../report/terminal.js';
+import { type OutputSort, refuseOverwriting } from '../system/outputs.js';
+import { writeWholeFile } from '../system/whole-file.js';
+import { wholeNumber } from './options.js';
+import { PAGE_OUTPUT } from './outputs.js';
+import {
+  addProgramOptions,
+  createFolderOf,
+  type ProgramFlags,
+  programStarter,
+  runOptionsOf,
+  savingFailure,
+} from './programs.js';
+
+/** How many seeds `--shrink` tries for a replay that differs, unless it is told which. */
+const SEEDS_SEARCHED = 100;
+const MAX_IGNORED_SHOWN = 5;
+const REPLAY_OUTPUT: OutputSort = {
+  name: 'a replay',
+  start: /^\{"v":1,"event":"\w+","run":"(?:[^"\\]|\\.)*","replayOf":/,
+};
+
+const EXAMPLES = `
+Examples:
+  byzaudit replay recording.jsonl --agent "a=python3 agent.py"                  in the recorded order
+  byzaudit replay recording.jsonl --agent "a=python3 agent.py" --runs 20        in 20 other orders
+  byzaudit replay recording.jsonl --agent "a=python3 agent.py" --shrink --html race.html`;
+
+interface ReplayFlags extends ProgramFlags, Pick<ReplayOptions, 'order' | 'run' | 'newEffects'> {
+  runs?: number;
+  out?: string;
+  shrink?: true | string;
+  maxExecutions?: number;
+  html?: string;
+}
+
+/** The seeds to try, and where the replay of each goes. */
+interface Plan {
+  runs: { seed: number | undefined; file: string }[];
+  /** False where only the shrunk replay is wanted. */
+  keepsReplays: boolean;
+  shrunkFile: string | undefined;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('replay')
+    .description('run agents in any language against a recording, in its order or in others')
+    .argument('<recording...>', 'a recording, or the logs of its agents');
+  addProgramOptions(command)
+    .option('--runs <n>', 'write this many replays to a folder, with seeds from --seed (default: 1) on', wholeNumber(1))
+    .option('--out <path>', 'the file (default: replay.jsonl), or with --runs the folder (default: replays)')
+    .addOption(
+      new Option('--order <order>', 'default: causal with a seed, else recorded').choices([
+        'recorded',
+        'causal',
+        'any',
+      ]),
+    )
+    .addOption(
+      new Option('--new-effects <choice>', 'for an effect that the recording cannot answer')
+        .choices(['stop', 'perform'])
+        .default('stop'),
+    )
+    .option('--run <name>', 'the run to replay, where the recording holds several')
+    .option('--shrink [replay]', 'reduce this replay, or else the first that differs, to the race that causes it')
+    .option('--max-executions <n>', 'how often --shrink may run the agents (default: 1000)', wholeNumber(2))
+    .option('--html <file>', 'with --shrink, draw the race')
+    .addHelpText('after', EXAMPLES)
+    .action(replay);
+}
+
+async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
+  const { order, run, newEffects, html } = flags;
+  const given = typeof flags.shrink === 'string' ? flags.shrink : undefined;
+  const plan = planOf(flags);
+  const options = { ...runOptionsOf(flags), order, run, newEffects };
+  const files = [...(plan.keepsReplays ? plan.runs.map(({ file }) => file) : []), plan.shrunkFile];
+  refuseOverwriting(
+    [...files.map((path) => ({ path, sort: REPLAY_OUTPUT })), { path: html, sort: PAGE_OUTPUT }],
+    [...paths, given],
+  );
+  const scheduler = new Scheduler(
+    paths.flatMap((path) => [...readLines(path)]),
+    options,
+  );
+  const ignored = scheduler.recording?.ignored ?? [];
+  for (const { line, cause } of ignored.slice(0, MAX_IGNORED_SHOWN))
+    console.error(printable(`Ignored line ${line}: ${cause}`));
+  for (const path of [files[0], html]) if (path) createFolderOf(path);
+
+  const say = (text: string): unknown => flags.json || process.stdout.write(`${text}\n`);
+  const start = programStarter(flags);
+  const replays: object[] = [];
+  let differing: Iterable<unknown> | undefined = given === undefined ? undefined : readLines(given);
+  for (const { seed, file } of plan.runs) {
+    const agents: Agents = start();
+    const made = await savingFailure(
+      file,
+      withAgents(agents, () => scheduler.replay(agents, seed)),
+    );
+    if (plan.keepsReplays) writeTrace(file, made.records);
+    const { records, ignored: _, missed, ...rest } = made;
+    replays.push({ ...(plan.keepsReplays && { file }), seed, events: records.length, missed: missed.length, ...rest });
+    if (plan.keepsReplays || made.change || made.newEffects.length > 0)
+      say(describeReplay(plan.keepsReplays ? `Wrote ${printable(file)}` : `Seed ${seed}`, made));
+    if (made.change && flags.shrink) differing ??= records;
+    if (differing && !plan.keepsReplays) break;
+  }
+
+  let shrunk: Omit<ShrunkReplay, 'records'> | undefined;
+  if (plan.shrunkFile && differing) {
+    const result = await savingFailure(plan.shrunkFile, shrink(scheduler, differing, start, flags.maxExecutions));
+    const { records, ...rest } = result;
+    shrunk = rest;
+    writeTrace(plan.shrunkFile, records);
+    if (html) writeWholeFile(html, renderRacePage(result));
+    say(describeRace(result).join('\n  '));
+    say(
+      `Wrote ${printable(plan.shrunkFile)} after ${counted(result.executions, 'execution')}. ${describeNewEffects(result.newEffects)}`,
+    );
+  } else if (plan.shrunkFile) {
+    say(
+      `Nothing to shrink: in ${counted(plan.runs.length, 'replay')} the agents sent just what they did in the recording.`,
+    );
+  }
+  const report = { newEffects, ignored, replays, shrunk: shrunk && { file: plan.shrunkFile, ...shrunk } };
+  if (flags.json)
+    process.stdout.write(
+      printableJson(JSON.parse(JSON.stringify(report, (_, v) => (typeof v === 'bigint' ? String(v) : v))), 2),
+    );
+}
+
+function planOf({ runs, seed, out, order, shrink, html }: ReplayFlags): Plan {
+  if (html !== undefined && !shrink) throw new InputError('--html draws a race, so it needs --shrink');
+  if (typeof shrink === 'string' && runs)
+    throw new InputError('--shrink with a replay makes no others, so leave out --runs');
+  const seeds = (count: number): number[] => Array.from({ length: count }, (_, index) => (seed ?? 1) + index);
+  if (runs !== undefined) {
+    const folder = out ?? 'replays';
+    // Padded, so that a shell pattern lists the replays in the order of their seeds.
+    const nameOf = (each: number): string =>
+      `replay-${String(each).padStart(String((seed ?? 1) + runs - 1).length, '0')}.jsonl`;
+    const planned = seeds(runs).map((each) => ({ seed: each, file: join(folder, nameOf(each)) }));
+    return { runs: planned, keepsReplays: true, shrunkFile: shrink ? join(folder, 'shrunk.jsonl') : undefined };
+  }
+  if (!shrink) return { runs: [{ seed, file: out ?? 'replay.jsonl' }], keepsReplays: true, shrunkFile: undefined };
+  const file = out ?? 'shrunk.jsonl';
+  const searched = shrink === true ? seeds(seed === undefined && order !== 'recorded' ? SEEDS_SEARCHED : 1) : [];
+  return { runs: searched.map((each) => ({ seed: each, file })), keepsReplays: false, shrunkFile: file };
+}
+
+function describeReplay(heading: string, { records, change, newEffects }: Replay): string {
+  const sends = change
+    ? `First change: ${describeChangedSend(change)}.`
+    : 'The agents sent what they did in the recording.';
+  return `${heading}: ${counted(records.length, 'event')}. ${sends} ${describeNewEffects(newEffects)}`;
+}
