@@ -20,4 +20,10 @@ export const PROTOCOLS: ListedProtocol[] = [
     marks: ['vote_a', 'signed_header', 'result.signed_header', 'result.block', 'result.blocks', 'msg.value.peer_key'],
     load: () => cometbftProtocol,
   },
+  {
+    format: 'ethereum',
+    name: 'ethereum/1',
+    marks: ['attesting_indices', 'aggregation_bits', 'attester_index', 'execution_optimistic', 'signed_attestations'],
+    load: async () => (await import('./ethereum/protocol.js')).ethereumProtocol,
+  },
 ];

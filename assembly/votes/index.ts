@@ -1,0 +1,3 @@
+export { setLists } from './lists';
+export { outline, summary } from './outline';
+export { selectByBits, sweep } from './sweep';

@@ -1,0 +1,117 @@
+// Turns an aggregate's bits into validators. Two forks may shuffle an epoch differently, so a committee can have
+// several versions, and an aggregate is then read under each reply that gave one.
+import type { VoteSweep } from '../../kernels/vote-sweep.js';
+import { COMMITTEE_WORDS, type PageReader, type Part } from './tables.js';
+
+const MAX_VERSIONS = 16;
+/** The words before a participation's committees: its slot, its number of bits and of committees. */
+const HEAD_WORDS = 3;
+
+export interface Committee {
+  part: number;
+  address: number;
+  size: number;
+  /** The documents that gave this version. */
+  replies: number[];
+}
+
+/** The committees that an aggregate's bits run over, in order. */
+export type Reading = Committee[];
+
+export class Committees {
+  /** The versions of each committee, by slot and then by index. */
+  readonly bySlot = new Map<string, Committee[][]>();
+  readonly #head = new Uint32Array(HEAD_WORDS);
+
+  constructor(
+    readonly parts: Part[],
+    readonly pages: PageReader,
+  ) {
+    let firstReply = 0;
+    for (const [part, { committees, numbers }] of parts.entries()) {
+      for (let at = 0; at < committees.length; at += COMMITTEE_WORDS) {
+        const replies = [firstReply + committees[at + 4]];
+        const committee = { part, address: committees[at + 2], size: committees[at + 3], replies };
+        this.#add(numbers[committees[at]], committees[at + 1], committee);
+      }
+      firstReply += committees.at(-1) ?? 0;
+    }
+  }
+
+  membersOf({ part, address, size }: Committee): Uint32Array {
+    return this.pages.read(part, address, new Uint32Array(size));
+  }
+
+  /** The slot of the participation that a part wrote at an address. */
+  slotAt(part: number, address: number): string {
+    return this.parts[part].numbers[this.pages.read(part, address, this.#head)[0]];
+  }
+
+  /** The ways to read a participation, or why there is none. */
+  readingsAt(part: number, address: number): Reading[] | string {
+    const slot = this.slotAt(part, address);
+    const [, length, count] = this.#head;
+    const indices = this.pages.read(part, address + HEAD_WORDS, new Uint32Array(count));
+    const ofSlot = this.bySlot.get(slot) ?? [];
+    const versions: Committee[][] = [];
+    for (const index of indices) {
+      if (!ofSlot[index]) {
+        return `no committee ${index} of slot ${slot} was given, so its voters are unknown; add the reply of /eth/v1/beacon/states/${slot}/committees`;
+      }
+      if (ofSlot[index].length > MAX_VERSIONS)
+        return `slot ${slot} has more than ${MAX_VERSIONS} versions of a committee`;
+      versions.push(ofSlot[index]);
+    }
+    const fitting = readingsOf(versions).filter(
+      (reading) => reading.reduce((sum, { size }) => sum + size, 0) === length,
+    );
+    if (fitting.length > 0) return fitting;
+    return `its ${length} "aggregation_bits" do not fit the committees that were given for slot ${slot}`;
+  }
+
+  /** Puts the signers of a participation into the sweep, and returns their number. */
+  select(part: number, address: number, reading: Reading, sweep: VoteSweep): number {
+    let count = 0;
+    for (const committee of reading) {
+      this.pages.read(committee.part, committee.address, sweep.signers.subarray(count, count + committee.size));
+      count += committee.size;
+    }
+    this.pages.read(part, address + HEAD_WORDS + reading.length, sweep.bits.subarray(0, Math.ceil(count / 8)));
+    return sweep.selectByBits(count);
+  }
+
+  #add(slot: string, index: number, committee: Committee): void {
+    const ofSlot = this.bySlot.get(slot) ?? [];
+    this.bySlot.set(slot, ofSlot);
+    const versions = ofSlot[index];
+    if (!versions) {
+      ofSlot[index] = [committee];
+      return;
+    }
+    const bytesOf = (version: Committee): Buffer => Buffer.from(this.membersOf(version).buffer);
+    const members = bytesOf(committee);
+    const same = versions.find((version) => version.size === committee.size && members.equals(bytesOf(version)));
+    if (same) same.replies.push(...committee.replies);
+    else if (versions.length <= MAX_VERSIONS) versions.push(committee);
+  }
+}
+
+function readingsOf(committees: Committee[][]): Reading[] {
+  if (committees.length === 1) return committees[0].map((version) => [version]);
+  const replies = new Set(committees.flatMap((all) => (all.length > 1 ? all.flatMap(({ replies }) => replies) : [])));
+  if (replies.size === 0) return [committees.map(([only]) => only)];
+  const readings = new Map<string, Reading>();
+  for (const reply of replies) {
+    const chosen = committees.map((all) =>
+      Math.max(
+        0,
+        all.findIndex(({ replies }) => replies.includes(reply)),
+      ),
+    );
+    readings.set(
+      String(chosen),
+      committees.map((all, at) => all[chosen[at]]),
+    );
+  }
+  return [...readings.values()];
+}

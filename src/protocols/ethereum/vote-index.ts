@@ -1,0 +1,69 @@
+// Numbers the distinct messages of an audit. Those that sign the same data are neighbours, and so share a batch.
+import { createHash } from 'node:crypto';
+import { createVoteSweep } from '../../kernels/vote-sweep.js';
+import type { FileLine, IndexContext, MessageIndex } from '../indexer.js';
+import { conflictingPairs, firstDifference } from './candidates.js';
+import type { Exported, Signed } from './messages.js';
+import { MALFORMED, type Part, ROW_WORDS, SIGNATURE, SIGNATURE_WORD } from './tables.js';
+import { VoteTable } from './vote-table.js';
+
+export class VoteIndex implements MessageIndex<Signed | Exported> {
+  readonly size: number;
+  readonly records: number;
+  readonly rejected: MessageIndex['rejected'];
+  readonly notes: string[] = [];
+  readonly #table: VoteTable;
+  /** The first row of each message. */
+  readonly #rows: Uint32Array;
+
+  constructor(parts: Part[], context: IndexContext) {
+    this.#table = new VoteTable(parts, context);
+    this.#rows = this.#distinct(sortedRows(this.#table));
+    this.size = this.#rows.length;
+    this.records = this.#table.records.reduce((sum, records) => sum + records, 0);
+    this.rejected = this.#table.rejected;
+    const notFound = parts.reduce((sum, part) => sum + part.notFound, 0);
+    if (notFound > 0) {
+      this.notes.push(`The node answered 404 to ${notFound} of the requests, as it does for a slot without a block.`);
+    }
+  }
+
+  referenceTo(message: number): Signed | Exported {
+    return this.#table.objectAt(this.#rows[message]);
+  }
+
+  placeOf(message: number): FileLine {
+    return this.#table.placeOf(this.#rows[message]);
+  }
+
+  candidates(usable: Uint8Array): Iterable<[number, number]> {
+    return conflictingPairs(this.#table, this.#rows, usable, createVoteSweep());
+  }
+
+  /** A copy has the same signers as well as the same signature, or a forgery could stand in for the real one. */
+  #distinct(sorted: number[]): Uint32Array {
+    const { words } = this.#table.rows;
+    const areAlike = (a: number | undefined, b: number | undefined): boolean =>
+      a !== undefined && b !== undefined && firstDifference(words, a, b, SIGNATURE_WORD) > SIGNATURE_WORD;
+    const seen = new Set<string>();
+    const distinct = sorted.filter((row, at) => {
+      if (words[row + SIGNATURE] >= MALFORMED) return true;
+      if (!areAlike(sorted[at - 1], row)) {
+        if (!areAlike(row, sorted[at + 1])) return true;
+        seen.clear();
+      }
+      const { signature = '', signers } = this.#table.objectAt(row) as Signed;
+      return seen.size < seen.add(createHash('sha256').update(signature).update(signers).digest('base64')).size;
+    });
+    return Uint32Array.from(distinct);
+  }
+}
+
+function sortedRows({ rows: { words, length } }: VoteTable): number[] {
+  const rows: number[] = [];
+  for (let row = 0; row < length; row += ROW_WORDS) rows.push(row);
+  return rows.sort((a, b) => {
+    const column = firstDifference(words, a, b, SIGNATURE_WORD);
+    return column > SIGNATURE_WORD ? 0 : words[a + column] < words[b + column] ? -1 : 1;
+  });
+}

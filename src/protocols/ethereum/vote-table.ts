@@ -1,0 +1,142 @@
+// The rows of all parts in one table, from which any signed object can be made again.
+import { createVoteSweep, type VoteSweep } from '../../kernels/vote-sweep.js';
+import type { FileLine, IndexContext } from '../indexer.js';
+import { Committees, type Reading } from './committees.js';
+import { compareUints, hexOf, sortedSet } from './fields.js';
+import { type Exported, MALFORMED_SIGNATURE, SIGNATURE_BYTES, type Signed } from './messages.js';
+import * as table from './tables.js';
+import { Interner, NONE, PageReader, type Part, ROW_WORDS, Rows } from './tables.js';
+
+const NO_CHAIN = 'a signing history outside an EIP-3076 export, whose "metadata" names the chain';
+
+/** A row is named by the place of its first word. Its numbers are ranks, so they compare as the numbers do. */
+export class VoteTable {
+  readonly rows: Rows;
+  readonly committees: Committees;
+  readonly rejected: (FileLine & { cause: string })[] = [];
+  /** The signed objects that were read, by part. */
+  readonly records: number[] = [];
+  readonly #numbers: string[];
+  readonly #texts = new Interner();
+  readonly #pages: PageReader;
+  readonly #firstLines: number[] = [];
+  #sweep: VoteSweep | undefined;
+
+  constructor(
+    readonly parts: Part[],
+    context: IndexContext,
+  ) {
+    this.#pages = new PageReader(parts, context);
+    this.committees = new Committees(parts, this.#pages);
+    this.rows = new Rows(
+      ROW_WORDS,
+      parts.reduce((sum, { rows }) => sum + rows.length / ROW_WORDS, 0),
+    );
+    this.#numbers = [...new Set(parts.flatMap(({ numbers }) => numbers))].sort(compareUints);
+    const ranks = new Map(this.#numbers.map((number, rank) => [number, rank]));
+    for (const [at, part] of parts.entries()) {
+      const before = parts[at - 1];
+      this.#firstLines.push(before?.file === part.file ? this.#firstLines[at - 1] + before.lines : 1);
+      this.#addPart(
+        at,
+        part.numbers.map((number) => ranks.get(number) as number),
+      );
+    }
+  }
+
+  placeOf(row: number): FileLine {
+    const part = this.rows.words[row + table.PART];
+    return { file: this.parts[part].file, line: this.#firstLines[part] + this.rows.words[row + table.LINE] };
+  }
+
+  /** Puts the signers into the sweep, and returns their number. */
+  loadSigners(row: number, sweep: VoteSweep): number {
+    const { words } = this.rows;
+    const [part, signers, count] = [words[row + table.PART], words[row + table.SIGNERS], words[row + table.COUNT]];
+    if (count === table.BY_BITS) {
+      const readings = this.committees.readingsAt(part, signers) as Reading[];
+      return this.committees.select(part, signers, readings[words[row + table.READING]], sweep);
+    }
+    if (count === 1) sweep.signers[0] = signers;
+    else this.#pages.read(part, signers, sweep.signers.subarray(0, count));
+    return count;
+  }
+
+  objectAt(row: number): Signed | Exported {
+    const { words } = this.rows;
+    const text = (column: number): string => this.#texts.texts[words[row + column]];
+    const [target, source] = [this.#numbers[words[row + table.TARGET]], this.#numbers[words[row + table.SOURCE]]];
+    const family = words[row + table.FAMILY];
+    const detail: string | undefined = text(table.DETAIL);
+    if (family >= table.EXPORTED_ATTESTATION) {
+      const entry = { run: text(table.RUN), pubkey: text(table.SIGNERS), target, signingRoot: detail };
+      return { form: 'exported', ...entry, ...(family === table.EXPORTED_ATTESTATION && { source }) };
+    }
+    this.#sweep ??= createVoteSweep();
+    const signers = sortedSet(this.#sweep.signers.subarray(0, this.loadSigners(row, this.#sweep)));
+    const signature = this.#signatureAt(row);
+    const roots = text(table.CONTENT).split(' ');
+    if (family === table.BLOCK) {
+      const known = { slot: target, proposer_index: String(signers[0]), parent_root: roots[0], state_root: roots[1] };
+      return { form: 'block', header: detail ? { ...known, body_root: detail } : known, signers, signature };
+    }
+    const [slot, index] = detail.split(' ');
+    const checkpoints = { source: { epoch: source, root: roots[1] }, target: { epoch: target, root: roots[2] } };
+    return {
+      form: 'attestation',
+      data: { slot, index, beacon_block_root: roots[0], ...checkpoints },
+      signers,
+      signature,
+    };
+  }
+
+  #signatureAt(row: number): string | undefined {
+    const address = this.rows.words[row + table.SIGNATURE];
+    if (address === NONE) return undefined;
+    if (address === table.MALFORMED) return MALFORMED_SIGNATURE;
+    return hexOf(this.#pages.read(this.rows.words[row + table.PART], address, new Uint8Array(SIGNATURE_BYTES)));
+  }
+
+  #addPart(at: number, ranks: number[]): void {
+    const { rows, texts, file, rejected } = this.parts[at];
+    const ids = texts.map((text) => this.#texts.idOf(text));
+    const idOf = (local: number): number => (local === NONE ? NONE : ids[local]);
+    const causes = new Map(rejected.map(({ line, cause }) => [`${line} ${cause}`, { line, cause }]));
+    let records = 0;
+    for (let from = 0; from < rows.length; from += ROW_WORDS) {
+      const isExported = rows[from + table.FAMILY] >= table.EXPORTED_ATTESTATION;
+      const readings = isExported && rows[from + table.RUN] === NONE ? NO_CHAIN : this.#countReadings(at, from);
+      if (typeof readings === 'string') {
+        const line = rows[from + table.LINE];
+        causes.set(`${line} ${readings}`, { line, cause: readings });
+        continue;
+      }
+      records++;
+      for (let reading = 0; reading < readings; reading++) {
+        const row = this.rows.add();
+        const { words } = this.rows;
+        for (let column = 0; column < ROW_WORDS; column++) words[row + column] = rows[from + column];
+        words[row + table.TARGET] = ranks[rows[from + table.TARGET]];
+        words[row + table.SOURCE] = ranks[rows[from + table.SOURCE]];
+        words[row + table.RUN] = idOf(rows[from + table.RUN]);
+        words[row + table.CONTENT] = idOf(rows[from + table.CONTENT]);
+        words[row + table.DETAIL] = idOf(rows[from + table.DETAIL]);
+        if (isExported) words[row + table.SIGNERS] = ids[rows[from + table.SIGNERS]];
+        words[row + table.PART] = at;
+        words[row + table.READING] = reading;
+      }
+    }
+    this.records.push(records);
+    for (const { line, cause } of [...causes.values()].sort((a, b) => a.line - b.line)) {
+      this.rejected.push({ file, line: this.#firstLines[at] + line, cause });
+    }
+  }
+
+  /** Or why there is none. */
+  #countReadings(part: number, row: number): number | string {
+    const { rows } = this.parts[part];
+    if (rows[row + table.COUNT] !== table.BY_BITS) return 1;
+    const readings = this.committees.readingsAt(part, rows[row + table.SIGNERS]);
+    return typeof readings === 'string' ? readings : readings.length;
+  }
+}
