@@ -1,4 +1,4 @@
-// primitives.ts for browsers. The same libsodium checks signatures, so both give one verdict on every edge case.
+// primitives.ts for browsers, and for systems without the addon. The same libsodium checks signatures, so both give one verdict on every edge case.
 import { hmac } from '@noble/hashes/hmac.js';
 import { sha256 } from '@noble/hashes/sha2.js';
 import sodium from 'libsodium-wrappers';
