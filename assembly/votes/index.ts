@@ -1,3 +1,3 @@
 export { setLists } from './lists';
 export { outline, summary } from './outline';
-export { selectByBits, sweep } from './sweep';
+export { largest, selectByBits, sweep } from './sweep';

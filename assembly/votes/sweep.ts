@@ -12,10 +12,20 @@
   return hit + 12;
 }
 
+/** Of at least one signer. It fills the last group of four by repeating the last, so the list needs room for four more. */
+export function largest(signers: usize, count: u32): u32 {
+  const end = signers + 4 * <usize>count;
+  let most = v128.load32_splat(end - 4);
+  v128.store(end, most);
+  for (let at = signers; at < end; at += 16) most = i32x4.max_u(most, v128.load(at));
+  most = i32x4.max_u(most, i32x4.shuffle(most, most, 2, 3, 0, 1));
+  return max<u32>(i32x4.extract_lane(most, 0), i32x4.extract_lane(most, 1));
+}
+
 /**
  * Raises the marks of `count` signers to at least `first` and `second`. For each signer whose first mark was in
  * [firstFrom, firstTo) or whose second was at least `secondFrom`, writes the signer and both old marks to `hits`.
- * Returns their number. The list needs room for three more signers, and a signer listed twice may be hit twice.
+ * Returns their number. It follows `largest`, which says how many marks there must be.
  */
 export function sweep(
   marks: usize,
@@ -32,8 +42,6 @@ export function sweep(
   const from = twice(firstFrom, secondFrom);
   const width = twice(firstTo - firstFrom, 0 - secondFrom);
   const end = signers + 4 * <usize>count;
-  // Repeating the last signer fills the last group of four, and changes no mark.
-  if (count > 0) v128.store(end, v128.load32_splat(end - 4));
   let hit = hits;
   for (let at = signers; at < end; at += 16) {
     const a = marks + 8 * <usize>load<u32>(at);

@@ -1,9 +1,11 @@
 // The audit of a protocol that indexes its own files: scan, check signatures in batches, and judge the candidates.
+import { InputError } from '../errors.js';
 import type { Source } from '../io/source.js';
-import { type Authentication, isEvidence } from '../protocols/authenticate.js';
-import type { FileRange, IndexContext, Indexer, MessageIndex } from '../protocols/indexer.js';
+import { type Authentication, type Evidence, type Failure, isEvidence } from '../protocols/authenticate.js';
+import type { FileLine, FileRange, IndexContext, Indexer, MessageIndex } from '../protocols/indexer.js';
 import type { Message } from '../protocols/message.js';
 import { rulesOf } from '../protocols/rules.js';
+import { toBytes } from '../system/bytes.js';
 import type { Location } from './chunk.js';
 import type { Examination } from './conclude.js';
 import { joinFindings } from './convictions.js';
@@ -17,7 +19,12 @@ import type { Session } from './trace.js';
 
 const RANGE_BYTES = 2 ** 23;
 /** Enough signatures for a batch check to pay, and few enough to share out evenly. */
-const BATCH_MESSAGES = 128;
+const MAX_BATCH_MESSAGES = 128;
+const MIN_BATCHES = 8;
+/** An aggregate is in many pairs, which come close together. */
+const RECENT_MESSAGES = 64;
+const RESULTS: (Authentication | undefined)[] = [undefined, 'proven', 'attested', 'wrong', 'missing', 'no-key'];
+const UNCHECKED = RESULTS.length;
 
 export type IndexTask = { type: 'scan'; range: FileRange } | { type: 'authenticate'; references: unknown[] };
 
@@ -51,14 +58,21 @@ export function* examineIndexed(session: Session, recordings: LogFile[][], limit
   const findings: Findings[] = [];
   const auditOfFile = new Map<number, IndexedAudit>();
   const numbers = new Map(session.files.map((file, number) => [file, number]));
+  /** The files, and after them the archive's groups that were read. */
+  const names = session.files.map(({ name }) => name);
   for (const files of recordings) {
     const own = files.map((file) => numbers.get(file) as number);
-    const audit = new IndexedAudit(session, yield* indexFiles(session, own));
+    const parts = yield* scanFiles(session, own);
+    for (const [group, part] of scanArchive(session, parts.slice(), names.length)) {
+      own.push(names.push(`archived ${group}`) - 1);
+      parts.push(part);
+    }
+    const audit = new IndexedAudit(session, parts);
     findings.push(yield* audit.findOffences(limits));
     audits.push(audit);
     for (const file of own) auditOfFile.set(file, audit);
   }
-  const placeOf = ({ file, line }: { file: number; line: number }): Place => ({ file: session.files[file].name, line });
+  const placeOf = ({ file, line }: FileLine): Place => ({ file: names[file], line });
   const messageAt = ({ file, position }: Location): Message => (auditOfFile.get(file) as IndexedAudit).read(position);
   const joined = joinFindings(findings);
   const rejected = audits.flatMap(({ index }) => index.rejected);
@@ -78,7 +92,7 @@ export function* examineIndexed(session: Session, recordings: LogFile[][], limit
   };
 }
 
-function* indexFiles(session: Session, files: number[]): Steps<MessageIndex> {
+function* scanFiles(session: Session, files: number[]): Steps<unknown[]> {
   const indexer = session.protocol.index as Indexer;
   const rangeBytes = Math.min(RANGE_BYTES, session.maxChunkBytes);
   const ranges = files.flatMap((file) => {
@@ -100,37 +114,63 @@ function* indexFiles(session: Session, files: number[]): Steps<MessageIndex> {
     progress: { label: 'Scanning', unit: 'bytes', weights },
   };
   yield batch;
-  return indexer.join(parts, indexContextOf(session));
+  return parts;
+}
+
+/** The groups of the archive that bear on the parts, one in memory at a time. */
+function* scanArchive(session: Session, parts: unknown[], firstFile: number): Generator<[string, unknown]> {
+  const { archive, protocol } = session;
+  if (!archive) return;
+  const indexer = protocol.index as Indexer;
+  if (!indexer.archiving) throw new InputError(`the messages of ${protocol.name} cannot be kept between audits`);
+  const context = indexContextOf(session);
+  for (const [at, name] of indexer.archiving.relatedGroups(parts, archive.groups(), context).entries()) {
+    const kept = archive.read(name);
+    const bytes: Extent = { source: { bytes: kept }, start: 0, length: kept.length };
+    const range = { file: firstFile + at, name, bytes, start: 0, end: kept.length, isArchived: true };
+    yield [name, indexer.scan(range, context)];
+  }
 }
 
 class IndexedAudit {
+  readonly index: MessageIndex;
   readonly #indexer: Indexer;
   readonly #context: IndexContext;
-  /** By message, for those that have been checked. */
-  readonly #authentications = new Map<number, Authentication | undefined>();
+  /** By message: its place in `RESULTS`, or `UNCHECKED`. */
+  readonly #results: Uint8Array;
+  readonly #recent = new Map<number, Message>();
 
   constructor(
     readonly session: Session,
-    readonly index: MessageIndex,
+    parts: unknown[],
   ) {
     this.#indexer = session.protocol.index as Indexer;
     this.#context = indexContextOf(session);
+    this.index = this.#indexer.join(parts, this.#context);
+    this.#results = new Uint8Array(this.index.size).fill(UNCHECKED);
   }
 
   read(message: number): Message {
-    return this.#indexer.read(this.index.referenceTo(message), this.#context);
+    let read = this.#recent.get(message);
+    if (!read) {
+      if (this.#recent.size === RECENT_MESSAGES) this.#recent.clear();
+      read = this.#indexer.read(this.index.referenceTo(message), this.#context);
+      this.#recent.set(message, read);
+    }
+    return read;
   }
 
   *findOffences(limits: Limits): Steps<Findings> {
-    const { index, session } = this;
-    const everyMessage = (): number[] => Array.from({ length: index.size }, (_, message) => message);
-    if (session.job.signaturesChecked === 'all') yield* this.#authenticate(everyMessage());
-    let pairs = this.#candidates();
-    yield* this.#authenticate(pairs.flat());
-    // A bad message may have been proposed in the place of a good one. Checking all bounds the searches at two.
-    if (pairs.flat().some((message) => this.#isBad(message))) {
-      yield* this.#authenticate(everyMessage());
+    const { session } = this;
+    const newMessages = (): number[] => [...this.#results.keys()].filter((message) => !this.#isArchived(message));
+    if (session.job.signaturesChecked === 'all' || session.archive) yield* this.#authenticate(newMessages());
+    let pairs: [number, number][];
+    for (;;) {
       pairs = this.#candidates();
+      yield* this.#authenticate([...new Set(pairs.flat())]);
+      if (!pairs.some((pair) => pair.some((message) => this.#isBad(message)))) break;
+      // A bad message may have been proposed in the place of a good one. Checking all makes the next search the last.
+      yield* this.#authenticate([...this.#results.keys()]);
     }
 
     const findings = emptyFindings();
@@ -141,34 +181,52 @@ class IndexedAudit {
     }
     offences.moveTo(findings, limits);
     this.#addBadSignatures(findings);
+    this.#addToArchive();
     return findings;
   }
 
-  #isBad(message: number): boolean {
-    const authentication = this.#authentications.get(message);
-    return authentication !== undefined && !isEvidence(authentication);
+  #evidenceOf(message: number): Evidence | undefined {
+    const result = RESULTS[this.#results[message]];
+    return isEvidence(result) ? result : undefined;
   }
 
+  #isBad(message: number): boolean {
+    return RESULTS[this.#results[message]] !== undefined && !this.#evidenceOf(message);
+  }
+
+  #isArchived(message: number): boolean {
+    return this.index.placeOf(message).file >= this.session.files.length;
+  }
+
+  /** What two archived messages show was found when the later of them came. */
   #candidates(): [number, number][] {
-    const usable = new Uint8Array(this.index.size).fill(1);
-    for (const message of this.#authentications.keys()) if (this.#isBad(message)) usable[message] = 0;
-    const pairs = [...this.index.candidates(usable)];
-    return [...new Map(pairs.map((pair) => [`${Math.min(...pair)} ${Math.max(...pair)}`, pair])).values()];
+    const usable = this.#results.map((_, message) => Number(!this.#isBad(message)));
+    const pairs: [number, number][] = [];
+    for (const pair of this.index.candidates(usable)) {
+      if (!pair.every((message) => this.#isArchived(message))) pairs.push(pair);
+    }
+    return pairs;
   }
 
   *#authenticate(messages: number[]): Steps<void> {
     const { index, session } = this;
-    const unchecked = [...new Set(messages)].filter((message) => !this.#authentications.has(message));
+    const digests = new Map<number, string>();
+    const unchecked = messages.filter(
+      (message) => this.#results[message] === UNCHECKED && !this.#recall(message, digests),
+    );
     if (unchecked.length === 0) return;
-    const batches = Array.from({ length: Math.ceil(unchecked.length / BATCH_MESSAGES) }, (_, at) =>
-      unchecked.slice(at * BATCH_MESSAGES, (at + 1) * BATCH_MESSAGES),
+    const size = Math.min(MAX_BATCH_MESSAGES, Math.ceil(unchecked.length / MIN_BATCHES));
+    const batches = Array.from({ length: Math.ceil(unchecked.length / size) }, (_, at) =>
+      unchecked.slice(at * size, (at + 1) * size),
     );
     const batch: Batch<IndexTask> = {
       count: batches.length,
       task: (at) => ({ type: 'authenticate', references: batches[at].map((message) => index.referenceTo(message)) }),
       collect: (at, results) => {
         for (const [offset, message] of batches[at].entries()) {
-          this.#authentications.set(message, (results as (Authentication | undefined)[])[offset]);
+          const result = (results as (Authentication | undefined)[])[offset];
+          this.#results[message] = RESULTS.indexOf(result);
+          if (result === 'proven') session.archive?.markChecked(digests.get(message) as string);
         }
       },
       seconds: session.job.roster ? unchecked.length * this.#indexer.seconds.perSignature : 0,
@@ -177,27 +235,54 @@ class IndexedAudit {
     yield batch;
   }
 
+  /** Whether an earlier audit found the signature good. If not, its digest goes into `digests`. */
+  #recall(message: number, digests: Map<number, string>): boolean {
+    const { archive } = this.session;
+    const digest = archive && this.#indexer.archiving?.digestOf(this.read(message));
+    if (!archive || !digest) return false;
+    if (archive.isChecked(digest)) this.#results[message] = RESULTS.indexOf('proven');
+    else digests.set(message, digest);
+    return !digests.has(message);
+  }
+
+  #addToArchive(): void {
+    const { archive } = this.session;
+    const { archiving } = this.#indexer;
+    if (!archive || !archiving) return;
+    const authentic = this.#results.map((_, message) => Number(this.#evidenceOf(message) !== undefined));
+    for (const [group, text] of archiving.additions(this.index, authentic, this.#context)) {
+      archive.append(group, toBytes(text, 'utf8'));
+    }
+  }
+
   #locate(message: number): Location {
     return { ...this.index.placeOf(message), position: message, forwards: 0 };
   }
 
   #sideOf(message: number): Side {
-    const authentication = this.#authentications.get(message);
-    const evidence = isEvidence(authentication) ? authentication : undefined;
-    return { message: this.read(message), location: this.#locate(message), evidence };
+    return { message: this.read(message), location: this.#locate(message), evidence: this.#evidenceOf(message) };
   }
 
   #addBadSignatures(findings: Findings): void {
-    const bad = [...this.#authentications.keys()].filter((message) => this.#isBad(message)).sort((a, b) => a - b);
-    const items = bad.slice(0, this.session.job.maxListed).map((message) => ({
-      claimedSender: shortened(this.read(message).sender),
-      reason: this.#authentications.get(message) as Exclude<Authentication, 'proven' | 'attested'>,
-      location: this.#locate(message),
-      identity: BigInt(message),
+    const bad = new Set<number>();
+    for (const [message, result] of this.#results.entries()) {
+      if (result !== UNCHECKED) findings.checked++;
+      if (this.#isBad(message)) bad.add(message);
+    }
+    for (const readings of (bad.size > 0 && this.index.readings?.()) || []) {
+      const excused = readings.every((message) => this.#isBad(message)) ? readings.slice(1) : readings;
+      for (const message of excused) bad.delete(message);
+    }
+    const locations = Array.from(bad, (message) => this.#locate(message));
+    locations.sort((a, b) => a.file - b.file || a.line - b.line);
+    const items = locations.slice(0, this.session.job.maxListed).map((location) => ({
+      claimedSender: shortened(this.read(location.position).sender),
+      reason: RESULTS[this.#results[location.position]] as Failure,
+      location,
+      identity: BigInt(location.position),
       copies: 1,
     }));
-    findings.badSignatures = { count: bad.length, items };
-    findings.failed = bad.length;
-    findings.checked = this.#authentications.size;
+    findings.badSignatures = { count: bad.size, items };
+    findings.failed = bad.size;
   }
 }

@@ -1,5 +1,6 @@
 // Audits traces, each a recording or a replay, by a map over their chunks and a reduce over their partitions.
 import { ENTRY_BYTES, MAX_CHUNK_BYTES } from '../kernels/entry.js';
+import type { Archive } from './archive.js';
 import { type Chunk, chunksOf, type NumberedChunk } from './chunk.js';
 import { emptyFindings, type Findings, type Limits, mergeTraces } from './findings.js';
 import type { Context } from './job.js';
@@ -28,6 +29,8 @@ export interface Session extends Context {
   /** Every file of the recording and the replays. Locations hold indexes into it. */
   files: LogFile[];
   maxChunkBytes: number;
+  /** Earlier audits' messages, for a protocol with an index. This audit adds its own. */
+  archive?: Archive;
 }
 
 export interface ScannedChunk extends MapResult {

@@ -28,6 +28,8 @@ export interface FileRange {
   bytes: Stored;
   start: number;
   end: number;
+  /** It is a group that an earlier audit archived. Those come last, and their records are not counted. */
+  isArchived?: boolean;
 }
 
 export interface FileLine {
@@ -53,19 +55,39 @@ export interface MessageIndex<Reference = unknown> {
    * in a pair that shows it. If a pair turns out to have a bad signature, this is called again without the bad ones.
    */
   candidates(usable: Uint8Array): Iterable<[number, number]>;
+  /**
+   * Where a record can be read as several messages, all of them, each time it occurs. Those that fail are bad
+   * signatures only if all do.
+   */
+  readings?(): Iterable<number[]>;
 }
 
-export interface Indexer<Part = unknown, Reference = unknown> {
+/** How a protocol's messages are kept from one audit to the next. */
+export interface Archiving<Part, Index> {
+  /** Those of the groups that the parts depend on or may conflict with. */
+  relatedGroups(parts: Part[], groups: Iterable<string>, context: IndexContext): string[];
+  /** Equal for two messages only if their signers, signed bytes and signatures are. */
+  digestOf(message: Message): string;
+  /** What to add to each group, as text that `scan` reads. The messages whose byte in `authentic` is 1 may go in. */
+  additions(index: Index, authentic: Uint8Array, context: IndexContext): Iterable<[group: string, text: string]>;
+}
+
+export interface Indexer<
+  Part = unknown,
+  Reference = unknown,
+  Index extends MessageIndex<Reference> = MessageIndex<Reference>,
+> {
   /** About how long one core takes to scan a byte and to check a signature, which decides whether threads start. */
   seconds: { perByte: number; perSignature: number };
   /** Runs on any thread, and returns plain data. */
   scan(range: FileRange, context: IndexContext): Part;
   /** Runs once, on the parts in the order of the files and their ranges. */
-  join(parts: Part[], context: IndexContext): MessageIndex<Reference>;
+  join(parts: Part[], context: IndexContext): Index;
   /** The message's `record` goes into proofs, so it must hold all that `readRecord` needs. */
   read(reference: Reference, context: IndexContext): Message;
   /** The message of a record in a proof, or an error. */
   readRecord(record: JsonObject, roster: Roster): Message;
   /** Checks a batch. Undefined is for a message that nothing vouches for or against, as without a roster. */
   authenticate(messages: Message[], roster: Roster | undefined): (Authentication | undefined)[];
+  archiving?: Archiving<Part, Index>;
 }

@@ -8,6 +8,10 @@ export function createVoteSweep(): VoteSweep {
   return {
     signers,
     bits,
+    clear() {
+      firstMarks.clear();
+      secondMarks.clear();
+    },
     selectByBits(count) {
       const kept = signers.subarray(0, count).filter((_, at) => bits[at >> 3] & (1 << (at & 7)));
       signers.set(kept);

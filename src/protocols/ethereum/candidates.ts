@@ -4,23 +4,18 @@
 // has two marks: its last message, and its message with the latest source. A vote is a double vote if the last has its
 // target and other data. It surrounds another if the latest source is after its own, for that one's target is earlier.
 import type { Marks, VoteSweep } from '../../kernels/vote-sweep.js';
-import { CONTENT, DETAIL, NONE, RUN, SOURCE, TARGET } from './tables.js';
+import { CONTENT, DETAIL, firstDifference, NONE, RUN, SOURCE, TARGET } from './tables.js';
 import type { VoteTable } from './vote-table.js';
 
-/** The first column in which two rows differ, or one past `last`. */
-export function firstDifference(words: Uint32Array, a: number, b: number, last: number): number {
-  let column = 0;
-  while (column <= last && words[a + column] === words[b + column]) column++;
-  return column;
-}
-
 /** `rows` are the messages, in the order above. Each offence of each signer is in one of the pairs. */
-export function* conflictingPairs(
+export function conflictingPairs(
   table: VoteTable,
   rows: Uint32Array,
   usable: Uint8Array,
   sweep: VoteSweep,
-): Generator<[number, number]> {
+): [number, number][] {
+  const pairs: [number, number][] = [];
+  sweep.clear();
   const { words } = table.rows;
   const { bySource, seconds, laterSources } = orderBySource(words, rows);
   const marks: Marks = { first: 0, second: 0, firstFrom: 0, firstTo: 0, secondFrom: 0 };
@@ -45,8 +40,9 @@ export function* conflictingPairs(
       if (first >= marks.firstFrom && first < marks.firstTo) others.add(first - 1);
       if (second >= marks.secondFrom) others.add(bySource[second - 1]);
     }
-    for (const other of others) yield [other, message];
+    for (const other of others) pairs.push([other, message]);
   }
+  return pairs;
 }
 
 /** The messages in the order of their sources, each one's mark in that order, and the first mark of a later source. */

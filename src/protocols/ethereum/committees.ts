@@ -13,6 +13,7 @@ export interface Committee {
   size: number;
   /** The documents that gave this version. */
   replies: number[];
+  isArchived: boolean;
 }
 
 /** The committees that an aggregate's bits run over, in order. */
@@ -28,10 +29,10 @@ export class Committees {
     readonly pages: PageReader,
   ) {
     let firstReply = 0;
-    for (const [part, { committees, numbers }] of parts.entries()) {
+    for (const [part, { committees, numbers, isArchived }] of parts.entries()) {
       for (let at = 0; at < committees.length; at += COMMITTEE_WORDS) {
         const replies = [firstReply + committees[at + 4]];
-        const committee = { part, address: committees[at + 2], size: committees[at + 3], replies };
+        const committee = { part, address: committees[at + 2], size: committees[at + 3], replies, isArchived };
         this.#add(numbers[committees[at]], committees[at + 1], committee);
       }
       firstReply += committees.at(-1) ?? 0;
@@ -91,8 +92,10 @@ export class Committees {
     const bytesOf = (version: Committee): Buffer => Buffer.from(this.membersOf(version).buffer);
     const members = bytesOf(committee);
     const same = versions.find((version) => version.size === committee.size && members.equals(bytesOf(version)));
-    if (same) same.replies.push(...committee.replies);
-    else if (versions.length <= MAX_VERSIONS) versions.push(committee);
+    if (same) {
+      same.replies.push(...committee.replies);
+      same.isArchived ||= committee.isArchived;
+    } else if (versions.length <= MAX_VERSIONS) versions.push(committee);
   }
 }
 

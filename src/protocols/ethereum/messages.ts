@@ -1,4 +1,5 @@
 // A signed object as the audit sees it, the three slashing rules, and the forms that proofs and beacon nodes take.
+import { createHash } from 'node:crypto';
 import { InputError } from '../../errors.js';
 import { digestOf } from '../../io/canonical.js';
 import type { JsonObject } from '../../io/json.js';
@@ -79,6 +80,12 @@ export function messageOf(object: Signed | Exported, chain: Chain | undefined): 
       return { genesis_validators_root: run, ...(isExported ? payload : apiForm(object)) };
     },
   };
+}
+
+/** Equal for the copies of a signed object on one chain. */
+export function claimDigest(object: Signed, run = ''): string {
+  const claim = JSON.stringify([run, describe(object).payload, object.signature]);
+  return createHash('sha256').update(claim).update(object.signers).digest('base64');
 }
 
 /** An `IndexedAttestation` or a `SignedBeaconBlockHeader`. */

@@ -1,5 +1,6 @@
 import type { Indexer } from '../indexer.js';
 import type { Protocol } from '../protocol.js';
+import { archiving } from './archiving.js';
 import {
   type BeaconMessage,
   type Exported,
@@ -16,13 +17,14 @@ import { authenticate } from './signatures.js';
 import type { Part } from './tables.js';
 import { VoteIndex } from './vote-index.js';
 
-const index: Indexer<Part, Signed | Exported> = {
+const index: Indexer<Part, Signed | Exported, VoteIndex> = {
   seconds: { perByte: 1e-9, perSignature: 500e-6 },
   scan,
   join: (parts, context) => new VoteIndex(parts, context),
   read: (object, { roster }) => messageOf(object, roster && beaconRoster(roster).chain),
   readRecord: (record, roster) => readRecord(record, beaconRoster(roster).chain),
   authenticate: (messages, roster) => authenticate(messages as BeaconMessage[], roster && beaconRoster(roster)),
+  archiving,
 };
 
 export const ethereumProtocol: Protocol = {

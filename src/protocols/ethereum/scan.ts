@@ -34,7 +34,7 @@ export function scan(range: FileRange, context: IndexContext): Part {
       builder.reject(cause);
     },
   });
-  return builder.finish(range.file, lines);
+  return builder.finish(range, lines);
 }
 
 class PartBuilder implements ObjectSink {
@@ -42,6 +42,7 @@ class PartBuilder implements ObjectSink {
   readonly #chain: Chain | undefined;
   readonly #rows = new Rows(table.ROW_WORDS);
   readonly #committees = new Rows(table.COMMITTEE_WORDS);
+  readonly #committeeSlots = new Set<string>();
   readonly #numbers = new Interner();
   readonly #texts = new Interner();
   readonly #pages: PageWriter;
@@ -76,6 +77,7 @@ class PartBuilder implements ObjectSink {
       words[row + table.SIGNERS] = signers.length === 1 ? signers[0] : this.#pages.write(signers);
     } else {
       const { length, committees, bits } = signers;
+      this.#committeeSlots.add(slot);
       const head = [this.#numbers.idOf(slot), length, committees.length, ...committees];
       words[row + table.COUNT] = table.BY_BITS;
       words[row + table.SIGNERS] = this.#pages.write(head, bits);
@@ -92,6 +94,7 @@ class PartBuilder implements ObjectSink {
   }
 
   committee(slot: string, index: number, members: Uint32Array): void {
+    this.#committeeSlots.add(slot);
     const row = this.#committees.add();
     const address = this.#pages.write(members);
     this.#committees.words.set([this.#numbers.idOf(slot), index, address, members.length, this.#document], row);
@@ -119,12 +122,14 @@ class PartBuilder implements ObjectSink {
     if (last?.line !== this.line || last.cause !== cause) this.#rejected.push({ line: this.line, cause });
   }
 
-  finish(file: number, lines: number): Part {
+  finish({ file, isArchived = false }: FileRange, lines: number): Part {
     return {
       file,
+      isArchived,
       lines,
       rows: this.#rows.words.slice(0, this.#rows.length),
       committees: this.#committees.words.slice(0, this.#committees.length),
+      committeeSlots: this.#committeeSlots,
       numbers: this.#numbers.texts,
       texts: this.#texts.texts,
       pages: this.#pages.finish(),

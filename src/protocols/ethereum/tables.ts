@@ -41,9 +41,12 @@ export const COMMITTEE_WORDS = 5;
 /** What one range of a file holds. It is plain data. */
 export interface Part {
   file: number;
+  isArchived: boolean;
   lines: number;
   rows: Uint32Array;
   committees: Uint32Array;
+  /** The slots whose committees it gives or needs. */
+  committeeSlots: Set<string>;
   /** Whole numbers, in decimal. */
   numbers: string[];
   texts: string[];
@@ -51,6 +54,13 @@ export interface Part {
   /** Lines count from 0, within the part. */
   rejected: { line: number; cause: string }[];
   notFound: number;
+}
+
+/** The first column in which two rows differ, or one past `last`. */
+export function firstDifference(words: Uint32Array, a: number, b: number, last: number): number {
+  let column = 0;
+  while (column <= last && words[a + column] === words[b + column]) column++;
+  return column;
 }
 
 /** Numbers distinct texts in the order in which they come. */

@@ -9,18 +9,21 @@ import { Interner, NONE, PageReader, type Part, ROW_WORDS, Rows } from './tables
 
 const NO_CHAIN = 'a signing history outside an EIP-3076 export, whose "metadata" names the chain';
 
+let selector: VoteSweep | undefined;
+
 /** A row is named by the place of its first word. Its numbers are ranks, so they compare as the numbers do. */
 export class VoteTable {
   readonly rows: Rows;
   readonly committees: Committees;
   readonly rejected: (FileLine & { cause: string })[] = [];
-  /** The signed objects that were read, by part. */
-  readonly records: number[] = [];
+  /** The signed objects that were read, outside the archive. */
+  records = 0;
+  /** The rows of each aggregate that has several readings. */
+  readonly ambiguous: number[][] = [];
   readonly #numbers: string[];
   readonly #texts = new Interner();
   readonly #pages: PageReader;
   readonly #firstLines: number[] = [];
-  #sweep: VoteSweep | undefined;
 
   constructor(
     readonly parts: Part[],
@@ -49,6 +52,10 @@ export class VoteTable {
     return { file: this.parts[part].file, line: this.#firstLines[part] + this.rows.words[row + table.LINE] };
   }
 
+  isArchived(row: number): boolean {
+    return this.parts[this.rows.words[row + table.PART]].isArchived;
+  }
+
   /** Puts the signers into the sweep, and returns their number. */
   loadSigners(row: number, sweep: VoteSweep): number {
     const { words } = this.rows;
@@ -62,18 +69,23 @@ export class VoteTable {
     return count;
   }
 
+  spanAt(row: number): { target: string; source: string } {
+    const { words } = this.rows;
+    return { target: this.#numbers[words[row + table.TARGET]], source: this.#numbers[words[row + table.SOURCE]] };
+  }
+
   objectAt(row: number): Signed | Exported {
     const { words } = this.rows;
     const text = (column: number): string => this.#texts.texts[words[row + column]];
-    const [target, source] = [this.#numbers[words[row + table.TARGET]], this.#numbers[words[row + table.SOURCE]]];
+    const { target, source } = this.spanAt(row);
     const family = words[row + table.FAMILY];
     const detail: string | undefined = text(table.DETAIL);
     if (family >= table.EXPORTED_ATTESTATION) {
       const entry = { run: text(table.RUN), pubkey: text(table.SIGNERS), target, signingRoot: detail };
       return { form: 'exported', ...entry, ...(family === table.EXPORTED_ATTESTATION && { source }) };
     }
-    this.#sweep ??= createVoteSweep();
-    const signers = sortedSet(this.#sweep.signers.subarray(0, this.loadSigners(row, this.#sweep)));
+    selector ??= createVoteSweep();
+    const signers = sortedSet(selector.signers.subarray(0, this.loadSigners(row, selector)));
     const signature = this.#signatureAt(row);
     const roots = text(table.CONTENT).split(' ');
     if (family === table.BLOCK) {
@@ -98,11 +110,10 @@ export class VoteTable {
   }
 
   #addPart(at: number, ranks: number[]): void {
-    const { rows, texts, file, rejected } = this.parts[at];
+    const { rows, texts, file, rejected, isArchived } = this.parts[at];
     const ids = texts.map((text) => this.#texts.idOf(text));
     const idOf = (local: number): number => (local === NONE ? NONE : ids[local]);
     const causes = new Map(rejected.map(({ line, cause }) => [`${line} ${cause}`, { line, cause }]));
-    let records = 0;
     for (let from = 0; from < rows.length; from += ROW_WORDS) {
       const isExported = rows[from + table.FAMILY] >= table.EXPORTED_ATTESTATION;
       const readings = isExported && rows[from + table.RUN] === NONE ? NO_CHAIN : this.#countReadings(at, from);
@@ -111,7 +122,9 @@ export class VoteTable {
         causes.set(`${line} ${readings}`, { line, cause: readings });
         continue;
       }
-      records++;
+      if (!isArchived) this.records++;
+      if (readings > 1)
+        this.ambiguous.push(Array.from({ length: readings }, (_, n) => this.rows.length + n * ROW_WORDS));
       for (let reading = 0; reading < readings; reading++) {
         const row = this.rows.add();
         const { words } = this.rows;
@@ -126,7 +139,6 @@ export class VoteTable {
         words[row + table.READING] = reading;
       }
     }
-    this.records.push(records);
     for (const { line, cause } of [...causes.values()].sort((a, b) => a.line - b.line)) {
       this.rejected.push({ file, line: this.#firstLines[at] + line, cause });
     }
