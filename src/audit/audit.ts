@@ -6,7 +6,7 @@ import { conclude, type Examination, type Outcome } from './conclude.js';
 import { joinFindings, keySeemsIncomplete, withhold } from './convictions.js';
 import type { Limits } from './findings.js';
 import { examineIndexed } from './indexed.js';
-import type { AuditOptions, Job } from './job.js';
+import type { AuditOptions } from './job.js';
 import { ALL } from './listing.js';
 import { INCOMPLETE_KEY } from './notes.js';
 import type { TraceOptions } from './replay/options.js';
@@ -26,22 +26,28 @@ export interface AuditInputs {
 }
 
 /** Joining traces needs every conflict of each, and leads every bad signature; otherwise only those listed are kept. */
-function limitsFor({ maxListed }: Job, traces: number, { leads }: TraceOptions): Limits {
-  const limit = traces > 1 ? ALL : maxListed;
-  return { equivocations: limit, unverified: limit, forgings: maxListed, badSignatures: leads ? ALL : limit };
+function limitsFor({ job: { maxListed }, history }: Session, traces: number, { leads }: TraceOptions): Limits {
+  const limit = traces > 1 || history ? ALL : maxListed;
+  return {
+    equivocations: limit,
+    unverified: limit,
+    forgings: history ? ALL : maxListed,
+    badSignatures: leads ? ALL : limit,
+  };
 }
 
 export function* auditSteps(session: Session, inputs: AuditInputs, options: AuditOptions): Steps<AuditReport> {
   const { recording, replays, notes = [] } = inputs;
   const recordings = options.each ? recording.map((input) => [input]) : [recording];
-  const limits = limitsFor(session.job, recordings.length + replays.length, options);
+  const limits = limitsFor(session, recordings.length + replays.length, options);
   const examination = session.protocol.index
     ? yield* examineIndexed(session, recordings.map(filesIn), limits)
     : yield* examineRecords(session, { recordings, replays }, limits, options);
-  if (examination.messages + examination.rejected.count === 0) {
+  if (!session.history && examination.messages + examination.rejected.count === 0) {
     throw new InputError(`${recording.map(({ name }) => name).join(', ')}: the recording is empty: it has no records`);
   }
-  return conclude(session, { ...examination, notes: [...notes, ...examination.notes] }, options);
+  const settled = session.history?.settle(session, examination) ?? examination;
+  return conclude(session, { ...settled, notes: [...notes, ...settled.notes] }, options);
 }
 
 const filesIn = (inputs: Input[]): LogFile[] => inputs.flatMap(({ files }) => files);

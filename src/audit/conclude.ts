@@ -18,6 +18,8 @@ import type {
   AuditVerdict,
   BadSignature,
   Conflict,
+  Equivocation,
+  ForgingRelay,
   Note,
   Place,
   RejectedLine,
@@ -40,6 +42,8 @@ export interface Examination {
   findings: Findings;
   badSignatures: BadSignature[];
   rejected: Listing<RejectedLine>;
+  /** With a history: the offences that earlier audits told, and that this one met again. */
+  known?: Findings;
   replays?: ReplayResult[];
   leads?: Lead[];
   notes: Note[];
@@ -50,8 +54,9 @@ export interface Examination {
 
 export function conclude(session: Session, examination: Examination, options: AuditOptions): AuditReport {
   const { job, protocol } = session;
-  const { findings, rejected, replays = [], leads = [] } = examination;
+  const { findings, known, rejected, replays = [], leads = [] } = examination;
   const listed = toList(findings, job.maxListed);
+  const listedKnown = known && toList(known, job.maxListed);
   const convicted = [...new Set([...findings.equivocators.keys(), ...findings.forgers.keys()])].sort(compareNames);
   const power = convicted.length > 0 && job.roster && (protocol.power ?? listedPower)(job.roster, convicted);
   const draft = {
@@ -59,8 +64,12 @@ export function conclude(session: Session, examination: Examination, options: Au
     signaturesChecked: job.signaturesChecked,
     convicted,
     ...(power && { convictedPower: { held: String(power.held), total: String(power.total) } }),
-    equivocations: listed.equivocations.map((found) => describe(examination, found, { evidence: found.evidence })),
-    forgingRelays: listed.forgings.map(({ location, ...names }) => ({ ...names, ...examination.placeOf(location) })),
+    equivocations: equivocationsIn(examination, listed),
+    forgingRelays: forgingsIn(examination, listed),
+    ...(listedKnown && {
+      known: equivocationsIn(examination, listedKnown),
+      knownForgingRelays: forgingsIn(examination, listedKnown),
+    }),
     unverifiedConflicts: listed.unverified.map((found) => describe(examination, found, { reason: found.reason })),
     badSignatures: examination.badSignatures,
     rejected: rejected.items,
@@ -70,19 +79,23 @@ export function conclude(session: Session, examination: Examination, options: Au
       unverifiedConflicts: findings.unverified.count,
       badSignatures: findings.badSignatures.count,
       rejected: rejected.count,
+      ...(known && { known: known.equivocations.count, knownForgingRelays: known.forgings.count }),
     },
     replays,
     leads,
   };
   const notes = [...new Map(examination.notes.map((note) => [note.text, note])).values()];
-  const proofs = (): Iterable<Proof> => proofsOf(session, examination, listed);
+  function* proofs(): Generator<Proof> {
+    yield* proofsOf(session, examination, listed);
+    if (known && listedKnown) yield* proofsOf(session, { ...examination, findings: known }, listedKnown);
+  }
   options.onProofs?.(proofs());
   return {
     verdict: verdictOf(draft),
     ...draft,
     notes: [...notes, ...notesOn(draft, findings, session)],
     ...(options.proofs && { proofs: [...proofs()] }),
-    ...(options.diagrams && !protocol.index && { diagrams: diagramsOf(session, listed.equivocations) }),
+    ...(options.diagrams && !protocol.index && !known && { diagrams: diagramsOf(session, listed.equivocations) }),
   };
 }
 
@@ -92,6 +105,14 @@ function verdictOf({ counts, replays }: Pick<AuditReport, 'counts' | 'replays'>)
   const doubts = counts.unverifiedConflicts + counts.badSignatures + counts.rejected + counts.forgingRelays;
   if (doubts > 0 || fidelities.has('unfaithful') || fidelities.has('diverged')) return 'inconclusive';
   return fidelities.has('reordered') ? 'benign-reordering' : 'clean';
+}
+
+function equivocationsIn(examination: Examination, { equivocations }: Listed): Equivocation[] {
+  return equivocations.map((found) => describe(examination, found, { evidence: found.evidence }));
+}
+
+function forgingsIn(examination: Examination, { forgings }: Listed): ForgingRelay[] {
+  return forgings.map(({ location, ...names }) => ({ ...names, ...examination.placeOf(location) }));
 }
 
 function describe<T>(examination: Examination, { key, rule, locations }: FoundConflict, standing: T): Conflict & T {

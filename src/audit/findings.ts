@@ -76,6 +76,8 @@ export interface Findings {
   badSignatures: Listing<FoundBadSignature>;
   /** By run and sender. */
   bySender: Map<string, Examined[]>;
+  /** What the reduce tasks kept for the history. */
+  kept: unknown[];
 }
 
 /** The most items that are kept of each sort of finding. */
@@ -141,6 +143,7 @@ export function emptyFindings(): Findings {
     forgers: new Map(),
     badSignatures: emptyListing(),
     bySender: new Map(),
+    kept: [],
   };
 }
 
@@ -174,6 +177,7 @@ export function mergeFindings(into: Findings, more: Findings, limits: Limits): v
   into.senders += more.senders;
   into.checked += more.checked;
   into.failed += more.failed;
+  into.kept.push(...more.kept);
   into.spansExecutions ||= more.spansExecutions;
   for (const file of more.pooledFiles) into.pooledFiles.add(file);
   extend(into.equivocations, more.equivocations, byKey, limits.equivocations);

@@ -9,6 +9,7 @@ import { nativeProtocol } from '../protocols/native/protocol.js';
 import { readKinds } from '../protocols/native/roster.js';
 import type { Protocol, ProtocolSettings } from '../protocols/protocol.js';
 import type { Roster } from '../protocols/roster.js';
+import type { Keeper } from './history.js';
 import type { Proof } from './proof.js';
 import type { TraceOptions } from './replay/options.js';
 import type { AuditReport } from './report.js';
@@ -48,6 +49,8 @@ export interface Job {
   signaturesChecked: AuditReport['signaturesChecked'];
   oneRun: boolean;
   maxListed: number;
+  /** The folder in which threads find the earlier audits. */
+  state?: string;
 }
 
 /** A job with the code that runs it on this thread. */
@@ -57,6 +60,8 @@ export interface Context {
   storage: Storage;
   /** Which messages the reduce step examines; all unless given. It must agree for all messages under one key. */
   examines?(message: Message): boolean;
+  /** Where earlier audits are remembered. `plan` is what `History.prepare` gave. */
+  keeperFor?(context: Context, plan: unknown): Keeper;
 }
 
 interface JobSetup {

@@ -67,5 +67,7 @@ function notSought({ signaturesChecked }: Draft): Note | undefined {
 function capped(report: Draft, { maxListed }: Job): Note | undefined {
   const lists = Object.keys(report.counts) as (keyof Draft['counts'])[];
   const text = `Each list stops at about ${maxListed} entries; the counts are exact. --max-listed raises the cap.`;
-  return lists.some((list) => report[list].length < report.counts[list]) ? { code: 'lists-capped', text } : undefined;
+  return lists.some((list) => (report[list]?.length ?? 0) < (report.counts[list] ?? 0))
+    ? { code: 'lists-capped', text }
+    : undefined;
 }

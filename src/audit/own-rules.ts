@@ -11,54 +11,75 @@ import { messageAt } from './reread.js';
 import type { Session } from './trace.js';
 
 /** A distinct message, and its first copy in each file. */
-interface Copies {
+export interface Copies {
   evidence: Evidence | undefined;
   places: { location: Location }[];
+  /** Only earlier audits saw it, so its pairs with others like it have been judged. */
+  isOld?: boolean;
 }
 
 /** Turns `findings.bySender` into findings. Only one sender's messages are in memory at a time. */
 export function applyOwnRules(session: Session, findings: Findings, boundaries: Boundaries, limits: Limits): void {
   const offences = new Offences(session);
   for (const examined of findings.bySender.values()) {
-    const copies = distinctMessages(session, examined);
-    const all = [...copies.keys()];
-    const authentic = all.filter((message) => copies.get(message)?.evidence);
-    for (const rule of session.protocol.rules ?? []) {
-      // The authentic ones are searched alone, so that no other message can be chosen in the place of one.
-      for (const messages of authentic.length < all.length ? [authentic, all] : [all]) {
-        for (const [a, b] of candidatesOf(rule, messages)) {
-          if (a !== b && Offences.mayBreak(rule, a, b)) addPair(offences, rule, [a, b], copies, boundaries);
-        }
-      }
-    }
+    applyRules(offences, distinctMessages(session, examined), boundaries);
     offences.moveTo(findings, limits);
   }
   findings.bySender.clear();
 }
 
-function distinctMessages(session: Session, examined: Examined[]): Map<Message, Copies> {
+/** Judges one sender's messages in one run, which are listed by `identityOfCopies`. */
+export function applyRules(offences: Offences, distinct: Map<string, [Message, Copies]>, boundaries: Boundaries): void {
+  // A rule's candidates may depend on the order of the messages, which must therefore not be that of the input.
+  const copies = new Map([...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => entry));
+  const all = [...copies.keys()];
+  const authentic = all.filter((message) => copies.get(message)?.evidence);
+  const isNew = (message: Message): boolean => !copies.get(message)?.isOld;
+  for (const rule of offences.context.protocol.rules ?? []) {
+    // The authentic ones are searched alone, so that no other message can be chosen in the place of one.
+    for (const messages of authentic.length < all.length ? [authentic, all] : [all]) {
+      for (const [a, b] of candidatesOf(rule, messages, isNew)) {
+        if (a === b || !Offences.mayBreak(rule, a, b)) continue;
+        if (isNew(a) || isNew(b)) addPair(offences, rule, [a, b], copies, boundaries);
+      }
+    }
+  }
+}
+
+export function identityOfCopies(message: Message, evidence: Evidence | undefined): string {
+  return `${keyText(keyOf(message))} ${message.digest} ${evidence} ${message.signature}`;
+}
+
+function distinctMessages(session: Session, examined: Examined[]): Map<string, [Message, Copies]> {
   const distinct = new Map<string, [Message, Copies]>();
   for (const { location, evidence, isSecondReading } of examined.sort((a, b) =>
     compareLocations(a.location, b.location),
   )) {
     const read = messageAt(session, session.files[location.file], location);
     const message = (isSecondReading && secondReading(read)) || read;
-    const identity = `${keyText(keyOf(message))} ${message.digest} ${evidence} ${message.signature}`;
+    const identity = identityOfCopies(message, evidence);
     const { places } = distinct.get(identity)?.[1] ?? { places: undefined };
     if (!places) distinct.set(identity, [message, { evidence, places: [{ location }] }]);
     else if (places[places.length - 1].location.file !== location.file) places.push({ location });
   }
-  // A rule's candidates may depend on the order of the messages, which must therefore not be that of the input.
-  return new Map([...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => entry));
+  return distinct;
 }
 
-function* candidatesOf(rule: Rule, messages: Message[]): Generator<[Message, Message]> {
+function* candidatesOf(
+  rule: Rule,
+  messages: Message[],
+  isNew: (message: Message) => boolean,
+): Generator<[Message, Message]> {
   try {
     if (rule.candidates) return yield* rule.candidates([...messages]);
   } catch {
     // A message that upsets the search must not hide the others.
   }
-  for (const [index, a] of messages.entries()) for (let at = 0; at < index; at++) yield [messages[at], a];
+  const earlier = messages.filter((message) => !isNew(message));
+  for (const a of messages.filter(isNew)) {
+    for (const b of earlier) yield [b, a];
+    earlier.push(a);
+  }
 }
 
 function addPair(

@@ -1,12 +1,9 @@
 // The reduce step: the entries of one partition become findings. All copies of a message meet here, those of the
 // replays too, so each signature is checked once.
 import { Grouping, type Pick } from '../kernels/grouping.js';
-import { type Checked, claimOf, failureOf } from '../protocols/authenticate.js';
-import { secondReading } from '../protocols/cell-readings.js';
+import { type Checked, failureOf } from '../protocols/authenticate.js';
 import { keyOf, keyText, type Message } from '../protocols/message.js';
 import { forgedSender } from '../protocols/native/forwarding.js';
-import { nativeProtocol } from '../protocols/native/protocol.js';
-import { sha256Hex } from '../protocols/primitives.js';
 import { equivocation } from '../protocols/rules.js';
 import { SignatureChecker } from './checker.js';
 import { type Location, locate, type NumberedChunk } from './chunk.js';
@@ -22,12 +19,13 @@ import {
   shortened,
   shortKey,
 } from './findings.js';
+import type { Keeper } from './history.js';
 import type { Context } from './job.js';
 import { extend } from './listing.js';
 import { evidenceOf } from './offences.js';
 import { messageAt } from './reread.js';
 import type { Extent } from './storage.js';
-import { Witnesses } from './witnesses.js';
+import { type Witness, Witnesses, witnessOf } from './witnesses.js';
 
 export interface Segment {
   trace: number;
@@ -43,6 +41,8 @@ export interface ReduceTask {
   everyMessage: boolean;
   boundaries: Boundaries;
   limits: Limits;
+  /** Set where there is a history, which then judges the authenticated messages itself. */
+  plan?: unknown;
 }
 
 /** The findings of each trace. No trace's messages are ever paired with another's. */
@@ -61,6 +61,7 @@ class Examiner {
   readonly #hasOwnRules: boolean;
   /** The content's hash by the credential's, for the authentic messages that another trace may repeat. */
   readonly #authentic: Map<number, number> | undefined;
+  readonly #keeper: Keeper | undefined;
   #findings = emptyFindings();
   #conflicts = new Map<string, Witnesses>();
 
@@ -71,7 +72,8 @@ class Examiner {
   ) {
     const { job, protocol } = context;
     this.#checker = new SignatureChecker(job.roster, protocol);
-    this.#hasOwnRules = Boolean(protocol.rules?.length);
+    this.#keeper = task.plan === undefined ? undefined : context.keeperFor?.(context, task.plan);
+    this.#hasOwnRules = Boolean(protocol.rules?.length) && !this.#keeper;
     this.#authentic = job.roster && hasSeveralTraces && !this.#hasOwnRules ? new Map() : undefined;
   }
 
@@ -86,21 +88,23 @@ class Examiner {
     );
     const findings = emptyFindings();
     [this.#findings, this.#conflicts] = [findings, new Map()];
-    const perFile = this.#hasOwnRules;
+    const perFile = this.#hasOwnRules || this.#keeper !== undefined;
     for (const pick of grouping.picks({ everyMessage: task.everyMessage || perFile, perFile })) {
       if (!pick.inConflict && this.#authentic?.get(pick.credential) === pick.content) continue;
       const { chunk } = segments[pick.segment];
+      if (this.#keeper?.keepCopy(pick, locate(chunk, pick))) continue;
       const message = messageAt(context, { source: chunk.source, size: chunk.fileSize }, locate(chunk, pick));
       if (context.examines?.(message) ?? true) this.#examine(message, chunk, pick);
     }
     for (const witnesses of this.#conflicts.values()) this.#conclude(witnesses);
+    if (this.#keeper) findings.kept.push(this.#keeper.finish());
     return { ...findings, ...this.#checker.takeCounts(), senders: grouping.senderCount };
   }
 
   #examine(read: Message, chunk: NumberedChunk, pick: Pick): void {
     const { roster } = this.context.job;
     const location = locate(chunk, pick);
-    const checked = this.#checker.check(read);
+    const checked = this.#keeper?.keep(read, pick, location, this.#check) ?? this.#check(read);
     const { message, evidence } = checked;
     if (roster ? !evidence : message.attested === false) {
       const [{ copies }, reason] = [pick, roster ? failureOf(message, roster) : 'wrong'];
@@ -123,6 +127,8 @@ class Examiner {
     }
   }
 
+  readonly #check = (message: Message): Checked => this.#checker.check(message);
+
   #examineForwarding(message: Message, location: Location): boolean {
     const { job, protocol } = this.context;
     const claimedSender = job.roster && forgedSender(message, job.roster, protocol);
@@ -133,27 +139,22 @@ class Examiner {
     return true;
   }
 
-  #addWitness({ message, evidence }: Checked, location: Location, chunk: NumberedChunk): void {
-    const { job, protocol } = this.context;
-    const key = shortKey(keyOf(message));
+  #addWitness(checked: Checked, location: Location, chunk: NumberedChunk): void {
+    const key = shortKey(keyOf(checked.message));
     const text = keyText(key);
     const witnesses = this.#conflicts.get(text) ?? new Witnesses(key);
     this.#conflicts.set(text, witnesses);
-    const isSigned = job.roster !== undefined && evidence !== undefined;
-    const other = isSigned ? undefined : secondReading(message);
-    const claim = isSigned && protocol !== nativeProtocol ? claimOf(message, protocol) : undefined;
-    const readings = other ? [message.digest, other.digest] : [message.digest];
-    witnesses.add({ location, chunk, evidence, readings, signed: claim && sha256Hex(claim.signedBytes) });
+    witnesses.add({ ...witnessOf(this.context, checked, location), chunk });
   }
 
   /** Witnesses keep only digests, so a pair that is to be proven is read again and put to the rule. */
   #conclude(witnesses: Witnesses): void {
     const { context, task } = this;
     const best = witnesses.bestPair(task.boundaries);
-    if (!best) return;
+    if (!best || (this.#keeper && 'evidence' in best.standing)) return;
     const { pair, standing } = best;
     if ('evidence' in standing && standing.evidence === 'proven') {
-      const sides = pair.map(({ chunk, location }) =>
+      const sides = (pair as Required<Witness>[]).map(({ chunk, location }) =>
         this.#checker.check(messageAt(context, { source: chunk.source, size: chunk.fileSize }, location)),
       );
       standing.evidence = evidenceOf(context, equivocation.name, sides);

@@ -62,6 +62,8 @@ export interface Note {
     | 'separate-executions'
     | 'over-budget'
     | 'lists-capped'
+    | 'forgotten'
+    | 'untold'
     | 'roster-incomplete'
     | 'protocol'
     | 'files-skipped'
@@ -81,11 +83,15 @@ export interface AuditReport {
   convictedPower?: { held: string; total: string };
   equivocations: Equivocation[];
   forgingRelays: ForgingRelay[];
+  /** Only with a state: offences in this input that an earlier audit told. They do not decide the verdict. */
+  known?: Equivocation[];
+  knownForgingRelays?: ForgingRelay[];
   unverifiedConflicts: UnverifiedConflict[];
   badSignatures: BadSignature[];
   rejected: RejectedLine[];
   /** Exact, however many entries the lists above hold. */
-  counts: Record<'equivocations' | 'forgingRelays' | 'unverifiedConflicts' | 'badSignatures' | 'rejected', number>;
+  counts: Record<'equivocations' | 'forgingRelays' | 'unverifiedConflicts' | 'badSignatures' | 'rejected', number> &
+    Partial<Record<'known' | 'knownForgingRelays', number>>;
   replays: ReplayResult[];
   leads: Lead[];
   notes: Note[];

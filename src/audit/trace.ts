@@ -3,6 +3,7 @@ import { ENTRY_BYTES, MAX_CHUNK_BYTES } from '../kernels/entry.js';
 import type { Archive } from './archive.js';
 import { type Chunk, chunksOf, type NumberedChunk } from './chunk.js';
 import { emptyFindings, type Findings, type Limits, mergeTraces } from './findings.js';
+import type { History } from './history.js';
 import type { Context } from './job.js';
 import type { MapResult, MapTask } from './map.js';
 import { applyOwnRules } from './own-rules.js';
@@ -31,6 +32,7 @@ export interface Session extends Context {
   maxChunkBytes: number;
   /** Earlier audits' messages, for a protocol with an index. This audit adds its own. */
   archive?: Archive;
+  history?: History;
 }
 
 export interface ScannedChunk extends MapResult {
@@ -58,7 +60,9 @@ export function* auditTraces(
     chunks[traceOf.get(session.files[scanned.chunk.file]) as number].push(scanned);
   }
   const boundaries = { oneRun, wholeTraces: new Set<number>() };
-  const found = yield* reduceTraces(session, chunks, { everyMessage: signaturesChecked === 'all', boundaries, limits });
+  const plan = session.history && (yield* session.history.prepare(session, chunks.flat()));
+  const everyMessage = signaturesChecked === 'all' || plan !== undefined;
+  const found = yield* reduceTraces(session, chunks, { everyMessage, boundaries, limits, plan });
   const audited = chunks.map((own, trace) => ({ chunks: own, findings: found.get(trace) ?? emptyFindings() }));
   for (const trace of oneRun ? [] : audited) yield* separateWholeTraces(session, trace, limits);
   return audited;
@@ -126,7 +130,8 @@ export function* scanTrace(session: Session, files: LogFile[], events: boolean):
 
 function partitionsFor({ job, maxChunkBytes }: Session, bytes: number): number {
   const forMemory = bytes / Math.min(PARTITION_BYTES, maxChunkBytes);
-  const forThreads = job.signaturesChecked === 'all' ? Math.min(SIGNED_PARTITIONS, bytes / SIGNED_PARTITION_BYTES) : 0;
+  const forThreads =
+    job.signaturesChecked === 'all' || job.state ? Math.min(SIGNED_PARTITIONS, bytes / SIGNED_PARTITION_BYTES) : 0;
   return Math.min(MAX_PARTITIONS, Math.ceil(Math.max(forMemory, forThreads)));
 }
 

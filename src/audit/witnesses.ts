@@ -1,9 +1,13 @@
 // Chooses the two messages that show a conflict best, the same two in any order of input.
-import type { Evidence } from '../protocols/authenticate.js';
+import { type Checked, claimOf, type Evidence } from '../protocols/authenticate.js';
+import { secondReading } from '../protocols/cell-readings.js';
 import type { MessageKey } from '../protocols/message.js';
+import { nativeProtocol } from '../protocols/native/protocol.js';
+import { sha256Hex } from '../protocols/primitives.js';
 import { compareLocations, type Location, type NumberedChunk } from './chunk.js';
 import { type Boundaries, executionsOf } from './executions.js';
 import type { Standing } from './findings.js';
+import type { Context } from './job.js';
 
 const MIN_BEFORE_THINNING = 64;
 const MAX_KEPT = 7;
@@ -11,12 +15,21 @@ const MAX_KEPT_PER_DIGEST = 3;
 
 export interface Witness {
   location: Location;
-  chunk: NumberedChunk;
+  /** A message of an earlier audit has none. */
+  chunk?: NumberedChunk;
   evidence: Evidence | undefined;
   /** The payload's digest; two for a table's cell whose reading no signature settles. */
   readings: string[];
   /** The digest of the signed bytes, where they might not cover the whole payload. */
   signed: string | undefined;
+}
+
+export function witnessOf({ job, protocol }: Context, { message, evidence }: Checked, location: Location): Witness {
+  const isSigned = job.roster !== undefined && evidence !== undefined;
+  const other = isSigned ? undefined : secondReading(message);
+  const claim = isSigned && protocol !== nativeProtocol ? claimOf(message, protocol) : undefined;
+  const readings = other ? [message.digest, other.digest] : [message.digest];
+  return { location, evidence, readings, signed: claim && sha256Hex(claim.signedBytes) };
 }
 
 type Pair = [Witness, Witness];

@@ -1,0 +1,25 @@
+// What an audit needs of whoever remembers earlier audits. The runtime provides it, on disk or in memory.
+import type { Pick } from '../kernels/grouping.js';
+import type { Checked } from '../protocols/authenticate.js';
+import type { Message } from '../protocols/message.js';
+import type { Location } from './chunk.js';
+import type { Examination } from './conclude.js';
+import type { Steps } from './steps.js';
+import type { ScannedChunk, Session } from './trace.js';
+
+/** One reduce task's view of the history: it knows what was checked before, and collects what is new. */
+export interface Keeper {
+  /** Whether the pick is a copy, in another file, of a message that `keep` has taken. It notes the file if so. */
+  keepCopy(pick: Pick, location: Location): boolean;
+  /** Authenticates a message, with `check` unless that was done before, and keeps it if it may be evidence. */
+  keep(message: Message, pick: Pick, location: Location, check: (message: Message) => Checked): Checked;
+  /** Plain data for `Findings.kept`. */
+  finish(): unknown;
+}
+
+export interface History {
+  /** Runs between the map and the reduce step, and gives plain data for `Context.keeperFor`. */
+  prepare(session: Session, chunks: ScannedChunk[]): Steps<unknown>;
+  /** Saves what was kept, judges it together with the earlier messages, and sets apart the offences already told. */
+  settle(session: Session, examination: Examination): Examination;
+}
