@@ -1,11 +1,11 @@
-import type { AgentCard, Artifact, Message, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from '@a2a-js/sdk';
+import type { AgentCard, Artifact, Message } from '@a2a-js/sdk';
 import type { CallInterceptor, ClientCallResult } from '@a2a-js/sdk/client';
-import { envelopeOf, type Ledger, receiveContent, signedMessage } from './envelope.js';
+import type { Recorder } from '../recorder.js';
+import { contentOf, envelopeOf, type Reply, receiveContent } from './envelope.js';
+import { ContentSigner } from './signing.js';
 
-/** `TaskState.TASK_STATE_FAILED`. Only types are imported, so the application's own copy of the SDK is the only one. */
-const TASK_FAILED = 4;
-
-type Reply = Message | Task | TaskStatusUpdateEvent | TaskArtifactUpdateEvent;
+/** `TASK_STATE_FAILED` and `TASK_STATE_CANCELED`. Only types are imported, so the application's SDK is the only copy. */
+const SERVER_WORDED_STATES = [4, 5];
 
 export interface InterceptorOptions {
   /** The roster's name for the agent behind a card. Default: the card's `name`. */
@@ -13,16 +13,18 @@ export interface InterceptorOptions {
 }
 
 /** Signs and logs what a client sends, and checks and logs the answers. A bad one makes the call throw. */
-export function signingInterceptor(ledger: Ledger, options: InterceptorOptions = {}): CallInterceptor {
+export function signingInterceptor(recorder: Recorder, options: InterceptorOptions = {}): CallInterceptor {
   const { nameOf = (card) => card.name } = options;
   return {
     async before({ input, agentCard }): Promise<void> {
       if (input?.method !== 'sendMessage' && input?.method !== 'sendMessageStream') return;
       const { message } = input.value;
-      if (message) input.value = { ...input.value, message: signedMessage(ledger, message, nameOf(agentCard)) };
+      const signer = new ContentSigner(recorder, nameOf(agentCard), false);
+      if (message) input.value = { ...input.value, message: signer.message(message) };
     },
     async after({ result, agentCard }): Promise<void> {
-      for (const content of repliesIn(result).flatMap(contentOf)) receiveContent(ledger, content, nameOf(agentCard));
+      for (const content of repliesIn(result).flatMap(signedContentOf))
+        receiveContent(recorder, content, nameOf(agentCard));
     },
   };
 }
@@ -43,12 +45,9 @@ function repliesIn(result: ClientCallResult): Reply[] {
   }
 }
 
-function contentOf(reply: Reply): (Message | Artifact)[] {
-  if ('messageId' in reply) return [reply];
-  if (!('status' in reply)) return 'artifact' in reply && reply.artifact ? [reply.artifact] : [];
-  const artifacts = 'artifacts' in reply ? reply.artifacts : [];
-  const message = reply.status?.message;
-  // The server itself words the failure of an executor, and refusing that would hide the cause.
-  const isServerError = message && reply.status?.state === TASK_FAILED && !envelopeOf(message);
-  return message && !isServerError ? [...artifacts, message] : artifacts;
+/** The server itself words a failure, and the cancelling of a task whose executor has returned. It has no key. */
+function signedContentOf(reply: Reply): (Message | Artifact)[] {
+  const status = 'status' in reply ? reply.status : undefined;
+  const isServers = status?.message && SERVER_WORDED_STATES.includes(status.state) && !envelopeOf(status.message);
+  return contentOf(reply).filter((content) => !isServers || content !== status.message);
 }

@@ -1,41 +1,113 @@
-import type { Artifact, Message, Part } from '@a2a-js/sdk';
+// Where a signature travels in an A2A message or artifact, and how it is checked on arrival.
+import type { Artifact, Message, Part, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from '@a2a-js/sdk';
 import { isJsonObject } from '../../io/json.js';
-import { toText } from '../../system/bytes.js';
 import { RefusedMessageError } from '../errors.js';
-import type { Draft, SignedRecord } from '../record.js';
+import type { SignedRecord } from '../record.js';
 import type { Recorder } from '../recorder.js';
+import { detailsOf, metadataWithoutEnvelope, payloadOf, restoreDetails } from './parts.js';
 
-const DEFAULT_KIND = 'a2a';
+export const DEFAULT_KIND = 'a2a';
+
+/** In an artifact's own metadata, this and a number name the copy of one chunk's envelope. */
+const COPY_PREFIX = 'byzaudit#';
 
 /** A signed record without its payload, which is the parts that it travels with. All its values are text. */
-export type Envelope = Omit<SignedRecord, 'payload'>;
+export type Envelope = Omit<SignedRecord, 'payload'> & {
+  /** How many parts of an artifact it covers. */
+  parts?: string;
+  /** What a transport may drop from the parts. */
+  details?: string;
+};
 
-/** What the adapter needs of a `Recorder`. */
-export type Ledger = Pick<Recorder, 'agent' | 'send' | 'receive'>;
+export type Reply = Message | Task | TaskStatusUpdateEvent | TaskArtifactUpdateEvent;
 
-/** The envelope of a message, or of an artifact's first chunk. It is verified if it has come through the adapter. */
-export function envelopeOf(content: Message | Artifact): Envelope | undefined {
-  return envelopeIn('messageId' in content ? content : content.parts[0]);
+/** Parts of an artifact that were signed together, or that are not signed. */
+export interface Chunk {
+  envelope: Envelope | undefined;
+  parts: Part[];
 }
 
-export function signedMessage(ledger: Ledger, message: Message, recipient: string | undefined): Message {
-  const draft = { ...labelOf(message, ledger.agent, message.messageId), recipient };
-  return { ...message, metadata: { ...message.metadata, byzaudit: sign(ledger, draft, message.parts) } };
+/**
+ * The envelope of a message, or of an artifact's first chunk. Of a task or an update, it is that of the latest artifact
+ * or else of the status message, labelled ones first. It is verified if it has come through the adapter.
+ */
+export function envelopeOf(content: Reply | Artifact): Envelope | undefined {
+  const envelopes = contentOf(content).flatMap((item) => envelopeIn('messageId' in item ? item : item.parts[0]) ?? []);
+  return envelopes.find(({ kind }) => kind !== DEFAULT_KIND) ?? envelopes[0];
+}
+
+/** The artifacts in a reply, latest first, and its message. */
+export function contentOf(reply: Reply | Artifact): (Message | Artifact)[] {
+  if ('parts' in reply) return [reply];
+  const { artifacts = [], artifact, status } = reply as Partial<Task & TaskArtifactUpdateEvent>;
+  return [...artifacts.toReversed(), artifact ?? [], status?.message ?? []].flat();
+}
+
+export function envelopeIn(holder: Message | Artifact | Part | undefined): Envelope | undefined {
+  const envelope: unknown = holder?.metadata?.byzaudit;
+  return isJsonObject(envelope) ? (envelope as Envelope) : undefined;
+}
+
+export function envelopeFor({ payload: _, ...fields }: SignedRecord, parts: Part[]): Envelope {
+  const details = detailsOf(parts);
+  return details === undefined ? fields : { ...fields, details };
 }
 
 /** The server joins an artifact's chunks, so each chunk's envelope rides on its first part. */
-export function signedArtifact(ledger: Ledger, artifact: Artifact, recipient: string | undefined): Artifact {
-  const parts = artifact.parts.map((part) => ({ ...part, metadata: metadataWithoutEnvelope(part) }));
-  if (parts.length === 0) return artifact;
-  const draft = { ...labelOf(artifact, ledger.agent, crypto.randomUUID()), recipient };
-  parts[0].metadata = { ...parts[0].metadata, byzaudit: sign(ledger, draft, parts) };
-  return { ...artifact, parts };
+export function chunksOf(parts: Part[]): Chunk[] {
+  const chunks: Chunk[] = [];
+  for (const part of parts) {
+    const [envelope, last] = [envelopeIn(part), chunks.at(-1)];
+    if (envelope || !last || last.parts.length === Number(last.envelope?.parts))
+      chunks.push({ envelope, parts: [part] });
+    else last.parts.push(part);
+  }
+  return chunks;
+}
+
+let lastCopyNumber = 0;
+
+/**
+ * An artifact that holds signed chunks. The REST form of v0.3 has no metadata on parts, so the artifact's own has a copy
+ * of each envelope. The server merges that metadata as it appends, so the copies get names that only ever grow.
+ */
+export function artifactOf(artifact: Artifact, chunks: Chunk[]): Artifact {
+  const metadata = Object.fromEntries(
+    Object.entries(artifact.metadata ?? {}).filter(([name]) => !name.startsWith(COPY_PREFIX)),
+  );
+  const parts = chunks.flatMap((chunk) => {
+    const envelope = { ...chunk.envelope, parts: String(chunk.parts.length) };
+    lastCopyNumber = Math.max(lastCopyNumber + 1, Date.now() * 1000);
+    metadata[COPY_PREFIX + lastCopyNumber] = envelope;
+    return chunk.parts.map((part, index) => {
+      const others = metadataWithoutEnvelope(part);
+      return { ...part, metadata: index === 0 ? { ...others, byzaudit: envelope } : others };
+    });
+  });
+  return { ...artifact, parts, metadata };
+}
+
+function restoreEnvelopes({ parts, metadata }: Artifact): void {
+  if (parts.some(envelopeIn)) return;
+  const copies = Object.keys(metadata ?? {}).filter((name) => name.startsWith(COPY_PREFIX));
+  let index = 0;
+  for (const name of copies.sort()) {
+    const part = parts[index];
+    if (part) part.metadata = { ...part.metadata, byzaudit: metadata?.[name] };
+    index += Number(envelopeIn(part)?.parts);
+  }
 }
 
 /** Checks and logs a message or each chunk of an artifact. Where `sender` is given, nobody else may have signed. */
-export function receiveContent(ledger: Ledger, content: Message | Artifact, sender?: string): void {
-  const units = 'messageId' in content ? [{ envelope: envelopeIn(content), parts: content.parts }] : chunksOf(content);
-  for (const { envelope, parts } of units) {
+export function receiveContent(
+  recorder: Pick<Recorder, 'receive'>,
+  content: Message | Artifact,
+  sender?: string,
+): void {
+  if (!('messageId' in content)) restoreEnvelopes(content);
+  const chunks =
+    'messageId' in content ? [{ envelope: envelopeIn(content), parts: content.parts }] : chunksOf(content.parts);
+  for (const { envelope, parts } of chunks) {
     if (!envelope?.signature) {
       throw new RefusedMessageError('malformed', 'expected a signed envelope in "metadata.byzaudit", got none');
     }
@@ -43,54 +115,8 @@ export function receiveContent(ledger: Ledger, content: Message | Artifact, send
       const [expected, got] = [sender, envelope.sender].map((name) => JSON.stringify(String(name).slice(0, 80)));
       throw new RefusedMessageError('other-sender', `expected an answer signed by ${expected}, got one by ${got}`);
     }
-    ledger.receive({ ...envelope, payload: payloadOf(parts) });
+    const { parts: _, details, ...fields } = envelope;
+    restoreDetails(parts, details);
+    recorder.receive({ ...fields, payload: payloadOf(parts) });
   }
-}
-
-function chunksOf(artifact: Artifact): { envelope: Envelope | undefined; parts: Part[] }[] {
-  const chunks: ReturnType<typeof chunksOf> = [];
-  for (const part of artifact.parts) {
-    const envelope = envelopeIn(part);
-    if (envelope || chunks.length === 0) chunks.push({ envelope, parts: [] });
-    chunks[chunks.length - 1].parts.push(part);
-  }
-  return chunks;
-}
-
-function envelopeIn(holder: Message | Artifact | Part | undefined): Envelope | undefined {
-  const envelope: unknown = holder?.metadata?.byzaudit;
-  return isJsonObject(envelope) ? (envelope as Envelope) : undefined;
-}
-
-/** The kind and slot that the application chose. An envelope copied from another agent's message is no choice. */
-function labelOf(content: Message | Artifact, agent: string, defaultSlot: string): Pick<Draft, 'kind' | 'slot'> {
-  const label = envelopeIn(content);
-  const { kind = DEFAULT_KIND, slot = defaultSlot } = label && (label.sender ?? agent) === agent ? label : {};
-  return { kind, slot };
-}
-
-function sign(ledger: Ledger, draft: Omit<Draft, 'payload'>, parts: Part[]): Envelope {
-  const { payload: _, ...envelope } = ledger.send({ ...draft, payload: payloadOf(parts) });
-  return envelope;
-}
-
-/** The parts in A2A's JSON form, without the empty fields that transports add and drop. */
-function payloadOf(parts: Part[]): unknown {
-  const forms = parts.map((part) => {
-    const { content, filename, mediaType } = part;
-    const value = content?.$case === 'raw' ? toText(content.value, 'base64') : content?.value;
-    return {
-      ...(content && { [content.$case]: value ?? undefined }),
-      filename: filename || undefined,
-      mediaType: mediaType || undefined,
-      metadata: metadataWithoutEnvelope(part),
-    };
-  });
-  // What is signed must be what arrives, and the wire turns NaN into null and a Date into text.
-  return JSON.parse(JSON.stringify(forms));
-}
-
-function metadataWithoutEnvelope({ metadata }: Part): Part['metadata'] {
-  const entries = Object.entries(metadata ?? {}).filter(([name, value]) => name !== 'byzaudit' && value !== undefined);
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }

@@ -1,3 +1,3 @@
 export { type InterceptorOptions, signingInterceptor } from './client.js';
-export { type Envelope, envelopeOf, type Ledger } from './envelope.js';
+export { type Envelope, envelopeOf } from './envelope.js';
 export { signingExecutor } from './server.js';

@@ -1,20 +1,29 @@
 import type { TaskStatus } from '@a2a-js/sdk';
 import type { AgentExecutionEvent, AgentExecutor, ExecutionEventBus } from '@a2a-js/sdk/server';
-import { envelopeOf, type Ledger, receiveContent, signedArtifact, signedMessage } from './envelope.js';
+import type { Recorder } from '../recorder.js';
+import { envelopeOf, receiveContent } from './envelope.js';
+import { ContentSigner } from './signing.js';
 
 /** Checks and logs each request before the executor sees it, and signs and logs what the executor publishes. */
-export function signingExecutor(ledger: Ledger, executor: AgentExecutor): AgentExecutor {
+export function signingExecutor(recorder: Recorder, executor: AgentExecutor): AgentExecutor {
   return {
     async execute(context, bus): Promise<void> {
-      receiveContent(ledger, context.userMessage);
-      await executor.execute(context, signingBus(ledger, bus, envelopeOf(context.userMessage)?.sender));
+      receiveContent(recorder, context.userMessage);
+      const signer = new ContentSigner(
+        recorder,
+        envelopeOf(context.userMessage)?.sender,
+        true,
+        context.task?.artifacts,
+      );
+      await executor.execute(context, signingBus(signer, bus));
     },
-    cancelTask: (taskId, bus) => executor.cancelTask(taskId, signingBus(ledger, bus, undefined)),
+    cancelTask: (taskId, bus) =>
+      executor.cancelTask(taskId, signingBus(new ContentSigner(recorder, undefined, true), bus)),
   };
 }
 
-function signingBus(ledger: Ledger, bus: ExecutionEventBus, recipient: string | undefined): ExecutionEventBus {
-  const publish = (event: AgentExecutionEvent): void => bus.publish(signedEvent(ledger, event, recipient));
+function signingBus(signer: ContentSigner, bus: ExecutionEventBus): ExecutionEventBus {
+  const publish = (event: AgentExecutionEvent): void => bus.publish(signedEvent(signer, event));
   return new Proxy(bus, {
     get(target, name): unknown {
       const member = name === 'publish' ? publish : Reflect.get(target, name);
@@ -23,21 +32,18 @@ function signingBus(ledger: Ledger, bus: ExecutionEventBus, recipient: string | 
   });
 }
 
-function signedEvent(ledger: Ledger, { kind, data }: AgentExecutionEvent, to: string | undefined): AgentExecutionEvent {
+function signedEvent(signer: ContentSigner, { kind, data }: AgentExecutionEvent): AgentExecutionEvent {
   const signedStatus = (status: TaskStatus | undefined): TaskStatus | undefined =>
-    status?.message ? { ...status, message: signedMessage(ledger, status.message, to) } : status;
+    status?.message ? { ...status, message: signer.message(status.message) } : status;
   switch (kind) {
     case 'message':
-      return { kind, data: signedMessage(ledger, data, to) };
+      return { kind, data: signer.message(data) };
     case 'statusUpdate':
       return { kind, data: { ...data, status: signedStatus(data.status) } };
     case 'artifactUpdate':
-      return { kind, data: { ...data, artifact: data.artifact && signedArtifact(ledger, data.artifact, to) } };
+      return { kind, data: { ...data, artifact: data.artifact && signer.artifact(data.artifact, data.append) } };
     case 'task': {
-      // A task that is taken up again comes with the artifacts of its earlier turns.
-      const artifacts = (data.artifacts ?? []).map((artifact) =>
-        envelopeOf(artifact)?.sender === ledger.agent ? artifact : signedArtifact(ledger, artifact, to),
-      );
+      const artifacts = (data.artifacts ?? []).map((artifact) => signer.artifact(artifact, false));
       return { kind, data: { ...data, artifacts, status: signedStatus(data.status) } };
     }
   }
