@@ -201,9 +201,9 @@ describe.each(TRANSPORTS)('over $binding $version', (transport) => {
       },
     ];
     const { client, audit } = await pair(async (context, bus) => turns.shift()(context, bus), transport);
-    let task;
+    let task = { id: '' };
     for (const expected of ['a', 'ab', 'abc', 'Abc']) {
-      task = await client.sendMessage({ message: { ...message(), taskId: task?.id ?? '' } });
+      task = await client.sendMessage({ message: { ...message(), taskId: task.id } });
       expect(textOf(task.artifacts[0])).toBe(expected);
     }
     expect((await audit()).verdict).toBe('clean');

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { formatRecord, replayAgents, runAgents, Signer } from '../../src/agents/index.js';
-import { keyOf, keysOf, rosterOf } from './support.js';
+import { failure, keyOf, keysOf, rosterOf } from './support.js';
 
 const NAMES = ['a', 'b', 'c', 'd'];
 const signing = { roster: rosterOf(NAMES), keys: keysOf(NAMES) };
@@ -9,7 +9,6 @@ const text = ({ records }) => records.map(formatRecord).join('\n');
 const agentOf = (record) => (record.event === 'send' ? record.sender : record.recipient);
 const events = (records) => records.map((r) => [r.event, r.kind, r.sender, r.slot, r.recipient, r.payload]);
 const histories = (records) => NAMES.map((name) => events(records.filter((record) => agentOf(record) === name)));
-const failure = (promise) => promise.then(expect.unreachable, (error) => error);
 
 /** Each agent tells everyone, slot after slot, which two others it heard from first. */
 function chatter(wrap = (step) => step, salt = '') {

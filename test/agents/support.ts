@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
+import { expect } from 'vitest';
 import { publicKeyOf } from '../../src/agents/keys.js';
+import { attributeByzantine } from '../../src/audit/attribute.js';
 
 export const keyOf = (agent) => createHash('sha256').update(`key of ${agent}`).digest();
 export const keysOf = (agents) => Object.fromEntries(agents.map((agent) => [agent, keyOf(agent)]));
@@ -19,3 +21,15 @@ export function thrownBy(call) {
   }
   throw new Error('expected the call to throw');
 }
+
+export const failure = (promise) => promise.then(expect.unreachable, (error) => error);
+export const seeds = (count) => Array.from({ length: count }, (_, index) => index + 1);
+
+/** What an agent sent, apart from its timers and effects. */
+export const payloadsOf = ({ records }, agent) =>
+  records
+    .filter(({ event, sender, kind }) => event === 'send' && sender === agent && !kind.startsWith('byzaudit/'))
+    .map(({ payload }) => payload);
+
+export const fidelityOf = (recording, replay, { roster } = {}) =>
+  attributeByzantine(recording, { roster, replays: [replay.records] }).replays[0].fidelity;

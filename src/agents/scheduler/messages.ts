@@ -4,7 +4,7 @@ import { isJsonObject, type Json } from '../../io/json.js';
 import type { Layout } from '../../io/layout.js';
 import type { Message } from '../../protocols/message.js';
 import { receiptFor } from '../../protocols/native/receipt.js';
-import { type Draft, readRecord } from '../record.js';
+import { copyJson, type Draft, readRecord } from '../record.js';
 import { type Forwarding, refuseReservedKind, refuseUnlessRelayKind } from '../signer.js';
 import type { Mail, Outgoing, Sends } from './types.js';
 
@@ -72,7 +72,7 @@ export class MailConverter {
 
   toMail(unsigned: Unsigned): Mail {
     const { kind, sender, slot, payload } = unsigned.message;
-    const copy = typeof payload === 'object' ? structuredClone(payload) : payload;
+    const copy = typeof payload === 'object' ? copyJson(payload) : payload;
     const mail = { kind, sender, slot, payload: copy, forged: unsigned.inner?.forged === true };
     this.#delivered.set(mail, unsigned);
     return mail;

@@ -107,24 +107,17 @@ export class Network {
       const { unsigned, recipient } = this.#log(send);
       if (unsigned.message.kind === EFFECT_KIND) continue;
       if (recipient !== undefined) this.#dispatch(unsigned, recipient);
-      else for (const agent of this.#everyone) this.#dispatch(unsigned, agent, agent === unsigned.message.sender);
+      else for (const agent of this.#everyone) this.#dispatch(unsigned, agent);
     }
   }
 
-  #dispatch(unsigned: Unsigned, recipient: string, isOwnBroadcast = false): void {
-    const delivery = this.#matched('receive', unsigned, recipient);
+  #dispatch(unsigned: Unsigned, recipient: string): void {
+    const isDue =
+      unsigned.timer || (this.#everyone.has(recipient) && this.#options.script.delivers(unsigned, recipient));
+    const delivery = isDue && this.#matched('receive', unsigned, recipient);
     if (!delivery) return;
     if (delivery.recorded && unsigned.timer) this.#timers.set(delivery.recorded, unsigned.timer);
-    const isDue = delivery.recorded || unsigned.timer || (!isOwnBroadcast && this.#isDeliverable(unsigned, recipient));
-    if (isDue) this.#schedule(delivery);
-  }
-
-  /** A message that was lost in the recording stays lost. */
-  #isDeliverable(unsigned: Unsigned, recipient: string): boolean {
-    const { script } = this.#options;
-    if (!this.#everyone.has(recipient)) return false;
-    if (script.events.length === 0 || script.receives.has(routeOf(unsigned, recipient))) return true;
-    return !script.sends.has(script.sendRoute(unsigned, recipient));
+    this.#schedule(delivery);
   }
 
   #log(event: MatchedEvent): MatchedEvent {

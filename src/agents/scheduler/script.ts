@@ -11,7 +11,7 @@ export interface Recorded extends TraceEvent {
   index: number;
   /** Its position in `Script.events`. */
   rank: number;
-  /** The send that a receive belongs to, unless it is an input from outside. */
+  /** The first send that a receive belongs to, unless it is an input from outside. */
   send?: Recorded;
 }
 
@@ -67,8 +67,10 @@ export class Script {
     for (const receive of events) {
       if (receive.event === 'send') continue;
       const { unsigned, recipient } = receive;
-      receive.send =
-        this.sends.exact(routeOf(unsigned, recipient), unsigned) ?? this.sends.exact(unsigned.id, unsigned);
+      const [own, toAll] = [routeOf(unsigned, recipient), unsigned.id].map((route) =>
+        this.sends.exact(route, unsigned),
+      );
+      receive.send = own && toAll && toAll.index < own.index ? toAll : (own ?? toAll);
     }
     this.events = this.#inCausalOrder(events);
   }
@@ -77,6 +79,25 @@ export class Script {
   sendRoute(unsigned: Unsigned, recipient: string | undefined): string {
     const route = routeOf(unsigned, recipient);
     return this.sends.has(route) ? route : unsigned.id;
+  }
+
+  /**
+   * Whether a message reaches a recipient. One that was lost in the recording stays lost, and a send to everyone comes
+   * back to its sender only if it did there.
+   */
+  delivers(unsigned: Unsigned, recipient: string): boolean {
+    const isToAll = unsigned.message.recipient === undefined;
+    const isEcho = isToAll && recipient === unsigned.message.sender;
+    if (this.events.length === 0) return !isEcho;
+    const route = routeOf(unsigned, recipient);
+    if (this.receives.exact(route, unsigned)) return true;
+    const sendRoute = isToAll && !this.sends.has(route) ? unsigned.id : route;
+    if (this.sends.exact(sendRoute, unsigned)) return false;
+    if (isEcho)
+      return [...this.receives.all(route)].some(
+        ({ send }) => send?.recipient === undefined || !this.sends.has(unsigned.id),
+      );
+    return this.receives.has(route) || !this.sends.has(sendRoute);
   }
 
   /** Who a message goes to. One for everyone is split up where the recording has a send for each recipient. */
