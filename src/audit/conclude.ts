@@ -116,8 +116,10 @@ function forgingsIn(examination: Examination, { forgings }: Listed): ForgingRela
 }
 
 function describe<T>(examination: Examination, { key, rule, locations }: FoundConflict, standing: T): Conflict & T {
+  let replayed: { replayOf: string } | undefined;
   const [first, second] = locations.toSorted(compareLocations).map((location): Sighting => {
-    const { kind, slot, recipient, payload, digest } = examination.messageAt(location);
+    const { run, replayOf, kind, slot, recipient, payload, digest } = examination.messageAt(location);
+    if (replayOf !== run) replayed ??= { replayOf: shortened(replayOf) };
     return {
       ...examination.placeOf(location),
       ...(rule !== equivocation.name && { kind: shortened(kind), slot: shortened(slot) }),
@@ -126,7 +128,7 @@ function describe<T>(examination: Examination, { key, rule, locations }: FoundCo
       digest,
     };
   });
-  return { ...key, rule, ...standing, messages: [first, second] };
+  return { ...key, ...replayed, rule, ...standing, messages: [first, second] };
 }
 
 /** One for each listed offence that is proven, and at least one for each agent who is proven guilty. */

@@ -24,6 +24,8 @@ export interface Sighting extends Place {
 
 /** A name past 1,000 characters is cut, and ends in its SHA-256. */
 export interface Conflict extends MessageKey {
+  /** The recorded run, for a conflict in a replay that has a run of its own. */
+  replayOf?: string;
   /** `equivocation` for two payloads under one key, or a rule of the protocol's own. */
   rule: string;
   messages: [Sighting, Sighting];

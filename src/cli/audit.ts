@@ -4,9 +4,8 @@ import type { Proof } from '../audit/proof.js';
 import type { AuditReport } from '../audit/report.js';
 import { parseFieldMap } from '../io/fields.js';
 import { STANDARD_INPUT } from '../io/logs/open.js';
-import { describePlace } from '../report/audit-summary.js';
-import { renderAuditText } from '../report/audit-text.js';
-import { counted, paintFor, printable, printableJsonPieces } from '../report/terminal.js';
+import { rejectionLines, renderAuditText } from '../report/audit-text.js';
+import { paintFor, printable, printableJsonPieces } from '../report/terminal.js';
 import { auditFiles, type FileAuditOptions } from '../runtime/audit-files.js';
 import type { LocalOptions } from '../runtime/local-executor.js';
 import { addProofs } from '../runtime/proof-files.js';
@@ -16,8 +15,6 @@ import { addFormatOptions } from './format-options.js';
 import { byteSize, commaList, kindList, wholeNumber } from './options.js';
 import { PAGE_OUTPUT, PROOFS_OUTPUT } from './outputs.js';
 import { type Progress, startProgress } from './progress.js';
-
-const MAX_REJECTIONS_PRINTED = 100;
 
 interface Flags
   extends Pick<FileAuditOptions, 'verify' | 'oneRun' | 'each' | 'strict' | 'leads' | 'maxListed' | 'format'> {
@@ -98,7 +95,7 @@ async function run(logs: string[], flags: Flags, command: Command): Promise<void
   };
   const { diagrams, ...report } = await audit(paths, flags, progress, onProofs).finally(progress.stop);
   process.exitCode = exitCodeOf(report);
-  printRejections(report);
+  for (const line of rejectionLines(report)) process.stderr.write(`byzaudit: ${line}\n`);
   const pieces = flags.json ? printableJsonPieces(report) : [renderAuditText(report, paintFor(process.stdout))];
   for (const piece of pieces) process.stdout.write(piece);
   if (flags.html) {
@@ -135,12 +132,4 @@ async function audit(
 function exitCodeOf({ verdict, counts }: AuditReport): number {
   if (verdict === 'inconclusive') return counts.rejected > 0 ? 2 : 3;
   return verdict === 'equivocation' ? 1 : 0;
-}
-
-function printRejections({ rejected, counts }: AuditReport): void {
-  if (counts.rejected === 0) return;
-  const lines = rejected.slice(0, MAX_REJECTIONS_PRINTED).map((at) => `${describePlace(at)}: ${printable(at.cause)}`);
-  if (counts.rejected > lines.length)
-    lines.push(`and ${counted(counts.rejected - lines.length, 'more rejected line')}`);
-  process.stderr.write(lines.map((line) => `byzaudit: ${line}\n`).join(''));
 }

@@ -3,6 +3,7 @@ import type { AuditReport, BadSignature, Equivocation, Place, UnverifiedConflict
 import type { MessageKey } from '../protocols/message.js';
 import { FORGED_FORWARDING } from '../protocols/native/forwarding.js';
 import { equivocation } from '../protocols/rules.js';
+import { toldOnce } from './offenders.js';
 import { counted, excerpt, printable } from './terminal.js';
 
 const MAX_NAMED = 8;
@@ -131,18 +132,28 @@ function powerSentence({ convictedPower }: AuditReport): string {
   return ` The convicted hold ${percent > 0 ? percent : 'less than 0.0001'}% of the voting power.`;
 }
 
+function offencesSentence({ equivocations, counts, convicted, forgingRelays }: AuditReport): string {
+  const [senders, relays] = [
+    new Set(equivocations.map(({ sender }) => sender)),
+    new Set(forgingRelays.map(({ relay }) => relay)),
+  ];
+  const liars = convicted.filter((agent) => senders.has(agent) || !relays.has(agent));
+  const sent = `${describeAgents(liars)} sent conflicting messages`;
+  if (equivocations.length < counts.equivocations) return `${sent} ${counted(counts.equivocations, 'time')}.`;
+  const offences = toldOnce(equivocations);
+  const slots = new Set(offences.map(({ run, replayOf = run, slot }) => JSON.stringify([replayOf, slot]))).size;
+  return `${sent} in ${counted(slots, 'slot')}${offences.length < equivocations.length ? ', and again in the replays' : ''}.`;
+}
+
 /** The verdict in a sentence. */
 export function verdictSentence(report: AuditReport): string {
   const unique = (names: string[]): string[] => [...new Set(names)];
-  const liars = unique(report.equivocations.map(({ sender }) => sender));
   const relays = unique(report.forgingRelays.map(({ relay }) => relay));
   const forged = relays.length > 0 ? ` As a relay, ${describeAgents(relays)} vouched for a forgery.` : '';
   const messages = counted(report.messages, 'message');
   switch (report.verdict) {
-    case 'equivocation': {
-      const slots = counted(report.counts.equivocations, 'slot');
-      return `Equivocation: ${describeAgents(liars)} sent conflicting messages in ${slots}.${forged}${powerSentence(report)}`;
-    }
+    case 'equivocation':
+      return `Equivocation: ${offencesSentence(report)}${forged}${powerSentence(report)}`;
     case 'inconclusive':
       return `Inconclusive: no equivocation is shown in ${messages}, but the audit met ${listed(doubts(report))}.${forged}`;
     case 'benign-reordering':

@@ -8,10 +8,14 @@ import {
   unverifiedSentence,
   verdictSentence,
 } from './audit-summary.js';
+import { type Overview, overviewOf, toldOnce } from './offenders.js';
 import { replaySections } from './replay-text.js';
 import { counted, excerpt, type Paint, plain, printable } from './terminal.js';
 
-const MAX_SHOWN = 20;
+const MAX_ROWS = 20;
+const MAX_CONFLICTS = 5;
+const MAX_LINES = 10;
+const MAX_REJECTIONS = 100;
 const PAYLOAD_WIDTH = 100;
 const CONTEXT_BEFORE_DIFFERENCE = 20;
 
@@ -22,7 +26,7 @@ const COLOURS: Record<AuditVerdict, Parameters<Paint>[0]> = {
   clean: 'green',
 };
 
-/** The report in plain words, the verdict first. */
+/** The report in plain words, the verdict first. It leaves the rejected lines to `rejectionLines`. */
 export function renderAuditText(report: AuditReport, paint: Paint = plain): string {
   const { counts } = report;
   const section = (heading: string, entries: string[][], count: number): string[] => {
@@ -31,28 +35,68 @@ export function renderAuditText(report: AuditReport, paint: Paint = plain): stri
     const lines = [...entries.flat(), ...more].map((line) => `  ${line}`);
     return count === 0 ? [] : [[paint('bold', heading), ...lines].join('\n')];
   };
-  const equivocations = report.equivocations
-    .slice(0, MAX_SHOWN)
-    .map((found) => [equivocationSentences(found).join(' '), ...describeMessages(found)]);
-  const unverified = report.unverifiedConflicts
-    .slice(0, MAX_SHOWN)
-    .map((found) => [unverifiedSentence(found), ...describeMessages(found)]);
+  const overview = overviewOf(report, quoted);
+  const [offences, unverified] = [toldOnce(report.equivocations), toldOnce(report.unverifiedConflicts)];
+  const examples =
+    offences.length <= MAX_CONFLICTS ? offences : overview.offenders.map((offender) => offender.offences[0]);
   const blocks = [
     paint(COLOURS[report.verdict], paint('bold', verdictSentence(report))),
-    ...section('Equivocations', equivocations, counts.equivocations),
-    ...section('Conflicts that accuse nobody', unverified, counts.unverifiedConflicts),
-    ...lineLists(report, MAX_SHOWN).flatMap(({ heading, lines, count }) =>
+    ...(offences.length > 1 ? [offenderTable(overview, report, paint)] : []),
+    ...section(
+      'Equivocations',
+      examples
+        .slice(0, MAX_CONFLICTS)
+        .map((found) => [equivocationSentences(found).join(' '), ...describeMessages(found)]),
+      counts.equivocations - report.equivocations.length + offences.length,
+    ),
+    ...section(
+      'Conflicts that accuse nobody',
+      unverified.slice(0, MAX_CONFLICTS).map((found) => [unverifiedSentence(found), ...describeMessages(found)]),
+      counts.unverifiedConflicts - report.unverifiedConflicts.length + unverified.length,
+    ),
+    ...lineLists({ ...report, counts: { ...counts, rejected: 0 } }, MAX_LINES).flatMap(({ heading, lines, count }) =>
       section(
         heading,
         lines.map((line) => [line]),
         count,
       ),
     ),
+    ...(counts.rejected > 0 ? [`${counted(counts.rejected, 'line')} could not be used; standard error says why.`] : []),
     ...replaySections(report, paint),
     ...report.notes.map(({ text }) => printable(text)),
     paint('dim', scopeSentence(report)),
   ];
   return `${blocks.join('\n\n')}\n`;
+}
+
+/** What belongs on standard error. */
+export function rejectionLines({ rejected, counts }: AuditReport): string[] {
+  const lines = rejected.slice(0, MAX_REJECTIONS).map((at) => `${describePlace(at)}: ${printable(at.cause)}`);
+  const more = counts.rejected - lines.length;
+  return more > 0 ? [...lines, `and ${counted(more, 'more rejected line')}`] : lines;
+}
+
+/** One row for each agent, with its offences against the slots. */
+function offenderTable({ offenders, span }: Overview, { equivocations, counts }: AuditReport, paint: Paint): string {
+  const atLeast = equivocations.length < counts.equivocations ? '+' : '';
+  const rows = offenders
+    .slice(0, MAX_ROWS)
+    .map(({ agent, offences, evidence, marks }) => [
+      quoted(agent),
+      `${offences.length}${atLeast}`,
+      evidence,
+      marks.map((isMarked) => (isMarked ? '█' : '·')).join(''),
+    ]);
+  const table = [['Agent', 'Offences', 'Evidence', span[0].toUpperCase() + span.slice(1)], ...rows];
+  const widths = table[0].map((_, column) => Math.max(...table.map((cells) => cells[column].length)));
+  const [heading, ...lines] = table.map((cells) =>
+    cells
+      .map((cell, column) => cell.padEnd(widths[column]))
+      .join('  ')
+      .trimEnd(),
+  );
+  const more = offenders.length > MAX_ROWS ? [`… and ${counted(offenders.length - MAX_ROWS, 'more agent')}`] : [];
+  return [paint('bold', heading), ...lines, ...more].join('\n');
 }
 
 function describeMessages({ messages }: Conflict): string[] {

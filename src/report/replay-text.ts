@@ -6,6 +6,7 @@ import { counted, excerpt, type Paint, printable } from './terminal.js';
 
 const MAX_EXPLAINED = 10;
 const MAX_AGENTS_NAMED = 8;
+const MAX_REPLAYS_NAMED = 3;
 const MAX_EDGES_SHOWN = 3;
 const PAYLOAD_WIDTH = 60;
 const GRAVEST_FIRST = ['unfaithful', 'diverged', 'reordered', 'identical'];
@@ -104,11 +105,22 @@ export function tallyReplays(replays: ReplayResult[]): string {
     .join(', ');
 }
 
-/** The replays that are not identical, gravest first. */
-export function differingReplays(replays: ReplayResult[]): ReplayResult[] {
-  return replays
-    .filter(({ cause }) => cause)
-    .sort((a, b) => GRAVEST_FIRST.indexOf(a.fidelity) - GRAVEST_FIRST.indexOf(b.fidelity));
+/** The replays that are not identical, grouped by their outcome and its cause, gravest first. */
+export function replayGroups(replays: ReplayResult[]): ReplayResult[][] {
+  const groups = new Map<string, ReplayResult[]>();
+  for (const replay of replays.filter(({ cause }) => cause)) {
+    const outcome = `${replay.fidelity} ${replay.cause}`;
+    groups.get(outcome)?.push(replay) ?? groups.set(outcome, [replay]);
+  }
+  return [...groups.values()].sort(([a], [b]) => GRAVEST_FIRST.indexOf(a.fidelity) - GRAVEST_FIRST.indexOf(b.fidelity));
+}
+
+/** Such as "a.jsonl: reordered, as are b.jsonl and 9 others". The first of a group stands for it. */
+export function groupTitle([first, ...others]: ReplayResult[]): string {
+  const named = others.slice(0, MAX_REPLAYS_NAMED).map(({ file }) => excerpt(file));
+  const more = others.length > named.length ? ` and ${counted(others.length - named.length, 'other')}` : '';
+  const alike = others.length > 0 ? `, as ${others.length === 1 ? 'is' : 'are'} ${named.join(', ')}${more}` : '';
+  return `${excerpt(first.file)}: ${first.fidelity}${alike}`;
 }
 
 /** The report's blocks on replays and on leads. */
@@ -121,10 +133,7 @@ export function replaySections({ replays, leads }: AuditReport, paint: Paint): s
     if (hidden > 0) lines.push(`… and ${counted(hidden, 'more', 'more')}; --json lists them.`);
     return [paint('bold', heading), ...lines.map((line) => `  ${line}`)].join('\n');
   };
-  const differing = differingReplays(replays).map((replay) => [
-    `${printable(replay.file)}: ${replay.fidelity}`,
-    ...describeReplay(replay),
-  ]);
+  const differing = replayGroups(replays).map((group) => [groupTitle(group), ...describeReplay(group[0])]);
   const accusal = differing.length > 0 ? '. A difference accuses nobody' : '';
   return [
     ...(replays.length > 0 ? [block(`Replays: ${tallyReplays(replays)}${accusal}`, differing)] : []),

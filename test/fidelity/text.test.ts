@@ -29,14 +29,16 @@ test.each([
   expect(describe(replay).join('\n')).toMatch(pattern);
 });
 
-test('of many replays the gravest are explained first', () => {
+test('of many replays each outcome is explained once, the gravest first', () => {
   const replays = [recording, ...names(12).map(() => swapped), recording.slice(0, -1)];
   const lines = replaySections(audit(recording, { replays }), plain)[0].split('\n');
   expect(lines.slice(0, 2)).toEqual([
     'Replays: 1 diverged, 12 reordered, 1 identical. A difference accuses nobody',
     '  replay 14: diverged',
   ]);
-  expect(lines.at(-1)).toContain('3 more');
+  expect(lines.filter((line) => line.includes('reordered')).slice(1)).toEqual([
+    '  replay 2: reordered, as are replay 3, replay 4, replay 5 and 8 others',
+  ]);
 });
 
 test('a suspect’s text cannot steer the terminal', () => {

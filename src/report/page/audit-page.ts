@@ -8,9 +8,10 @@ import {
   unverifiedSentence,
   verdictSentence,
 } from '../audit-summary.js';
-import { describeLead, describeReplay, differingReplays, tallyReplays } from '../replay-text.js';
-import { excerpt } from '../terminal.js';
-import { bullets, capitalised, card, renderPage, section, type Tone } from './frame.js';
+import { type Overview, overviewOf, toldOnce } from '../offenders.js';
+import { describeLead, describeReplay, groupTitle, replayGroups, tallyReplays } from '../replay-text.js';
+import { counted, excerpt } from '../terminal.js';
+import { bullets, capitalised, card, figure, renderPage, section, type Tone } from './frame.js';
 import { type Content, html, type Markup } from './markup.js';
 import { type Emphasis, spaceTime } from './space-time.js';
 
@@ -32,15 +33,17 @@ const brief = (sentence: string): string => excerpt(sentence, MAX_SENTENCE);
 /** An audit's report as one self-contained page. Audit with `diagrams: true` to have equivocations drawn. */
 export function renderAuditPage(report: AuditReport): string {
   const { counts, verdict, replays, leads } = report;
-  const equivocations = report.equivocations.slice(0, MAX_CONFLICTS).map((found, index) => {
+  const [offences, unverified] = [toldOnce(report.equivocations), toldOnce(report.unverifiedConflicts)];
+  const equivocations = offences.slice(0, MAX_CONFLICTS).map((found) => {
+    const index = report.equivocations.indexOf(found);
     const [what, evidence] = equivocationSentences(found);
     const events = report.diagrams?.find(({ equivocation }) => equivocation === index)?.events ?? [];
     const diagram = spaceTime('The lines nearby.', events, sidesOf(found));
     return card(what, [html`<p class="aside">${evidence}</p>`, payloadsOf(found), diagram]);
   });
+  const offenceCount = counts.equivocations - report.equivocations.length + offences.length;
   const undrawn = equivocations.length - (report.diagrams?.length ?? 0);
-  const unverified = report.unverifiedConflicts.slice(0, MAX_CONFLICTS);
-  const differing = differingReplays(replays);
+  const differing = replayGroups(replays);
   const sentence = verdictSentence(report);
   return renderPage({
     kicker: `byzaudit audit · ${verdict.replace('-', ' ')}`,
@@ -48,20 +51,21 @@ export function renderAuditPage(report: AuditReport): string {
     headline: capitalised(sentence.slice(sentence.indexOf(': ') + 2)),
     facts: [
       ['Messages', report.messages],
-      ['Equivocations', counts.equivocations],
+      ['Equivocations', offenceCount],
       ['Unverified conflicts', counts.unverifiedConflicts],
       ['Bad signatures', counts.badSignatures],
       ['Unusable lines', counts.rejected],
       ['Replays', replays.length],
     ],
     body: [
+      offences.length > 1 && offenderChart(overviewOf(report, quoted)),
       report.notes.length > 0 && bullets(report.notes.slice(0, MAX_LINES).map(({ text }) => brief(text))),
-      section('Equivocations', equivocations, counts.equivocations),
+      section('Equivocations', equivocations, offenceCount),
       undrawn > 0 && html`<p class="aside">Left out: the diagrams of the last ${undrawn} shown.</p>`,
       section(
         'Conflicts that accuse nobody',
-        unverified.map((found) => card(unverifiedSentence(found), payloadsOf(found))),
-        counts.unverifiedConflicts,
+        unverified.slice(0, MAX_CONFLICTS).map((found) => card(unverifiedSentence(found), payloadsOf(found))),
+        counts.unverifiedConflicts - report.unverifiedConflicts.length + unverified.length,
       ),
       section(
         `Replays: ${tallyReplays(replays)}. A difference accuses nobody`,
@@ -88,6 +92,23 @@ export function renderAuditPage(report: AuditReport): string {
     ],
     footer: scopeSentence(report),
   });
+}
+
+/** One row for each agent, with its offences against the slots. */
+function offenderChart({ offenders, span }: Overview): Markup {
+  const [left, width, rowHeight] = [340, 600, 24];
+  const rows = offenders.slice(0, MAX_LINES).map(({ agent, offences, evidence, marks }, row) => {
+    const [y, cell] = [row * rowHeight, Math.min(rowHeight, width / marks.length)];
+    const cells = marks.map(
+      (isMarked, column) =>
+        html`<rect class="${isMarked ? 'grave solid' : 'band'}" x="${left + column * cell}" y="${y}" width="${cell - 2}" height="${rowHeight - 2}" rx="3"/>`,
+    );
+    return html`<text class="strong" y="${y + 15}">${excerpt(quoted(agent), 24)}</text>
+      <text x="${left - 12}" y="${y + 15}" text-anchor="end">${offences.length} ${evidence}</text>${cells}`;
+  });
+  const leftOut =
+    offenders.length > rows.length && ` Left out: ${counted(offenders.length - rows.length, 'more agent')}.`;
+  return html`<section class="card">${figure('Offences by agent.', [`From left to right, ${span}.`, leftOut], left + width, rows.length * rowHeight, rows)}</section>`;
 }
 
 function sidesOf({ kind, sender, slot, recipient, messages }: Conflict): Emphasis {
@@ -127,10 +148,11 @@ function culpritsOf({ swappedDelivery, firstDivergence, brokenEdges: [edge] }: R
   return (event) => (isLike(event, b) ? 'b' : isLike(event, a) ? 'a' : undefined);
 }
 
-function replayCard(replay: ReplayResult): Content {
+function replayCard(group: ReplayResult[]): Content {
+  const [replay] = group;
   const { recording = [], replay: replayed = [] } = replay.window ?? {};
   const [emphasis, both] = [culpritsOf(replay), [...recording, ...replayed]];
-  return card(`${excerpt(replay.file)}: ${replay.fidelity}`, [
+  return card(groupTitle(group), [
     bullets(describeReplay(replay).map(brief)),
     spaceTime('The recording.', recording, emphasis, both),
     spaceTime('The replay.', replayed, emphasis, both),
