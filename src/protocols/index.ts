@@ -1,4 +1,3 @@
-export { canonicalJson } from '../io/canonical.js';
 export type { FieldMap } from '../io/fields.js';
 export type { Json, JsonObject } from '../io/json.js';
 export type { Evidence } from './authenticate.js';

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { canonicalJson, publicKeyOf, Signer } from '../../src/index.js';
-import { digestOf } from '../../src/io/canonical.js';
+import { publicKeyOf, Signer } from '../../src/index.js';
+import { canonicalJson, digestOf } from '../../src/io/canonical.js';
 import { statementBytes } from '../../src/protocols/native/protocol.js';
 import { byzaudit, scratchFile } from '../support/command.js';
 
