@@ -1,5 +1,5 @@
 // One row for each record of a trace, in the order of the file, for comparing replays.
-import { CLASS_MASK, Content, EVENT_SHIFT, Event, KindClass, Row, UNNUMBERED } from '../trace/row';
+import { CLASS_MASK, Content, EVENT_SHIFT, Event, KindClass, Row } from '../trace/row';
 import { Field, textField, valueField } from './fields';
 import { finish, mix } from './hash';
 import { ABSENT, NULL, sameToken, tagOf, tagged, textToken } from './token';
@@ -20,6 +20,7 @@ const RESERVED_KINDS = memory.data(48, 16);
 /** The run and the kind of the latest row, which the next one nearly always shares. */
 const LATEST_TOPIC = memory.data(32, 16);
 let topic: u32 = 0;
+let latestReference: u32 = 0;
 
 /** Zero while no events are wanted. */
 export let eventsEnd: usize = 0;
@@ -67,20 +68,30 @@ export function addEvent(event: Event, message: v128, run: v128, identity: u64, 
   if (tagOf(valueField(Field.ReplayOf)) != NULL) run = textField(Field.ReplayOf);
   const kind = textField(Field.Kind);
   if (!sameToken(run, v128.load(LATEST_TOPIC)) || !sameToken(kind, v128.load(LATEST_TOPIC, 16))) setTopic(run, kind);
-  const recipient = textField(Field.Recipient);
-  const row = changetype<Row>(eventsEnd);
-  eventsEnd += offsetof<Row>();
-  row.recipient = tagOf(recipient) == 0 ? 0 : hashOf(recipient);
-  row.offset = offset;
-  row.line = line;
-
+  const row = addRow(offset, line);
   const recent = RECENT + ((<usize>(identity >> (64 - RECENT_BITS))) << 2);
   let content = load<Content>(recent);
   if (changetype<usize>(content) == 0 || content.identity != identity || content.topic != topic) {
     content = addContent(message, run, identity);
     store<Content>(recent, content);
   }
-  row.reference = (<u32>(changetype<usize>(content) - eventsStart)) | (event << EVENT_SHIFT);
+  row.reference = latestReference = (<u32>(changetype<usize>(content) - eventsStart)) | (event << EVENT_SHIFT);
+}
+
+/** For a record that differs from the last only in its recipient. */
+export function repeatEvent(offset: u32, line: u32): void {
+  addRow(offset, line).reference = latestReference;
+}
+
+// @ts-expect-error: decorator
+@inline function addRow(offset: u32, line: u32): Row {
+  const recipient = textField(Field.Recipient);
+  const row = changetype<Row>(eventsEnd);
+  eventsEnd += offsetof<Row>();
+  row.recipient = tagOf(recipient) == 0 ? 0 : hashOf(recipient);
+  row.offset = offset;
+  row.line = line;
+  return row;
 }
 
 function addContent(message: v128, run: v128, identity: u64): Content {
@@ -93,6 +104,6 @@ function addContent(message: v128, run: v128, identity: u64): Content {
   // A relay's payload holds a signature, which a replay makes anew.
   content.payload = (topic & CLASS_MASK) == KindClass.Relay ? 0 : <u32>hashOf(valueField(Field.Payload));
   content.topic = topic;
-  content.message = UNNUMBERED;
+  content.rows = 0;
   return content;
 }

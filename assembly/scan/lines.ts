@@ -41,7 +41,7 @@ export function scanLines(start: usize, end: usize, offset: u32): void {
 
 function scanLine(line: usize, offset: u32): usize {
   let next = readRepeat(line);
-  if (next && addRepeat()) return accept(next);
+  if (next && addRepeat(offset, lineCount)) return accept(next);
 
   const start = skipSpace((load<u32>(line) & 0xffffff) == BYTE_ORDER_MARK ? line + 3 : line);
   if (!next) {

@@ -1,7 +1,7 @@
 // Checks the fields of the record last read, and adds its entry.
 import { addCopy, addEntry, countAsCopy, mergesCopies } from './entries';
 import { FORWARDING_SHIFT, MARKED_INVALID, MARKED_VALID, SENDER_ONLY, UNMARKED } from './entry';
-import { Event, addEvent, eventsEnd } from './events';
+import { Event, addEvent, eventsEnd, repeatEvent } from './events';
 import {
   Field,
   fieldStart,
@@ -73,8 +73,9 @@ export function addRecord(start: usize, end: usize, offset: u32, line: u32): boo
   if (!isForwarded) {
     eventsPerRepeat = event == Event.None ? 0 : 1;
     eventCount += eventsPerRepeat;
-    if (eventsEnd) addEvent(event, message, textField(Field.Run), content ^ credential, offset, line);
-    else if (!isDirect && credentialKind != Credential.WholeLine && mergesCopies()) repeatableEntry = entry;
+    const counted = credential == MARKED_INVALID ? Event.None : event;
+    if (eventsEnd) addEvent(counted, message, textField(Field.Run), content ^ credential, offset, line);
+    if (!isDirect && credentialKind != Credential.WholeLine && mergesCopies()) repeatableEntry = entry;
   }
   if (isListed(List.RelayKinds, textField(Field.Kind))) addForwarded(offset, line);
   return true;
@@ -82,12 +83,13 @@ export function addRecord(start: usize, end: usize, offset: u32, line: u32): boo
 
 /** Counts a line that repeats the last record. Returns false if it needs `addRecord` after all. */
 // @ts-expect-error: decorator
-@inline export function addRepeat(): bool {
+@inline export function addRepeat(offset: u32, line: u32): bool {
   if (!repeatableEntry) return false;
   if (tagOf(valueField(Field.Recipient)) >= INTEGER + LONG_TEXT) return false;
   if (tagOf(textField(Field.Recipient)) == 0) return false;
   if (!addCopy(repeatableEntry)) return false;
   eventCount += eventsPerRepeat;
+  if (eventsEnd) repeatEvent(offset, line);
   return true;
 }
 

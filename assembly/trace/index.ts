@@ -1,18 +1,6 @@
-export { addRows, createSet, startTrace } from './adding';
-export { createAgentSet, findOrder, listDownstream, positionAt, rankOf } from './causality';
-export { takeCensus } from './counting';
-export {
-  listMissedRounds,
-  listReceipts,
-  listShortMessages,
-  listUnsent,
-  reachOf,
-  reaches,
-  seatsOf,
-  sendsBySenderAt,
-  usualReachOf,
-} from './examples';
-export { findForks, firstDifferentSends, firstFork } from './histories';
-export { keepRowOrder, linkHistories } from './linking';
-export { compareSchedule, firstLeftover, firstNewInput, receiveOver } from './schedule';
-export { otherSide, pairTraces } from './side';
+// Pairs each event of a trace with its send, and with the same event in another trace. It is a partitioned hash join:
+// `sortChunk` partitions a chunk's events by round, `joinRounds` links those of one partition, and `assembleSteps`
+// puts a chunk's events back in order, with their links.
+export { createAgentTable, numberAgents, sortChunk } from './chunk';
+export { addSegment, copyLinks, joinRounds, startJoin } from './join';
+export { assembleSteps } from './links';

@@ -58,13 +58,7 @@ export const EVENT_SHIFT = 30;
   payload!: u32;
   /** The hash of replayOf and kind, with the kind's class in its lowest bits. */
   topic!: u32;
-  /** Written as UNNUMBERED, for the reader to fill in. */
-  message!: u32;
-
-
-  @inline get messageKey(): u64 {
-    return this.round + this.sender;
-  }
+  /** Written as zero, for `sortChunk` to use. */
+  rows!: u32;
+  scratch!: u32;
 }
-
-export const UNNUMBERED: u32 = u32.MAX_VALUE - 1;

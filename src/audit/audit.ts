@@ -65,7 +65,7 @@ function* examineRecords(
   refuseUnseenSources(session, recordedChunks);
 
   const outcome: Outcome = { traces, replays: [], leads: [], notes: [] };
-  if (replays.length > 0) compareReplays(session, outcome, { recording: recordings[0], replays }, options);
+  if (replays.length > 0) yield* compareReplays(session, outcome, { recording: recordings[0], replays }, options);
   else if (options.leads !== false) {
     for (const [index, trace] of recorded.entries()) {
       // Leads assume one execution.

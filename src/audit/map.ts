@@ -5,6 +5,7 @@ import { type ScanCounts, Scanner, type ScanOptions } from '../kernels/scanner.j
 import { isUtf8 } from '../system/bytes.js';
 import type { Chunk } from './chunk.js';
 import { type Context, scanPlanOf } from './job.js';
+import { type ChunkEvents, keepEvents } from './replay/stored-trace.js';
 import type { Extent, Storage } from './storage.js';
 
 const NEWLINE = 0x0a;
@@ -27,7 +28,7 @@ export interface MapResult {
   entries: Extent;
   /** The byte of `entries` at which each partition ends. */
   ends: Uint32Array;
-  events: Extent | undefined;
+  events: ChunkEvents | undefined;
 }
 
 export function mapChunk(context: Context, { chunk, partitions, events }: MapTask): MapResult {
@@ -38,7 +39,7 @@ export function mapChunk(context: Context, { chunk, partitions, events }: MapTas
     rejections: scanner.rejections().slice(),
     entries: context.storage.keep(entries),
     ends: ends.slice(),
-    events: events ? context.storage.keep(scanner.events()) : undefined,
+    events: events ? keepEvents(context, scanner.events(), scanner.counts().messages) : undefined,
   };
 }
 

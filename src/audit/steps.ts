@@ -4,8 +4,10 @@ import { type IndexTask, runIndexTask } from './indexed.js';
 import type { Context } from './job.js';
 import { type MapResult, type MapTask, mapChunk } from './map.js';
 import { type ReduceResult, type ReduceTask, reducePartition } from './reduce.js';
+import { runTraceTask } from './replay/compare.js';
+import type { TraceTask } from './replay/tasks.js';
 
-export type Task = MapTask | ReduceTask | IndexTask;
+export type Task = MapTask | ReduceTask | IndexTask | TraceTask;
 export type TaskResult<T extends Task = Task> = T extends MapTask
   ? MapResult
   : T extends ReduceTask
@@ -27,6 +29,7 @@ export interface Batch<T extends Task = Task> {
 export type Steps<Outcome> = Generator<Batch, Outcome, void>;
 
 export function runTask(context: Context, task: Task): TaskResult {
+  if (task.type === 'trace') return runTraceTask(context, task);
   if (task.type === 'map') return mapChunk(context, task);
   return task.type === 'reduce' ? reducePartition(context, task) : runIndexTask(context, task);
 }

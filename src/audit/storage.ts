@@ -18,8 +18,8 @@ export interface Extent {
 export interface Storage {
   /** Fills `into` from `position`, or throws. */
   read(source: Source, position: number, into: Uint8Array): void;
-  /** Keeps a copy of `bytes` until the audit ends. */
-  keep(bytes: Uint8Array): Extent;
+  /** Keeps a copy of the pieces, end to end, until the audit ends. */
+  keep(...pieces: Uint8Array[]): Extent;
 }
 
 /** A log as JSON Lines, whatever it was written in. */
@@ -45,5 +45,17 @@ export const memoryStorage: Storage = {
     if (!('bytes' in source)) throw new TypeError('expected bytes in memory, got a file');
     into.set(source.bytes.subarray(position, position + into.length));
   },
-  keep: (bytes) => ({ source: { bytes: bytes.slice() }, start: 0, length: bytes.length }),
+  keep: (...pieces) => copyInto(new Uint8Array(lengthOf(pieces)), pieces),
 };
+
+export const lengthOf = (pieces: Uint8Array[]): number => pieces.reduce((total, { length }) => total + length, 0);
+
+/** Copies the pieces into `bytes`, end to end from `start` on. */
+export function copyInto(bytes: Uint8Array, pieces: Uint8Array[], start: number = 0): Extent {
+  let end = start;
+  for (const piece of pieces) {
+    bytes.set(piece, end);
+    end += piece.length;
+  }
+  return { source: { bytes }, start, length: end - start };
+}

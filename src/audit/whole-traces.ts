@@ -2,7 +2,7 @@
 import type { Message } from '../protocols/message.js';
 import { SignatureChecker } from './checker.js';
 import { locate } from './chunk.js';
-import { readRows } from './replay/rows.js';
+import { type ChunkEvents, sendsIn } from './replay/stored-trace.js';
 import { messageAt } from './reread.js';
 import type { ScannedChunk, Session } from './trace.js';
 
@@ -26,8 +26,9 @@ export function findSenders(
     const names = senders.get(file) ?? [];
     senders.set(file, names);
     if (names.length > 1) continue;
-    for (const row = readRows(session, scanned); names.length < 2 && row.advance(); ) {
-      if (row.event !== 'send' || row.sender === firstSenders.get(file)) continue;
+    for (const row of sendsIn(session, scanned.events as ChunkEvents)) {
+      if (names.length > 1) break;
+      if (row.sender === firstSenders.get(file)) continue;
       const message = messageAt(session, session.files[file], locate(scanned.chunk, row.place));
       if (isAuthentic(message) && names.push(message.sender) === 1) firstSenders.set(file, row.sender);
     }

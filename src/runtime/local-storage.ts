@@ -1,6 +1,9 @@
-import type { Extent, Storage } from '../audit/storage.js';
+import { copyInto, type Extent, lengthOf, type Storage } from '../audit/storage.js';
 import { ScratchFile } from '../system/scratch-file.js';
 import { FileReader } from './file-reader.js';
+
+/** Each shared buffer that a task names adds to the cost of sending it, so many pieces share one. */
+const BLOCK_BYTES = 2 ** 24;
 
 export interface StorageBudget {
   /** What one thread may keep in memory. The rest goes to disk. */
@@ -11,6 +14,8 @@ export interface StorageBudget {
 /** One thread's storage. What it keeps, in shared memory or in a scratch file, every thread can read. */
 export class LocalStorage extends FileReader implements Storage {
   #spareBytes: number;
+  #block: Uint8Array = new Uint8Array();
+  #filled = 0;
   #scratch: ScratchFile | undefined;
 
   constructor(readonly budget: StorageBudget) {
@@ -18,17 +23,20 @@ export class LocalStorage extends FileReader implements Storage {
     this.#spareBytes = budget.memoryBytes;
   }
 
-  keep(bytes: Uint8Array): Extent {
-    const { length } = bytes;
+  keep(...pieces: Uint8Array[]): Extent {
+    const length = lengthOf(pieces);
     if (length <= this.#spareBytes) {
       this.#spareBytes -= length;
-      const copy = new Uint8Array(new SharedArrayBuffer(length));
-      copy.set(bytes);
-      return { source: { bytes: copy }, start: 0, length };
+      if (this.#filled + length > this.#block.length) {
+        this.#block = new Uint8Array(new SharedArrayBuffer(Math.max(length, BLOCK_BYTES)));
+        this.#filled = 0;
+      }
+      this.#filled += length;
+      return copyInto(this.#block, pieces, this.#filled - length);
     }
     this.#scratch ??= new ScratchFile(this.budget.scratchFolder);
     const start = this.#scratch.size;
-    this.#scratch.append(bytes);
+    for (const piece of pieces) this.#scratch.append(piece);
     return { source: { fd: this.#scratch.fd }, start, length };
   }
 

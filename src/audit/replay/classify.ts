@@ -1,19 +1,26 @@
-// Decides how a replay relates to the recording, and finds the lines that show it.
-import type { Position } from '../../kernels/trace-module.js';
-import { type Difference, type Schedule, type Side, TracePair } from '../../kernels/trace-pair.js';
-import { type IndexedTrace, MAX_EDGES_LISTED } from './indexed-trace.js';
-import type {
-  BrokenEdge,
-  Divergence,
-  Fidelity,
-  ReplayCause,
-  ReplayResult,
-  SwappedDelivery,
-  TraceEvent,
-} from './results.js';
+// Decides how a replay relates to the recording, and finds the lines that show it. docs/replays.md gives the rules.
+import { NONE, type Position } from '../../kernels/trace.js';
+import type { Context } from '../job.js';
+import type { Steps } from '../steps.js';
+import type { LinkedTrace } from './link.js';
+import {
+  type Consequences,
+  type Edges,
+  FOLLOW_ORIGIN,
+  LOCATE_POINTS,
+  type LocatedPoint,
+  OF_HISTORY,
+  OF_RECEIVES,
+  OF_SENDS,
+  type Point,
+  SEQUENCES,
+  type Summary,
+} from './passes.js';
+import type { BrokenEdge, Divergence, Fidelity, ReplayCause, ReplayResult, SwappedDelivery } from './results.js';
+import { TraceReader } from './stored-trace.js';
+import { inParallel } from './tasks.js';
 
 const MAX_DOWNSTREAM_LISTED = 100;
-const WINDOW_RADIUS = 12;
 
 const FIDELITIES: Record<ReplayCause, Fidelity> = {
   'received-before-sent': 'unfaithful',
@@ -25,105 +32,194 @@ const FIDELITIES: Record<ReplayCause, Fidelity> = {
   'delivery-order': 'reordered',
 };
 
-const AS_RECORDED: Schedule = { earlySends: { count: 0, items: [] }, undelivered: undefined };
+/** The recording's, then the replay's. */
+type Sides<T> = T[];
+const SIDES = [0, 1];
 
-type Traces = Record<Side, IndexedTrace>;
+/** Where one agent's two histories part. */
+interface Fork {
+  at: Sides<LocatedPoint>;
+  /** The first sends on which they disagree, unless its inputs had changed before both. */
+  sends?: Sides<LocatedPoint>;
+}
+
+/** An event of one agent in each trace. One of them may be NONE. */
+type Difference = Sides<Position>;
 type Reason = { cause: ReplayCause; unexplained?: Difference };
 
-export function classify(traces: Traces, strict: boolean): Omit<ReplayResult, 'file'> {
-  const { recorded, replayed } = traces;
-  const pair = new TracePair({ recorded: recorded.index, replayed: replayed.index });
-  const fork = pair.firstFork();
-  const { earlyReceives } = replayed.index;
-  const { earlySends, undelivered } = fork ? pair.schedule('recorded', MAX_EDGES_LISTED) : AS_RECORDED;
+export function* classify(
+  context: Context,
+  traces: Sides<LinkedTrace>,
+  summaries: Sides<Summary>,
+  strict: boolean,
+): Steps<Omit<ReplayResult, 'file'>> {
+  const [recorded, replayed] = summaries;
+  const forks = yield* findForks(traces, summaries);
+  const fork = earliest(forks.map(({ at }) => ({ fork: at, events: at })));
+  const { earlyReceives } = replayed;
+  const earlySends: Edges = fork ? recorded.earlySends : { count: 0, listed: [] };
 
   let reason: Reason | undefined;
   if (earlyReceives.count > 0) reason = { cause: 'received-before-sent' };
   else if (strict && earlySends.count > 0) reason = { cause: 'recorded-order-broken' };
-  else if (recorded.index.events === 0) reason = { cause: 'nothing-recorded' };
-  else if (fork) reason = findUnexplained(pair, undelivered) ?? { cause: 'delivery-order' };
+  else if (recorded.events === 0) reason = { cause: 'nothing-recorded' };
+  else if (fork) reason = findUnexplained(summaries, forks) ?? { cause: 'delivery-order' };
 
-  const edges = (type: BrokenEdge['type'], from: IndexedTrace, pairs: [number, number][]): BrokenEdge[] =>
-    pairs.map(([before, after]) => ({ type, before: from.eventAt(before), after: replayed.eventAt(after) }));
   // Every history can be as recorded, and a receive still come too early.
-  const origin = fork ?? earlyReceives.items.map(([, receive]) => ({ replayed: receive })).at(0);
-  const downstream = downstreamOf(traces, pair, origin);
-  const swappedDelivery = fork && swapAt(traces, pair, fork);
+  const origin = fork?.map(({ rank }) => rank) ?? earlyReceives.listed.map(({ rank }) => [NONE, rank]).at(0);
+  const consequences = origin ? yield* followOrigin(traces, summaries, origin) : [];
+
+  const readers = traces.map(({ chunks }) => new TraceReader(context, chunks));
+  const edges = (type: BrokenEdge['type'], from: TraceReader, { listed }: Edges): BrokenEdge[] =>
+    listed.map(({ before, after }) => ({ type, before: from.eventAt(before), after: readers[1].eventAt(after) }));
+  const downstream = downstreamOf(readers, consequences);
+  const swappedDelivery = fork && swapAt(readers[1], fork);
+  const [recording, replay] = consequences.map(({ window }, side) => window.map((at) => readers[side].eventAt(at)));
   return {
     fidelity: reason ? FIDELITIES[reason.cause] : 'identical',
     respectsRecordedOrder: earlySends.count === 0,
-    events: replayed.index.events,
+    events: replayed.events,
     ...(reason && { cause: reason.cause }),
-    ...(fork && { firstDivergence: describe(traces, fork) }),
+    ...(fork && { firstDivergence: describe(readers, positionsOf(fork)) }),
     ...(swappedDelivery && { swappedDelivery }),
-    ...(reason?.unexplained && { unexplained: describe(traces, reason.unexplained) }),
+    ...(reason?.unexplained && { unexplained: describe(readers, reason.unexplained) }),
     brokenEdges: [
-      ...edges('send-receive', replayed, earlyReceives.items),
-      ...edges('recorded-order', recorded, earlySends.items),
+      ...edges('send-receive', readers[1], earlyReceives),
+      ...edges('recorded-order', readers[0], earlySends),
     ],
-    downstream: downstream.agents,
+    downstream: downstream.names,
     counts: { brokenEdges: earlyReceives.count + earlySends.count, downstream: downstream.count },
-    ...(origin && { window: windowAround(traces, origin) }),
+    ...(origin && { window: { recording, replay } }),
   };
 }
 
+const positionsOf = (points: Sides<Point>): Difference => points.map(({ position }) => position);
+
+function* findForks(traces: Sides<LinkedTrace>, summaries: Sides<Summary>): Steps<Fork[]> {
+  const partingOf = (agent: number, sequence: number): Difference => {
+    const at = SEQUENCES * agent + sequence;
+    return SIDES.map((side) => Math.min(summaries[side].unmatched[at], summaries[1 - side].overtaken[at]));
+  };
+  const points: Sides<Point[]> = [[], []];
+  for (let agent = 0; agent < traces[0].agents; agent++) {
+    const history = partingOf(agent, OF_HISTORY);
+    if (history.every((position) => position === NONE)) continue;
+    const [sends, receives] = [partingOf(agent, OF_SENDS), partingOf(agent, OF_RECEIVES)];
+    for (const parting of SIDES.some((side) => sends[side] < receives[side]) ? [history, sends] : [history]) {
+      for (const side of SIDES) points[side].push({ agent, position: parting[side] });
+    }
+  }
+  if (points[0].length === 0) return [];
+  const [recorded, replayed] = yield* inParallel(
+    LOCATE_POINTS,
+    traces.map(({ rows }) => rows),
+    (side) => ({ trace: traces[side], points: points[side], last: summaries[side].last }),
+  );
+  const forks = new Map<number, Fork>();
+  for (const [index, point] of recorded.entries()) {
+    const [known, pair] = [forks.get(point.agent), [point, replayed[index]]];
+    forks.set(point.agent, known ? { ...known, sends: pair } : { at: pair });
+  }
+  return [...forks.values()];
+}
+
+/** Of some differences, each at or after an agent's fork, the one that shows first in the replay. */
+function earliest(
+  differences: { fork: Sides<LocatedPoint>; events: Sides<LocatedPoint> }[],
+): Sides<LocatedPoint> | undefined {
+  const timed = differences.map(({ fork, events }) => {
+    const [recorded, replayed] = events;
+    // A send that the replay passes over is missed as soon as it is due, before its effects.
+    const isPassedOver =
+      recorded.position !== NONE && !recorded.isReceive && (replayed.position === NONE || replayed.isReceive);
+    return { events, time: isPassedOver ? fork[1].dueAt - 0.5 : replayed.rank };
+  });
+  return timed.sort((a, b) => a.time - b.time || a.events[0].rank - b.events[0].rank).at(0)?.events;
+}
+
 /** A difference that no order of delivery explains. */
-function findUnexplained(pair: TracePair, owed: Position | undefined): Reason | undefined {
-  const input = pair.firstNewInput();
-  if (input !== undefined) return { cause: 'outside-input', unexplained: { replayed: input } };
-  const sends = pair.firstDifferentSends();
+function findUnexplained(summaries: Sides<Summary>, forks: Fork[]): Reason | undefined {
+  const { newInput } = summaries[1];
+  if (newInput !== NONE) return { cause: 'outside-input', unexplained: [NONE, newInput] };
+  const sends = earliest(
+    forks.flatMap(({ at, sends }) => (sends ? differentSends(sends).map((events) => ({ fork: at, events })) : [])),
+  );
   // A replay that stops early omits sends too, and is better described as cut short.
-  const cut = sends?.replayed === undefined ? findCut(pair, owed) : undefined;
+  const cut = !sends || sends[1].position === NONE ? findCut(summaries) : undefined;
   if (cut) return { cause: 'cut-short', unexplained: cut };
-  return sends && { cause: 'sends-differ', unexplained: sends };
+  return sends && { cause: 'sends-differ', unexplained: positionsOf(sends) };
+}
+
+/** Those of an agent's first disagreeing sends that were made after the same inputs, unless timing explains them. */
+function differentSends(sends: Sides<LocatedPoint>): Sides<LocatedPoint>[] {
+  const inputs = sends.map(({ position, inputs }) => (position === NONE ? NONE : inputs));
+  if (inputs[0] === inputs[1]) return [sends];
+  const [early, late] = inputs[0] < inputs[1] ? sends : sends.toReversed();
+  const isStillToCome = ({ counterpart }: LocatedPoint, from: LocatedPoint): boolean =>
+    counterpart !== NONE && counterpart >= from.position;
+  // An agent may answer sooner or later than it did, and then say something else. It may not add or omit a message.
+  if (late.position !== NONE && (isStillToCome(early, late) || !isStillToCome(late, early))) return [];
+  return [sends.map((send) => (send === early ? send : { ...send, position: NONE, rank: NONE }))];
 }
 
 /** Runs that stop once they have decided each leave other messages in flight, and neither is cut short. */
-function findCut(pair: TracePair, owed: Position | undefined): Difference | undefined {
-  const { recorded, replayed } = pair.traces;
+function findCut([recorded, replayed]: Sides<Summary>): Difference | undefined {
   const isUnderHalf = 2 * replayed.receives < recorded.receives;
-  if (owed !== undefined && (isUnderHalf || pair.schedule('replayed', 0).undelivered === undefined))
-    return { recorded: owed };
-  const leftover = replayed.firstLeftover();
-  return leftover !== undefined && recorded.firstLeftover() === undefined ? { replayed: leftover } : undefined;
+  if (recorded.owed !== NONE && (isUnderHalf || replayed.owed === NONE)) return [recorded.owed, NONE];
+  const leftover = firstLeftover(replayed);
+  return leftover !== NONE && firstLeftover(recorded) === NONE ? [NONE, leftover] : undefined;
 }
 
-function describe(traces: Traces, { recorded, replayed }: Difference): Divergence {
+/** The first send that is never received by an agent that does log its receives. */
+function firstLeftover({ leftovers, receiveCounts }: Summary): Position {
+  return leftovers.reduce((first, send, agent) => (receiveCounts[agent] > 0 ? Math.min(first, send) : first), NONE);
+}
+
+function followOrigin(
+  traces: Sides<LinkedTrace>,
+  summaries: Sides<Summary>,
+  ranks: Sides<number>,
+): Steps<Sides<Consequences>> {
+  return inParallel(
+    FOLLOW_ORIGIN,
+    traces.map(({ rows }) => rows),
+    (side) => {
+      const { events, receiveCounts } = summaries[side];
+      const hasEvent = ranks[side] !== NONE;
+      return { trace: traces[side], events, receiveCounts, rank: ranks[hasEvent ? side : 1 - side], hasEvent };
+    },
+  );
+}
+
+function describe(readers: Sides<TraceReader>, [recorded, replayed]: Difference): Divergence {
   const events = {
-    ...(recorded !== undefined && { recorded: traces.recorded.eventAt(recorded) }),
-    ...(replayed !== undefined && { replayed: traces.replayed.eventAt(replayed) }),
+    ...(recorded !== NONE && { recorded: readers[0].eventAt(recorded) }),
+    ...(replayed !== NONE && { replayed: readers[1].eventAt(replayed) }),
   };
   return { agent: Object.values(events)[0].agent, ...events };
 }
 
 /** The fork as a swap, if each trace goes on to deliver what the other delivers there. */
-function swapAt(traces: Traces, pair: TracePair, { recorded, replayed }: Difference): SwappedDelivery | undefined {
-  if (recorded === undefined || replayed === undefined) return undefined;
-  const early = traces.replayed.eventAt(replayed);
-  if (early.event !== 'receive' || traces.recorded.eventAt(recorded).event !== 'receive') return undefined;
-  const late = pair.receiveOver('recorded', recorded) ?? -1;
-  const isSwap = late > replayed && (pair.receiveOver('replayed', replayed) ?? -1) > recorded;
-  return isSwap ? { early, late: traces.replayed.eventAt(late) } : undefined;
+function swapAt(replay: TraceReader, [recorded, replayed]: Sides<LocatedPoint>): SwappedDelivery | undefined {
+  const comesLater = ({ isReceive, counterpart }: LocatedPoint, than: LocatedPoint): boolean =>
+    isReceive && counterpart !== NONE && counterpart > than.position;
+  if (!comesLater(recorded, replayed) || !comesLater(replayed, recorded)) return undefined;
+  return { early: replay.eventAt(replayed.position), late: replay.eventAt(recorded.counterpart) };
 }
 
-function downstreamOf(traces: Traces, pair: TracePair, origin: Difference = {}): { agents: string[]; count: number } {
-  const reached = pair.downstream(origin, MAX_DOWNSTREAM_LISTED);
-  const agents = reached
-    .flatMap(({ side, receives }) => receives.items.map(([position]) => ({ side, position })))
-    .slice(0, MAX_DOWNSTREAM_LISTED)
-    .map(({ side, position }) => traces[side].eventAt(position).agent);
-  return { agents, count: reached.reduce((total, { receives }) => total + receives.count, 0) };
-}
-
-/** A trace that has no event at the origin is shown from as far in as the other. */
-function windowAround(traces: Traces, origin: Difference): ReplayResult['window'] {
-  const [recorded, replayed] = (['recorded', 'replayed'] as const).map((side) =>
-    origin[side] === undefined ? undefined : traces[side].index.rankOf(origin[side]),
-  );
-  const around = (trace: IndexedTrace, rank = 0): TraceEvent[] =>
-    trace.index.around(rank, WINDOW_RADIUS).map((position) => trace.eventAt(position));
-  return {
-    recording: around(traces.recorded, recorded ?? replayed),
-    replay: around(traces.replayed, replayed ?? recorded),
-  };
+/** Those that the replay reaches come first. */
+function downstreamOf(
+  readers: Sides<TraceReader>,
+  consequences: Sides<Consequences>,
+): { names: string[]; count: number } {
+  const agents = new Set<number>();
+  const names: string[] = [];
+  for (const [side, { downstream }] of [...consequences.entries()].reverse()) {
+    for (const { agent, position } of downstream) {
+      if (!agents.has(agent) && names.length < MAX_DOWNSTREAM_LISTED)
+        names.push(readers[side].messageAt(position).recipient as string);
+      agents.add(agent);
+    }
+  }
+  return { names, count: agents.size };
 }

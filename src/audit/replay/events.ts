@@ -4,6 +4,7 @@ import { canonicalJson } from '../../io/canonical.js';
 import type { Message } from '../../protocols/message.js';
 import { placeOf } from '../bad-lines.js';
 import type { Location } from '../chunk.js';
+import type { Place } from '../report.js';
 import { messageAt } from '../reread.js';
 import type { Session } from '../trace.js';
 import type { TraceEvent } from './results.js';
@@ -14,13 +15,13 @@ const NEWLINE = 0x0a;
 const NEIGHBOURHOOD_BYTES = 2 ** 18;
 
 /** A record without `event` is shown as a send. */
-export function describeEvent(session: Session, location: Location, message: Message): TraceEvent {
+export function describeEvent(place: Place, message: Message): TraceEvent {
   const { event = 'send', replayOf, kind, sender, slot, recipient, digest } = message;
   const text = canonicalJson(message.payload);
   // Joining makes a new string, where a slice would keep the whole payload alive.
   const cut = (): string => [...text.slice(0, MAX_PAYLOAD_SHOWN).replace(/\p{Cs}/u, ''), '…'].join('');
   return {
-    ...placeOf(session, location),
+    ...place,
     event,
     agent: event === 'send' ? sender : (recipient as string),
     replayOf,
@@ -47,7 +48,7 @@ export function eventsAround(session: Session, centre: Location, radius: number)
   return starts.slice(first, index + radius + 1).flatMap((position, offset) => {
     const location = { file: centre.file, position, line: centre.line + first + offset - index, forwards: 0 };
     try {
-      return describeEvent(session, location, messageAt(session, file, location));
+      return describeEvent(placeOf(session, location), messageAt(session, file, location));
     } catch (error) {
       // Blank and rejected lines have nothing to show.
       if (error instanceof InputError) return [];

@@ -1,58 +1,80 @@
 // Decides which agents stand out enough from their peers to be worth a look. Nothing here accuses anyone.
-import { Census, type Seat, type ShortMessage } from '../../kernels/trace-census.js';
-import type { IndexedTrace } from './indexed-trace.js';
+import type { Position } from '../../kernels/trace.js';
+import { readReceipt } from '../../protocols/native/receipt.js';
+import { Census, type Member, type MissedRound, type ShortMessage } from './census.js';
 import { selectiveLead, silenceLead, unsentLead } from './lead-wording.js';
-import { type Receipt, receiptsFor } from './receipts.js';
+import type { LinkedTrace } from './link.js';
+import type { Summary } from './passes.js';
 import type { Lead } from './results.js';
+import { TraceReader } from './stored-trace.js';
+import type { TraceFunction } from './tasks.js';
 
 const MAX_LEADS_PER_TYPE = 20;
 /** How many times the usual rate of lapses an agent must exceed. */
 const STANDS_OUT = 3;
 /** So many messages may be lost, or still in flight, by chance. */
 const CHANCE_LOSSES = 2;
-/** The lapses of one agent that are read again and held against its receipts. */
+/** The lapses of one agent that are held against its receipts, and those receipts. Each is read again from the log. */
 const MAX_LAPSES_READ = 10_000;
+const MAX_RECEIPTS_READ = 100_000;
 const MAX_NAMED = 8;
 
-/** A seat with more lapses than its topic allows. */
+/** A member with more lapses than its topic allows. */
 interface Outlier {
-  seat: Seat;
-  peers: Seat[];
+  member: Member;
+  peers: Member[];
   lapses: number;
   allowed: number;
 }
 
-/** The leads of a trace whose causality holds, or undefined if it is too large to weigh. */
-export function findLeads(trace: IndexedTrace): Lead[] | undefined {
-  return trace.index.module.borrow(() => {
-    const census = Census.take(trace.index);
-    if (!census) return undefined;
-    const topics = census.topics();
-    return [
-      ...worst(topics.flatMap(silentSeats)).flatMap((outlier) => weighSilence(trace, census, outlier)),
-      ...worst(topics.flatMap(selectiveSeats)).flatMap((outlier) => weighSelective(trace, census, outlier)),
-      ...unsentLeads(trace),
-    ];
-  });
+interface Receipt {
+  signer: number;
+  digest: string;
 }
+
+/** The leads of a trace whose causality holds, or undefined if it is too large to weigh. */
+export const FIND_LEADS: TraceFunction<{ trace: LinkedTrace; summary: Summary }, Lead[] | undefined> = {
+  name: 'find-leads',
+  run(context, { trace, summary }) {
+    const census = Census.take(context.storage, trace.census);
+    if (!census) return undefined;
+    const reader = new TraceReader(context, trace.chunks);
+    const topics = census.topics();
+    const [silent, selective] = [worst(topics.flatMap(bySilence)), worst(topics.flatMap(byShortMessages))];
+    const membersOf = (outliers: Outlier[]): Member[] => outliers.map(({ member }) => member);
+    const missed = census.missedRounds(membersOf(silent), MAX_LAPSES_READ);
+    const short = census.shortMessages(membersOf(selective), MAX_LAPSES_READ);
+    return [
+      ...silent.flatMap((outlier, index) => weighSilence(reader, census, outlier, missed[index])),
+      ...selective.flatMap((outlier, index) => weighSelective(reader, census, outlier, short[index])),
+      ...unsentLeads(reader, summary),
+    ];
+  },
+};
 
 /** The highest value once the top third is set aside, since so many agents may be faulty. */
 function usual(values: number[]): number {
   return values.length < 3 ? 0 : values.toSorted((a, b) => a - b)[Math.ceil((2 * values.length) / 3) - 1];
 }
 
-function silentSeats(peers: Seat[]): Outlier[] {
-  const allowed = STANDS_OUT * usual(peers.map(({ missedRounds }) => missedRounds));
+function bySilence(peers: Member[]): Outlier[] {
+  const missed = peers.map(({ topic, commonRounds }) => topic.commonRounds - commonRounds);
+  const allowed = STANDS_OUT * usual(missed);
   // A log may end in the middle of its last slot.
-  return peers.map((seat) => ({ seat, peers, lapses: seat.missedRounds, allowed: allowed + Number(seat.missedLast) }));
+  return peers.map((member, index) => ({
+    member,
+    peers,
+    lapses: missed[index],
+    allowed: allowed + Number(!member.spokeLast),
+  }));
 }
 
-function selectiveSeats(peers: Seat[]): Outlier[] {
+function byShortMessages(peers: Member[]): Outlier[] {
   const senders = peers.filter(({ messages }) => messages > 0);
   const rate = STANDS_OUT * usual(senders.map(({ shortMessages, messages }) => shortMessages / messages));
-  return senders.map((seat) => {
-    const allowed = rate * seat.messages + (seat.unaddressed > 0 ? 0 : CHANCE_LOSSES);
-    return { seat, peers, lapses: seat.shortMessages, allowed };
+  return senders.map((member) => {
+    const allowed = rate * member.messages + (member.unaddressed > 0 ? 0 : CHANCE_LOSSES);
+    return { member, peers, lapses: member.shortMessages, allowed };
   });
 }
 
@@ -62,60 +84,86 @@ function worst(candidates: Outlier[]): Outlier[] {
   return candidates
     .filter(({ lapses, allowed }) => lapses > allowed)
     .sort((a, b) => b.lapses - a.lapses)
-    .filter(({ seat }) => seen.size < seen.add(seat.agent).size)
+    .filter(({ member }) => seen.size < seen.add(member.agent).size)
     .slice(0, MAX_LEADS_PER_TYPE);
 }
 
-function nameOf(trace: IndexedTrace, { position, isSender }: Seat): string {
-  const { sender, recipient } = trace.messageAt(position);
+function nameOf(reader: TraceReader, { position, isSender }: Member): string {
+  const { sender, recipient } = reader.messageAt(position);
   return isSender ? sender : (recipient as string);
 }
 
+/**
+ * Looks up the receipts that other agents signed for a member's message in the slot of an event. Bad signatures are
+ * already left out of the trace; without a roster, only the logger can vouch for a receipt.
+ */
+function receiptsFor(reader: TraceReader, census: Census, member: Member): (position: Position) => Receipt[] {
+  const name = nameOf(reader, member);
+  const bySlot = new Map<string, Receipt[]>();
+  for (const { position, signer } of census.receiptsTo(member.agent, MAX_RECEIPTS_READ)) {
+    const receipt = reader.messageAt(position);
+    const received = readReceipt(receipt);
+    if (received?.sender !== name || !(reader.context.job.roster || receipt.attested)) continue;
+    const key = JSON.stringify([receipt.run, received.kind, received.slot]);
+    const receipts = bySlot.get(key) ?? [];
+    bySlot.set(key, receipts);
+    receipts.push({ signer, digest: received.digest });
+  }
+  return (position) => {
+    if (bySlot.size === 0) return [];
+    const { run, kind, slot } = reader.messageAt(position);
+    return bySlot.get(JSON.stringify([run, kind, slot])) ?? [];
+  };
+}
+
 /** The first lapse that no receipt clears, and how many are left; or undefined if too few are. */
-function uncleared<T extends { position: number }>(
-  trace: IndexedTrace,
-  { seat, lapses, allowed }: Outlier,
+function uncleared<T>(
+  { lapses, allowed }: Outlier,
   examples: T[],
-  isCleared: (lapse: T, receipts: Receipt[]) => boolean,
+  isCleared: (lapse: T) => boolean,
 ): { first: T; count: number } | undefined {
-  const receiptsAt = receiptsFor(trace, seat.agent, nameOf(trace, seat));
-  const standing = examples.filter((lapse) => !isCleared(lapse, receiptsAt(lapse.position)));
+  const standing = examples.filter((lapse) => !isCleared(lapse));
   const count = lapses - examples.length + standing.length;
   return count > allowed && standing.length > 0 ? { first: standing[0], count } : undefined;
 }
 
-function weighSilence(trace: IndexedTrace, census: Census, outlier: Outlier): Lead[] {
-  const rounds = census.missedRounds(outlier.seat, MAX_LAPSES_READ);
-  const left = uncleared(trace, outlier, rounds, (_, receipts) => receipts.length > 0);
+function weighSilence(reader: TraceReader, census: Census, outlier: Outlier, rounds: MissedRound[]): Lead[] {
+  const receiptsAt = receiptsFor(reader, census, outlier.member);
+  const left = uncleared(outlier, rounds, ({ position }) => receiptsAt(position).length > 0);
   if (!left) return [];
   const { position, speakers } = left.first;
-  return [silenceLead(nameOf(trace, outlier.seat), left.count, trace.eventAt(position), speakers)];
+  return [silenceLead(nameOf(reader, outlier.member), left.count, reader.eventAt(position), speakers)];
 }
 
-function weighSelective(trace: IndexedTrace, census: Census, outlier: Outlier): Lead[] {
-  const { seat, peers } = outlier;
-  const isCleared = ({ position, reach, usualReach, reaches }: ShortMessage, receipts: Receipt[]): boolean => {
-    const vouching = receipts.filter(
-      ({ signer, digest }) => !reaches(signer) && digest === trace.messageAt(position).digest,
-    );
-    return reach + new Set(vouching.map(({ signer }) => signer)).size >= usualReach;
-  };
-  const left = uncleared(trace, outlier, census.shortMessages(seat, MAX_LAPSES_READ), isCleared);
-  if (!left) return [];
-  const { position, reach, usualReach, reaches } = left.first;
-  const isToAll = usualReach === peers.length - 1;
-  const unreached = isToAll ? peers.filter((peer) => peer !== seat && !reaches(peer.agent)) : [];
-  const passedOver = unreached.length > MAX_NAMED ? [] : unreached.map((peer) => nameOf(trace, peer));
-  const shortfall = { count: left.count, messages: seat.messages, reach, usualReach, passedOver };
-  return [selectiveLead(trace.eventAt(position), shortfall)];
-}
-
-/** A trace of receives alone gets one lead, not one for each agent. */
-function unsentLeads(trace: IndexedTrace): Lead[] {
-  const { index } = trace;
-  const hasSends = index.events > index.receives;
-  return index.unsent(hasSends ? MAX_LEADS_PER_TYPE : 1).items.map(([position, count]) => {
-    const logged = index.sendsBySenderAt(position) > 0 ? 'others' : hasSends ? 'none-of-its' : 'none';
-    return unsentLead(trace.eventAt(position), count, logged);
+function weighSelective(reader: TraceReader, census: Census, outlier: Outlier, messages: ShortMessage[]): Lead[] {
+  const { member, peers } = outlier;
+  const receiptsAt = receiptsFor(reader, census, member);
+  const left = uncleared(outlier, messages, ({ position, reached, usualReach }) => {
+    const vouching = receiptsAt(position).filter(({ digest }) => digest === reader.messageAt(position).digest);
+    return new Set([...reached, ...vouching.map(({ signer }) => signer)]).size >= usualReach;
   });
+  if (!left) return [];
+  const { position, usualReach } = left.first;
+  const reached = new Set(left.first.reached);
+  const isToAll = usualReach === peers.length - 1;
+  const unreached = isToAll ? peers.filter((peer) => peer !== member && !reached.has(peer.agent)) : [];
+  const passedOver = unreached.length > MAX_NAMED ? [] : unreached.map((peer) => nameOf(reader, peer));
+  const shortfall = { count: left.count, messages: member.messages, reach: reached.size, usualReach, passedOver };
+  return [selectiveLead(reader.eventAt(position), shortfall)];
+}
+
+/** An agent whose other sends are logged is the more telling. A trace of receives alone gets one lead in all. */
+function unsentLeads(
+  reader: TraceReader,
+  { events, receives, sendCounts, firstUnsent, unsentCounts }: Summary,
+): Lead[] {
+  const hasSends = events > receives;
+  return [...unsentCounts.keys()]
+    .filter((agent) => unsentCounts[agent] > 0)
+    .sort((a, b) => Math.sign(sendCounts[b]) - Math.sign(sendCounts[a]))
+    .slice(0, hasSends ? MAX_LEADS_PER_TYPE : 1)
+    .map((agent) => {
+      const logged = sendCounts[agent] > 0 ? 'others' : hasSends ? 'none-of-its' : 'none';
+      return unsentLead(reader.eventAt(firstUnsent[agent]), unsentCounts[agent], logged);
+    });
 }

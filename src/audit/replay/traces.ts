@@ -1,90 +1,103 @@
 // The part of an audit that looks at sends and receives: replays, and leads.
 import { InputError } from '../../errors.js';
-import { TraceModule } from '../../kernels/trace-module.js';
+import { NONE } from '../../kernels/trace.js';
 import type { Outcome } from '../conclude.js';
 import { withholdUnfaithful } from '../convictions.js';
 import type { Note } from '../report.js';
 import type { Steps } from '../steps.js';
 import type { Input } from '../storage.js';
 import { type AuditedTrace, type Session, scanTrace, sum } from '../trace.js';
-import { classify } from './classify.js';
-import { IndexedTrace, TRACE_LIMITS } from './indexed-trace.js';
-import { findLeads } from './leads.js';
+import { COMPARE_AT_ONCE, type Compared, type Comparison, compare } from './compare.js';
+import { MAX_TRACE_AGENTS } from './link.js';
 import type { TraceOptions } from './options.js';
-import type { ReplayResult } from './results.js';
+import type { Lead, ReplayResult } from './results.js';
+import type { ChunkEvents, StoredTrace } from './stored-trace.js';
+import { inParallel } from './tasks.js';
 
-/** Without replays, leads cost a second scan and memory for each event, so past this they must be asked for. */
+/** Without replays, leads cost a second scan, so past this they must be asked for. */
 const MAX_EVENTS_UNASKED = 500_000;
+const MAX_TRACE_ROWS = NONE - 1;
+const TRACE_LIMITS = `${MAX_TRACE_ROWS} records in a trace, and ${MAX_TRACE_AGENTS} agents`;
+
+/** A comparison is one task if it is this small, or if it is this small a share of them all and fits in memory. */
+const SMALL_ROWS = 2 ** 18;
+const SMALL_SHARE = 1 / 16;
+const BYTES_PER_ROW_AT_ONCE = 32;
+/** Reading again the lines that a result shows costs about as much as comparing so many events. */
+const EVENTS_PER_RESULT = 50_000;
+
+const namesOf = (inputs: Input[]): string => inputs.map(({ name }) => name).join(', ');
+const memoryOf = ({ maxChunkBytes }: Session): number => 2 * maxChunkBytes;
 
 function notWeighed(reason: string): Note {
   return { code: 'leads-not-weighed', text: `Silence and selective delivery were not weighed: ${reason}.` };
 }
 
-const isOrdered = (inputs: Input[]): boolean =>
-  inputs.length === 1 && !inputs[0].isFolder && inputs[0].files.length === 1;
-const namesOf = (inputs: Input[]): string => inputs.map(({ name }) => name).join(', ');
+/** The trace must have been scanned with its events, and must list every bad signature. */
+function storedTrace({ files }: Session, { chunks, findings }: AuditedTrace, inputs: Input[]): StoredTrace {
+  let rows = 0;
+  const stored = chunks.map(({ chunk, events }) => {
+    const [kept, firstPosition] = [events as ChunkEvents, rows];
+    rows += kept.rows;
+    return { ...kept, chunk, file: files[chunk.file], firstPosition };
+  });
+  const ordered = inputs.length === 1 && !inputs[0].isFolder && inputs[0].files.length === 1;
+  return {
+    chunks: stored,
+    rows,
+    ordered,
+    bad: BigUint64Array.from(findings.badSignatures.items, ({ identity }) => identity).sort(),
+  };
+}
 
-/** Adds the leads that are new. Replays tend to repeat those of the recording. */
-function addLeads(outcome: Outcome, trace: IndexedTrace, inputs: Input[]): void {
-  const leads = trace.isCausal ? findLeads(trace) : undefined;
-  if (!leads) {
-    const problem = trace.isCausal ? 'has too many messages, runs or kinds' : 'has a receive before its send';
-    outcome.notes.push(notWeighed(`${namesOf(inputs)} ${problem}`));
-    return;
+/** Small comparisons run side by side, and each large one is shared out. One past the limits gives undefined. */
+function* compareAll(session: Session, comparisons: Comparison[]): Steps<(Compared | undefined)[]> {
+  const rowsOf = ({ traces }: Comparison): number => sum(traces.map(({ rows }) => rows));
+  const fairRows = Math.max(SMALL_ROWS, SMALL_SHARE * sum(comparisons.map(rowsOf)));
+  const maxRows = Math.min(fairRows, memoryOf(session) / BYTES_PER_ROW_AT_ONCE);
+  const small = comparisons.filter((comparison) => rowsOf(comparison) <= maxRows);
+  const weights = small.map((comparison) => rowsOf(comparison) + EVENTS_PER_RESULT);
+  const atOnce = (yield* inParallel(COMPARE_AT_ONCE, weights, (index) => small[index])).values();
+  const results: (Compared | undefined)[] = [];
+  for (const comparison of comparisons) {
+    if (rowsOf(comparison) <= maxRows) results.push(atOnce.next().value);
+    else if (comparison.traces.some(({ rows }) => rows > MAX_TRACE_ROWS)) results.push(undefined);
+    else results.push(yield* compare(session, comparison));
   }
-  const known = new Set(outcome.leads.map(({ type, agent }) => `${type} ${agent}`));
-  outcome.leads.push(...leads.filter(({ type, agent }) => !known.has(`${type} ${agent}`)));
+  return results;
+}
+
+/** Adds the leads that are new, since replays tend to repeat those of the recording; or why there are none. */
+function addLeads({ leads, notes }: Outcome, found: Lead[] | string, inputs: Input[]): void {
+  if (typeof found === 'string') notes.push(notWeighed(`${namesOf(inputs)} ${found}`));
+  else
+    leads.push(...found.filter(({ type, agent }) => !leads.some((lead) => lead.type === type && lead.agent === agent)));
 }
 
 /** Compares each replay with the recording. `outcome.traces` has their findings, the recording's first. */
-export function compareReplays(
+export function* compareReplays(
   session: Session,
   outcome: Outcome,
   inputs: { recording: Input[]; replays: Input[] },
-  options: TraceOptions,
-): void {
-  const recording = new Recording(session, outcome, inputs.recording, options);
-  for (const [index, input] of inputs.replays.entries()) {
-    const trace = outcome.traces[index + 1];
-    const result = recording.compare(trace, input);
-    if (result.fidelity === 'unfaithful') trace.findings = withholdUnfaithful(trace.findings);
+  { strict = false, leads = true }: TraceOptions,
+): Steps<void> {
+  const [recording, ...replays] = outcome.traces;
+  const recorded = storedTrace(session, recording, inputs.recording);
+  const comparisons = replays.map((replay, index) => ({
+    traces: [recorded, storedTrace(session, replay, [inputs.replays[index]])],
+    wantsLeads: [leads && index === 0, leads],
+    strict,
+    memoryBytes: memoryOf(session),
+  }));
+  for (const [index, compared] of (yield* compareAll(session, comparisons)).entries()) {
+    const input = inputs.replays[index];
+    if (!compared)
+      throw new InputError(`${input.name}: replays are compared up to ${TRACE_LIMITS}; audit each trace by itself`);
+    const result = { file: input.name, ...compared.replay } as ReplayResult;
+    if (result.fidelity === 'unfaithful') replays[index].findings = withholdUnfaithful(replays[index].findings);
     outcome.replays.push(result);
-  }
-}
-
-/** A recording that is held in the kernels' memory, so that one replay after another can be compared with it. */
-class Recording {
-  readonly #module = new TraceModule();
-  readonly #trace: IndexedTrace;
-
-  /** The results go into `outcome`. */
-  constructor(
-    readonly session: Session,
-    readonly outcome: Outcome,
-    inputs: Input[],
-    readonly options: TraceOptions,
-  ) {
-    this.#trace = this.#index(outcome.traces[0], inputs);
-    if (options.leads !== false) addLeads(outcome, this.#trace, inputs);
-  }
-
-  /** The replay must have been scanned with its events, and must list every bad signature. */
-  compare(replay: AuditedTrace, input: Input): ReplayResult {
-    const { module } = this.#trace.index;
-    return module.borrow(() => {
-      const replayed = this.#index(replay, [input]);
-      const traces = { recorded: this.#trace, replayed };
-      const result = { file: input.name, ...module.borrow(() => classify(traces, this.options.strict ?? false)) };
-      const isNews = result.fidelity === 'reordered' || result.fidelity === 'diverged';
-      if (isNews && this.options.leads !== false) addLeads(this.outcome, replayed, [input]);
-      return result;
-    });
-  }
-
-  #index(audited: AuditedTrace, inputs: Input[]): IndexedTrace {
-    const trace = IndexedTrace.build(this.session, this.#module, { ...audited, ordered: isOrdered(inputs) });
-    if (trace) return trace;
-    throw new InputError(`${namesOf(inputs)}: replays are compared up to ${TRACE_LIMITS}; audit each trace by itself`);
+    addLeads(outcome, compared.leads[0], inputs.recording);
+    addLeads(outcome, compared.leads[1], [input]);
   }
 }
 
@@ -111,7 +124,9 @@ export function* weighRecording(session: Session, outcome: Outcome, inputs: Inpu
     inputs.flatMap(({ files }) => files),
     true,
   );
-  const trace = IndexedTrace.build(session, new TraceModule(), { ...recording, chunks, ordered: isOrdered(inputs) });
-  if (trace) addLeads(outcome, trace, inputs);
-  else outcome.notes.push(notWeighed(`the limit is ${TRACE_LIMITS}`));
+  const traces = [storedTrace(session, { ...recording, chunks }, inputs)];
+  const [compared] = yield* compareAll(session, [
+    { traces, wantsLeads: [true], strict: false, memoryBytes: memoryOf(session) },
+  ]);
+  addLeads(outcome, compared?.leads[0] ?? `is past the limit of ${TRACE_LIMITS}`, inputs);
 }

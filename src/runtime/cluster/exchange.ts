@@ -10,6 +10,7 @@ import { serialize } from 'node:v8';
 import type { TaskResult } from '../../audit/steps.js';
 import type { Extent } from '../../audit/storage.js';
 import { scanBinary } from '../../kernels/binaries/scan.js';
+import { traceBinary } from '../../kernels/binaries/trace.js';
 import { sha256Hex } from '../../protocols/primitives.js';
 import { packageVersion } from '../../system/version.js';
 import type { SharedJob } from './secrets.js';
@@ -68,6 +69,7 @@ export function isReference(data: unknown): data is Reference {
 export function digestOf(value: unknown): string {
   const text = JSON.stringify(value, (_, part) => {
     if (typeof part === 'bigint') return `${part}n`;
+    if (ArrayBuffer.isView(part)) return Buffer.from(part.buffer, part.byteOffset, part.byteLength).toString('base64');
     return part instanceof Map || part instanceof Set ? [...part] : part;
   });
   return sha256Hex(text).slice(0, 32);
@@ -79,5 +81,5 @@ export function digestOf(value: unknown): string {
  */
 export function buildVersion(): string {
   const serialFormat = serialize(null).toString('hex');
-  return `${packageVersion()}+${sha256Hex(`${FORMAT_VERSION} ${serialFormat} ${scanBinary}`).slice(0, 8)}`;
+  return `${packageVersion()}+${sha256Hex(`${FORMAT_VERSION} ${serialFormat} ${scanBinary} ${traceBinary}`).slice(0, 8)}`;
 }

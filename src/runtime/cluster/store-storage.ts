@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { type Extent, memoryStorage, type Source, type Storage } from '../../audit/storage.js';
+import { copyInto, type Extent, lengthOf, memoryStorage, type Source, type Storage } from '../../audit/storage.js';
 import { KEPT, type Reference } from './exchange.js';
 import type { Store } from './store.js';
 
@@ -9,7 +9,7 @@ const MAX_FILES_READ_AHEAD = 2048;
 
 /** An audit's I/O where a source's path is a name in the store. */
 export class StoreStorage implements Storage {
-  readonly #pieces: Uint8Array[] = [];
+  #kept = Buffer.alloc(0);
   /** All that is kept shares this object. It gets its name, which depends on the content, from `save`. */
   readonly #source = { path: '' };
   #length = 0;
@@ -21,22 +21,28 @@ export class StoreStorage implements Storage {
   ) {}
 
   read(source: Source, position: number, into: Uint8Array): void {
+    if (into.length === 0) return;
     if (!('path' in source)) memoryStorage.read(source, position, into);
+    else if (source === this.#source) into.set(this.#kept.subarray(position, position + into.length));
     else if (this.#isKept(source.path)) into.set(this.#readKept(source.path, position, into.length));
     else this.store.readPlain(source.path, position, into);
   }
 
-  keep(bytes: Uint8Array): Extent {
-    this.#pieces.push(bytes.slice());
-    const start = this.#length;
-    this.#length += bytes.length;
-    return { source: this.#source, start, length: bytes.length };
+  keep(...pieces: Uint8Array[]): Extent {
+    const [start, length] = [this.#length, lengthOf(pieces)];
+    this.#length += length;
+    if (this.#length > this.#kept.length) {
+      const larger = Buffer.allocUnsafeSlow(2 * this.#length);
+      this.#kept.copy(larger, 0, 0, start);
+      this.#kept = larger;
+    }
+    return { ...copyInto(this.#kept, pieces, start), source: this.#source };
   }
 
   /** Writes all that was kept as one file. A second run of the bundle can replace it only with the same content. */
   save({ audit, bundle }: Reference): Extent | undefined {
     if (this.#length === 0) return undefined;
-    const content = Buffer.concat(this.#pieces);
+    const content = this.#kept.subarray(0, this.#length);
     this.#source.path = `${audit}/${bundle}-${crc32(content).toString(16)}${KEPT}`;
     this.store.write(this.#source.path, content);
     return { source: this.#source, start: 0, length: content.length };

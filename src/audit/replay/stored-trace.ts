@@ -1,0 +1,135 @@
+// How the map step keeps a trace's events, and the way back from a position to its line.
+import type { ChunkPosition } from '../../kernels/entry.js';
+import { type Position, readPlaces, readSends, type Stored, sortChunk } from '../../kernels/trace.js';
+import type { Message } from '../../protocols/message.js';
+import { locate, type NumberedChunk } from '../chunk.js';
+import type { Context } from '../job.js';
+import { messageAt } from '../reread.js';
+import type { Extent, LogFile, Storage } from '../storage.js';
+import { describeEvent } from './events.js';
+import type { TraceEvent } from './results.js';
+
+/** The chunks whose places a reader holds at once. */
+const MAX_CHUNKS_HELD = 16;
+
+/** The parts of a `SortedChunk`. */
+export interface ChunkEvents {
+  rows: number;
+  events: Extent;
+  agents: Extent;
+  places: Extent;
+  buckets: Uint32Array;
+}
+
+export interface StoredChunk extends ChunkEvents {
+  chunk: NumberedChunk;
+  file: LogFile;
+  firstPosition: Position;
+}
+
+export interface StoredTrace {
+  /** In the order of the files and of their lines. */
+  chunks: StoredChunk[];
+  rows: number;
+  /** False if the lines are in order only within each agent. */
+  ordered: boolean;
+  /** The identities of its bad signatures, in order. */
+  bad: BigUint64Array;
+}
+
+/** Without a roster the scanner knows the bad signatures itself. */
+export const hasIdentities = ({ job }: Context): boolean => job.roster !== undefined;
+
+export function partOf({ source, start }: Extent, from: number, to: number): Extent {
+  return { source, start: start + from, length: to - from };
+}
+
+/** Keeps several arrays in one piece. */
+export function keepAll(storage: Storage, arrays: ArrayBufferView[]): Extent[] {
+  const kept = storage.keep(...arrays.map((array) => new Uint8Array(array.buffer, array.byteOffset, array.byteLength)));
+  let end = 0;
+  return arrays.map(({ byteLength }) => {
+    end += byteLength;
+    return partOf(kept, end - byteLength, end);
+  });
+}
+
+export function stored(storage: Storage, { source, start, length }: Extent): Stored {
+  return { length, read: (into) => storage.read(source, start, into) };
+}
+
+export function bytesOf(storage: Storage, { source, start, length }: Extent): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(length);
+  storage.read(source, start, bytes);
+  return bytes;
+}
+
+export const wordsOf = (storage: Storage, extent: Extent): Int32Array =>
+  new Int32Array(bytesOf(storage, extent).buffer);
+
+/** Keeps the `count` rows that the scanner wrote for a chunk. */
+export function keepEvents(context: Context, rows: Uint8Array, count: number): ChunkEvents {
+  const sorted = sortChunk(rows, count, hasIdentities(context));
+  const [events, agents, places] = keepAll(context.storage, [sorted.events, sorted.agents, sorted.places]);
+  return { rows: count, events, agents, places, buckets: sorted.buckets };
+}
+
+function placeIn(places: Uint32Array, row: number): ChunkPosition {
+  return { offset: places[2 * row], line: places[2 * row + 1], forwards: 0 };
+}
+
+/** The first send of each distinct message in a chunk, in order, with a hash of its sender. */
+export function* sendsIn(context: Context, kept: ChunkEvents): Generator<{ sender: number; place: ChunkPosition }> {
+  const { storage } = context;
+  const [events, agents] = [kept.events, kept.agents].map((extent) => new Uint32Array(bytesOf(storage, extent).buffer));
+  const places = readPlaces(bytesOf(storage, kept.places), kept.rows);
+  for (const { row, sender } of [...readSends(events, hasIdentities(context))].sort((a, b) => a.row - b.row)) {
+    yield { sender: agents[2 * sender + 1] * 2 ** 21 + (agents[2 * sender] >>> 11), place: placeIn(places, row) };
+  }
+}
+
+/** The index of the last item whose key is at most `value`, or -1. Keys must rise. */
+export function lastAtMost(count: number, keyAt: (index: number) => number, value: number): number {
+  let [low, high] = [0, count];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (keyAt(middle) <= value) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}
+
+type PlacedChunk = Omit<StoredChunk, 'buckets'>;
+
+/** Reads the lines of a trace again. */
+export class TraceReader {
+  readonly #places = new Map<PlacedChunk, Uint32Array>();
+
+  constructor(
+    readonly context: Context,
+    readonly chunks: PlacedChunk[],
+  ) {}
+
+  messageAt(position: Position): Message {
+    const [{ chunk, file }, place] = this.#find(position);
+    return messageAt(this.context, file, locate(chunk, place));
+  }
+
+  eventAt(position: Position): TraceEvent {
+    const [{ chunk, file }, place] = this.#find(position);
+    const { line } = locate(chunk, place);
+    return describeEvent({ file: file.name, line: file.originalLines?.[line - 1] ?? line }, this.messageAt(position));
+  }
+
+  #find(position: Position): [PlacedChunk, ChunkPosition] {
+    const { chunks } = this;
+    const chunk = chunks[lastAtMost(chunks.length, (index) => chunks[index].firstPosition, position)];
+    let places = this.#places.get(chunk);
+    if (!places) {
+      if (this.#places.size === MAX_CHUNKS_HELD) this.#places.clear();
+      places = readPlaces(bytesOf(this.context.storage, chunk.places), chunk.rows);
+      this.#places.set(chunk, places);
+    }
+    return [chunk, placeIn(places, position - chunk.firstPosition)];
+  }
+}
