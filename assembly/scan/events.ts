@@ -10,8 +10,9 @@ export { Event };
 /** The most that one record adds. */
 export const EVENT_BYTES: usize = offsetof<Row>() + offsetof<Content>();
 
-/** The addresses of recent contents, by their identity. */
-const RECENT_BITS = 14;
+/** Where recent contents lie, by their identity. A few more of its bits, the tag, save most looks at the wrong one. */
+const RECENT_BITS = 15;
+const TAG_BITS = 4;
 const RECENT = memory.data(4 << RECENT_BITS, 16);
 
 const TEXT = memory.data(64, 16);
@@ -70,10 +71,12 @@ export function addEvent(event: Event, message: v128, run: v128, identity: u64, 
   if (!sameToken(run, v128.load(LATEST_TOPIC)) || !sameToken(kind, v128.load(LATEST_TOPIC, 16))) setTopic(run, kind);
   const row = addRow(offset, line);
   const recent = RECENT + ((<usize>(identity >> (64 - RECENT_BITS))) << 2);
-  let content = load<Content>(recent);
-  if (changetype<usize>(content) == 0 || content.identity != identity || content.topic != topic) {
+  const tag = (<u32>identity) & ((1 << TAG_BITS) - 1);
+  const held = load<u32>(recent);
+  let content = changetype<Content>(eventsStart + ((held >> TAG_BITS) << 2));
+  if (!held || (held & ((1 << TAG_BITS) - 1)) != tag || content.identity != identity || content.topic != topic) {
     content = addContent(message, run, identity);
-    store<Content>(recent, content);
+    store<u32>(recent, ((<u32>((changetype<usize>(content) - eventsStart) >> 2)) << TAG_BITS) | tag);
   }
   row.reference = latestReference = (<u32>(changetype<usize>(content) - eventsStart)) | (event << EVENT_SHIFT);
 }

@@ -5,28 +5,31 @@ import { Buffer } from './memory';
 import { Content, Deliveries, Message, NONE, Variant } from './message';
 import { CLASS_MASK, KindClass } from './row';
 
-// The flags of a step. src/kernels/trace.ts explains them.
-const IS_RECEIVE: u32 = 1;
-const IN_RECORDED_ORDER: u32 = 2;
-const UNDELIVERED: u32 = 4;
-const FURTHER_COPY: u32 = 8;
-const IS_RECEIPT: u32 = 16;
+// The flags of a step.
+export const IS_RECEIVE: u32 = 1;
+/** The recorded order binds it: it is the first with any payload and, if a receive, the other trace sends it too. */
+export const IN_RECORDED_ORDER: u32 = 2;
+/** A send that its own trace never delivers, or a receive that the other trace should have had and lacks. */
+export const UNDELIVERED: u32 = 4;
+/** A copy of what the other trace sends to everyone. The first copy stands for them all. */
+export const FURTHER_COPY: u32 = 8;
+export const IS_RECEIPT: u32 = 16;
 // The flags of a link alone.
 const COUNTS: u32 = 32;
 const TWIN_IS_COUNTERPART: u32 = 64;
 const TWIN_FOLLOWS: u32 = 128;
-const FLAG_BITS = 8;
+export const FLAG_BITS = 8;
 
 export const MAX_LINK_BYTES = 13;
 
 /** An event that counts, with its links. */
-@unmanaged class Step {
+@unmanaged export class Step {
   position!: u32;
   /** The agent at which it happens, above the flags. */
   agent!: u32;
   /** The sender of a receive, or the recipient of a send. */
   peer!: u32;
-  /** For a receive, the first send of its payload. */
+  /** For a receive, the first send of its payload. Zero for a send. */
   send!: u32;
   /** The same event in the other trace, payload included. */
   twin!: u32;
@@ -112,7 +115,7 @@ export const MAX_LINK_BYTES = 13;
     let flags: u32 = 0;
     if (!this.isLocal) {
       flags |= IN_RECORDED_ORDER * u32(position == all.sendTo(recipient, side));
-      flags |= UNDELIVERED * u32(all.to(recipient).receive(side) == NONE);
+      flags |= UNDELIVERED * (u32(all.to(recipient).receive(side) == NONE) & u32(recipient != EVERYONE));
     }
     let counterpart = all.sendTo(recipient, other);
     if (recipient == EVERYONE && side == this.broadcastSide) counterpart = this.firstCopy;

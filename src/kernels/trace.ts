@@ -12,20 +12,20 @@ export const BUCKETS = 1024;
 
 /** An agent's number in a chunk's list has these bits below it. */
 export const ROLE_BITS = 2;
-export const [SENDS, RECEIVES] = [1, 2];
+export const SENDS = 1;
+export const RECEIVES = 2;
 
 /** A step is an event that counts, with its links: these words. assembly/trace/links.ts explains them. */
-export const [POSITION, AGENT, PEER, SEND, TWIN, COUNTERPART, STEP_WORDS] = [0, 1, 2, 3, 4, 5, 6];
-/** A step's agent has the flags that follow below it. */
+export const POSITION = 0;
+export const AGENT = 1;
+export const PEER = 2;
+export const SEND = 3;
+export const COUNTERPART = 5;
+export const STEP_WORDS = 6;
+/** A step's agent has flags below it, these among them. */
 export const FLAG_BITS = 8;
 export const IS_RECEIVE = 1;
-/** The recorded order binds it: it is the first with any payload and, if a receive, the other trace sends it too. */
-export const IN_RECORDED_ORDER = 2;
-/** A send that its own trace never delivers, or a receive that the other trace should have had and lacks. */
-export const UNDELIVERED = 4;
-/** A copy of what the other trace sends to everyone. The first copy stands for them all. */
 export const FURTHER_COPY = 8;
-export const IS_RECEIPT = 16;
 
 /** The address of a record. */
 type Handle = number;
@@ -45,6 +45,8 @@ interface TraceKernels {
     bad: number,
     badCount: number,
   ): number;
+  startSummary(agents: number, maxListed: number): Handle;
+  addSteps(summary: Handle, start: number, end: number): void;
   joinRounds(join: Handle): void;
   copyLinks(join: Handle, first: number, end: number): number;
   assembleSteps(
@@ -65,13 +67,17 @@ export interface Stored {
   read(into: Uint8Array): void;
 }
 
-let ownWorkspace: Workspace | undefined;
+/** A summary outlasts the calls that assemble its steps, so it has a memory of its own. */
+const workspaces: { call?: Workspace; summary?: Workspace } = {};
 
-/** The thread's instance, emptied, with its memory grown in one step: each step costs a garbage collection. */
-function open(expectedBytes: number): { workspace: Workspace; kernels: TraceKernels } {
-  ownWorkspace ??= new Workspace();
-  const workspace = ownWorkspace.reset();
-  workspace.reserve(Math.min(expectedBytes + 2 ** 16, workspace.freeBytes));
+/** One of the thread's instances, emptied, with its memory grown in one step: each step costs a garbage collection. */
+function open(
+  expectedBytes: number,
+  use: keyof typeof workspaces = 'call',
+): { workspace: Workspace; kernels: TraceKernels } {
+  workspaces[use] ??= new Workspace();
+  const workspace = workspaces[use].reset();
+  if (expectedBytes > workspace.u8.length / 2) workspace.reserve(Math.min(3 * expectedBytes, workspace.freeBytes));
   const reserve = (bytes: number): number => workspace.reserve(bytes >>> 0);
   return { workspace: workspace.reset(), kernels: workspace.kernels<TraceKernels>(traceBinary, { reserve }) };
 }
@@ -252,4 +258,92 @@ export function assembleSteps(
     steps,
   );
   return new Int32Array(workspace.u8.buffer, steps, count * STEP_WORDS);
+}
+
+/** An exact count, and the first few. `after` should have followed `before`. */
+export interface Edges {
+  count: number;
+  listed: { before: Position; after: Position; rank: number }[];
+}
+
+/** What one pass over a trace finds. */
+export interface Summary {
+  events: number;
+  /** The send and the receive of each message whose receive has the earlier position. */
+  earlyReceives: Edges;
+  /** A receive here, and a send that the other trace makes without waiting for it. */
+  earlySends: Edges;
+  /** The first receive of a message that the other trace leaves in flight, or is never given from outside. */
+  owed: Position;
+  /** The first receive that has no send, and that the other trace lacks. */
+  newInput: Position;
+  /** For `agentsOf`. */
+  agents: Int32Array;
+}
+
+/** assembly/trace/summary.ts explains these. */
+export interface Sequence {
+  unmatched: Position;
+  overtaken: Position;
+  length: number;
+}
+
+export interface AgentSummary {
+  end: Position;
+  leftover: Position;
+  firstUnsent: Position;
+  unsent: number;
+  sends: Sequence;
+  receives: Sequence;
+  history: Sequence;
+}
+
+const AGENT_WORDS = 18;
+/** Steps are summarised in pieces that stay in the processor's cache. */
+const SUMMARY_WORDS = 2048 * STEP_WORDS;
+
+/** `batches` gives all steps of a trace, in an order in which they happened. */
+export function summarise(batches: Iterable<Int32Array>, agents: number, maxListed: number): Summary {
+  const { workspace, kernels } = open(0, 'summary');
+  const [summary, room] = [kernels.startSummary(agents, maxListed), workspace.reserve(4 * SUMMARY_WORDS)];
+  const words = new Int32Array(workspace.u8.buffer);
+  for (const steps of batches) {
+    for (let at = 0; at < steps.length; at += SUMMARY_WORDS) {
+      const piece = steps.subarray(at, at + SUMMARY_WORDS);
+      words.set(piece, room / 4);
+      kernels.addSteps(summary, room, room + piece.byteLength);
+    }
+  }
+  const edgesAt = (edges: Handle): Edges => {
+    const kept = new Int32Array(bufferIn(workspace, edges, 1).slice().buffer);
+    const listed = Array.from({ length: kept.length / 3 }, (_, at) => ({
+      before: kept[3 * at],
+      after: kept[3 * at + 1],
+      rank: kept[3 * at + 2],
+    }));
+    return { count: field(workspace, edges, 0), listed };
+  };
+  const [table, receives, sends, events, owed, newInput] = words.subarray(summary / 4);
+  const ofAgents = words.slice(table / 4, table / 4 + agents * AGENT_WORDS);
+  return { events, earlyReceives: edgesAt(receives), earlySends: edgesAt(sends), owed, newInput, agents: ofAgents };
+}
+
+export function agentsOf({ agents: words }: Summary): AgentSummary[] {
+  const sequenceAt = (at: number): Sequence => ({
+    unmatched: words[at],
+    overtaken: words[at + 1],
+    length: words[at + 3],
+  });
+  return Array.from({ length: words.length / AGENT_WORDS }, (_, agent) => {
+    const at = agent * AGENT_WORDS;
+    return {
+      end: words[at],
+      leftover: words[at + 1],
+      firstUnsent: words[at + 2],
+      unsent: words[at + 3],
+      sends: sequenceAt(at + 6),
+      receives: sequenceAt(at + 10),
+      history: sequenceAt(at + 14),
+    };
+  });
 }

@@ -1,21 +1,9 @@
 // Decides how a replay relates to the recording, and finds the lines that show it. docs/replays.md gives the rules.
-import { NONE, type Position } from '../../kernels/trace.js';
+import { type AgentSummary, agentsOf, type Edges, NONE, type Position, type Summary } from '../../kernels/trace.js';
 import type { Context } from '../job.js';
 import type { Steps } from '../steps.js';
 import type { LinkedTrace } from './link.js';
-import {
-  type Consequences,
-  type Edges,
-  FOLLOW_ORIGIN,
-  LOCATE_POINTS,
-  type LocatedPoint,
-  OF_HISTORY,
-  OF_RECEIVES,
-  OF_SENDS,
-  type Point,
-  SEQUENCES,
-  type Summary,
-} from './passes.js';
+import { type Consequences, FOLLOW_ORIGIN, LOCATE_POINTS, type LocatedPoint, type Point } from './passes.js';
 import type { BrokenEdge, Divergence, Fidelity, ReplayCause, ReplayResult, SwappedDelivery } from './results.js';
 import { TraceReader } from './stored-trace.js';
 import { inParallel } from './tasks.js';
@@ -36,6 +24,9 @@ const FIDELITIES: Record<ReplayCause, Fidelity> = {
 type Sides<T> = T[];
 const SIDES = [0, 1];
 
+/** A trace with what the first pass found. */
+type Side = Omit<Summary, 'agents'> & { trace: LinkedTrace; agents: AgentSummary[] };
+
 /** Where one agent's two histories part. */
 interface Fork {
   at: Sides<LocatedPoint>;
@@ -53,8 +44,9 @@ export function* classify(
   summaries: Sides<Summary>,
   strict: boolean,
 ): Steps<Omit<ReplayResult, 'file'>> {
-  const [recorded, replayed] = summaries;
-  const forks = yield* findForks(traces, summaries);
+  const sides = summaries.map((summary, side) => ({ ...summary, trace: traces[side], agents: agentsOf(summary) }));
+  const [recorded, replayed] = sides;
+  const forks = yield* findForks(sides);
   const fork = earliest(forks.map(({ at }) => ({ fork: at, events: at })));
   const { earlyReceives } = replayed;
   const earlySends: Edges = fork ? recorded.earlySends : { count: 0, listed: [] };
@@ -63,11 +55,11 @@ export function* classify(
   if (earlyReceives.count > 0) reason = { cause: 'received-before-sent' };
   else if (strict && earlySends.count > 0) reason = { cause: 'recorded-order-broken' };
   else if (recorded.events === 0) reason = { cause: 'nothing-recorded' };
-  else if (fork) reason = findUnexplained(summaries, forks) ?? { cause: 'delivery-order' };
+  else if (fork) reason = findUnexplained(sides, forks) ?? { cause: 'delivery-order' };
 
   // Every history can be as recorded, and a receive still come too early.
   const origin = fork?.map(({ rank }) => rank) ?? earlyReceives.listed.map(({ rank }) => [NONE, rank]).at(0);
-  const consequences = origin ? yield* followOrigin(traces, summaries, origin) : [];
+  const consequences = origin ? yield* followOrigin(sides, origin) : [];
 
   const readers = traces.map(({ chunks }) => new TraceReader(context, chunks));
   const edges = (type: BrokenEdge['type'], from: TraceReader, { listed }: Edges): BrokenEdge[] =>
@@ -95,16 +87,16 @@ export function* classify(
 
 const positionsOf = (points: Sides<Point>): Difference => points.map(({ position }) => position);
 
-function* findForks(traces: Sides<LinkedTrace>, summaries: Sides<Summary>): Steps<Fork[]> {
-  const partingOf = (agent: number, sequence: number): Difference => {
-    const at = SEQUENCES * agent + sequence;
-    return SIDES.map((side) => Math.min(summaries[side].unmatched[at], summaries[1 - side].overtaken[at]));
+function* findForks(sides: Sides<Side>): Steps<Fork[]> {
+  const partingOf = (agent: number, sequence: 'sends' | 'receives' | 'history'): Difference => {
+    const [recorded, replayed] = sides.map(({ agents }) => agents[agent][sequence]);
+    return [Math.min(recorded.unmatched, replayed.overtaken), Math.min(replayed.unmatched, recorded.overtaken)];
   };
   const points: Sides<Point[]> = [[], []];
-  for (let agent = 0; agent < traces[0].agents; agent++) {
-    const history = partingOf(agent, OF_HISTORY);
+  for (const agent of sides[0].agents.keys()) {
+    const history = partingOf(agent, 'history');
     if (history.every((position) => position === NONE)) continue;
-    const [sends, receives] = [partingOf(agent, OF_SENDS), partingOf(agent, OF_RECEIVES)];
+    const [sends, receives] = [partingOf(agent, 'sends'), partingOf(agent, 'receives')];
     for (const parting of SIDES.some((side) => sends[side] < receives[side]) ? [history, sends] : [history]) {
       for (const side of SIDES) points[side].push({ agent, position: parting[side] });
     }
@@ -112,8 +104,12 @@ function* findForks(traces: Sides<LinkedTrace>, summaries: Sides<Summary>): Step
   if (points[0].length === 0) return [];
   const [recorded, replayed] = yield* inParallel(
     LOCATE_POINTS,
-    traces.map(({ rows }) => rows),
-    (side) => ({ trace: traces[side], points: points[side], last: summaries[side].last }),
+    sides.map(({ events }) => events),
+    (side) => ({
+      trace: sides[side].trace,
+      points: points[side],
+      ends: Int32Array.from(sides[side].agents, ({ end }) => end),
+    }),
   );
   const forks = new Map<number, Fork>();
   for (const [index, point] of recorded.entries()) {
@@ -138,14 +134,14 @@ function earliest(
 }
 
 /** A difference that no order of delivery explains. */
-function findUnexplained(summaries: Sides<Summary>, forks: Fork[]): Reason | undefined {
-  const { newInput } = summaries[1];
+function findUnexplained(sides: Sides<Side>, forks: Fork[]): Reason | undefined {
+  const { newInput } = sides[1];
   if (newInput !== NONE) return { cause: 'outside-input', unexplained: [NONE, newInput] };
   const sends = earliest(
     forks.flatMap(({ at, sends }) => (sends ? differentSends(sends).map((events) => ({ fork: at, events })) : [])),
   );
   // A replay that stops early omits sends too, and is better described as cut short.
-  const cut = !sends || sends[1].position === NONE ? findCut(summaries) : undefined;
+  const cut = !sends || sends[1].position === NONE ? findCut(sides) : undefined;
   if (cut) return { cause: 'cut-short', unexplained: cut };
   return sends && { cause: 'sends-differ', unexplained: positionsOf(sends) };
 }
@@ -163,30 +159,31 @@ function differentSends(sends: Sides<LocatedPoint>): Sides<LocatedPoint>[] {
 }
 
 /** Runs that stop once they have decided each leave other messages in flight, and neither is cut short. */
-function findCut([recorded, replayed]: Sides<Summary>): Difference | undefined {
-  const isUnderHalf = 2 * replayed.receives < recorded.receives;
+function findCut([recorded, replayed]: Sides<Side>): Difference | undefined {
+  const receivesOf = ({ agents }: Side): number => agents.reduce((total, { receives }) => total + receives.length, 0);
+  const isUnderHalf = 2 * receivesOf(replayed) < receivesOf(recorded);
   if (recorded.owed !== NONE && (isUnderHalf || replayed.owed === NONE)) return [recorded.owed, NONE];
   const leftover = firstLeftover(replayed);
   return leftover !== NONE && firstLeftover(recorded) === NONE ? [NONE, leftover] : undefined;
 }
 
 /** The first send that is never received by an agent that does log its receives. */
-function firstLeftover({ leftovers, receiveCounts }: Summary): Position {
-  return leftovers.reduce((first, send, agent) => (receiveCounts[agent] > 0 ? Math.min(first, send) : first), NONE);
+function firstLeftover({ agents }: Side): Position {
+  return agents.reduce(
+    (first, { receives, leftover }) => (receives.length > 0 ? Math.min(first, leftover) : first),
+    NONE,
+  );
 }
 
-function followOrigin(
-  traces: Sides<LinkedTrace>,
-  summaries: Sides<Summary>,
-  ranks: Sides<number>,
-): Steps<Sides<Consequences>> {
+function followOrigin(sides: Sides<Side>, ranks: Sides<number>): Steps<Sides<Consequences>> {
   return inParallel(
     FOLLOW_ORIGIN,
-    traces.map(({ rows }) => rows),
+    sides.map(({ events }) => events),
     (side) => {
-      const { events, receiveCounts } = summaries[side];
+      const { trace, events, agents } = sides[side];
       const hasEvent = ranks[side] !== NONE;
-      return { trace: traces[side], events, receiveCounts, rank: ranks[hasEvent ? side : 1 - side], hasEvent };
+      const receiveCounts = Int32Array.from(agents, ({ receives }) => receives.length);
+      return { trace, events, receiveCounts, rank: ranks[hasEvent ? side : 1 - side], hasEvent };
     },
   );
 }

@@ -31,9 +31,10 @@ export function* compare(context: Context, comparison: Comparison): Steps<Compar
   const { wantsLeads, strict, memoryBytes } = comparison;
   const linked = yield* linkTraces(comparison.traces, wantsLeads, memoryBytes);
   if (!linked) return undefined;
-  const traces = linked.map((trace) => ({ ...trace, census: [] }));
-  const rows = traces.map((trace) => trace.rows);
-  const summaries = yield* inParallel(SUMMARISE, rows, (side) => traces[side]);
+  const rows = linked.map((trace) => trace.rows);
+  const summarised = yield* inParallel(SUMMARISE, rows, (side) => ({ ...linked[side], census: [] }));
+  const traces = linked.map((trace, side) => ({ ...trace, census: [], opening: summarised[side].opening }));
+  const summaries = summarised.map(({ summary }) => summary);
   const replay = traces.length > 1 ? yield* classify(context, traces, summaries, strict) : undefined;
 
   const isNews = replay?.fidelity === 'reordered' || replay?.fidelity === 'diverged';

@@ -1,10 +1,9 @@
 // Decides which agents stand out enough from their peers to be worth a look. Nothing here accuses anyone.
-import type { Position } from '../../kernels/trace.js';
+import { agentsOf, type Position, type Summary } from '../../kernels/trace.js';
 import { readReceipt } from '../../protocols/native/receipt.js';
 import { Census, type Member, type MissedRound, type ShortMessage } from './census.js';
 import { selectiveLead, silenceLead, unsentLead } from './lead-wording.js';
 import type { LinkedTrace } from './link.js';
-import type { Summary } from './passes.js';
 import type { Lead } from './results.js';
 import { TraceReader } from './stored-trace.js';
 import type { TraceFunction } from './tasks.js';
@@ -153,17 +152,15 @@ function weighSelective(reader: TraceReader, census: Census, outlier: Outlier, m
 }
 
 /** An agent whose other sends are logged is the more telling. A trace of receives alone gets one lead in all. */
-function unsentLeads(
-  reader: TraceReader,
-  { events, receives, sendCounts, firstUnsent, unsentCounts }: Summary,
-): Lead[] {
-  const hasSends = events > receives;
-  return [...unsentCounts.keys()]
-    .filter((agent) => unsentCounts[agent] > 0)
-    .sort((a, b) => Math.sign(sendCounts[b]) - Math.sign(sendCounts[a]))
+function unsentLeads(reader: TraceReader, summary: Summary): Lead[] {
+  const agents = agentsOf(summary);
+  const hasSends = agents.some(({ sends }) => sends.length > 0);
+  return agents
+    .filter(({ unsent }) => unsent > 0)
+    .sort((a, b) => Math.sign(b.sends.length) - Math.sign(a.sends.length))
     .slice(0, hasSends ? MAX_LEADS_PER_TYPE : 1)
-    .map((agent) => {
-      const logged = sendCounts[agent] > 0 ? 'others' : hasSends ? 'none-of-its' : 'none';
-      return unsentLead(reader.eventAt(firstUnsent[agent]), unsentCounts[agent], logged);
+    .map(({ firstUnsent, unsent, sends }) => {
+      const logged = sends.length > 0 ? 'others' : hasSends ? 'none-of-its' : 'none';
+      return unsentLead(reader.eventAt(firstUnsent), unsent, logged);
     });
 }

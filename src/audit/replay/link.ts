@@ -41,6 +41,8 @@ export interface LinkedTrace {
   partitions: { links: Extent; bounds: Uint32Array }[];
   /** Each partition's, if a census was asked for. */
   census: CensusPart<Extent>[];
+  /** The first batches of its walk, once they have been kept. */
+  opening?: Extent;
   /** What one task may hold in memory. */
   memoryBytes: number;
 }
@@ -72,7 +74,7 @@ export const NUMBER_AGENTS: TraceFunction<{ agents: Extent[]; bad: BigUint64Arra
 };
 
 interface Partition extends Numbering {
-  /** By side. Each chunk's share of the partition is from a byte of its events up to another. */
+  /** By side, each chunk's share of the partition. */
   events: Extent[][];
   firstPositions: Position[][];
   takesCensus: boolean[];

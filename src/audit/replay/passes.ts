@@ -2,10 +2,9 @@
 import {
   AGENT,
   COUNTERPART,
+  type Edges,
   FLAG_BITS,
   FURTHER_COPY,
-  IN_RECORDED_ORDER,
-  IS_RECEIPT,
   IS_RECEIVE,
   NONE,
   PEER,
@@ -13,9 +12,10 @@ import {
   type Position,
   SEND,
   STEP_WORDS,
-  TWIN,
-  UNDELIVERED,
+  type Summary,
+  summarise,
 } from '../../kernels/trace.js';
+import type { Extent } from '../storage.js';
 import type { LinkedTrace } from './link.js';
 import type { TraceFunction } from './tasks.js';
 import { walk } from './walk.js';
@@ -23,138 +23,31 @@ import { walk } from './walk.js';
 const MAX_EDGES_LISTED = 10;
 const WINDOW_RADIUS = 12;
 
-/** An agent has three sequences, at `3 * agent` and after: its sends, its receives, and its whole history. */
-export const [OF_SENDS, OF_RECEIVES, OF_HISTORY, SEQUENCES] = [0, IS_RECEIVE, 2, 3];
+/** The passes after the first seldom go further than this. */
+const OPENING_STEPS = 2 ** 16;
 
-/** An exact count, and the first few. `after` should have followed `before`. */
-export interface Edges {
-  count: number;
-  listed: { before: Position; after: Position; rank: number }[];
-}
-
-export interface Summary {
-  events: number;
-  receives: number;
-  /** The send and the receive of each message that is received before it is sent. */
-  earlyReceives: Edges;
-  /** A receive here, and a send that the other trace makes without waiting for it. */
-  earlySends: Edges;
-  /** The first receive of a message that the other trace leaves in flight, or is never given from outside. */
-  owed: Position;
-  /** The first receive that has no send, and that the other trace lacks. */
-  newInput: Position;
-
-  /** By sequence: its first event that the other trace lacks. */
-  unmatched: Int32Array;
-  /**
-   * By sequence: the first event of the other trace that comes here after a later one, or after an unmatched one.
-   * Two sequences part, on each side, at the earlier of its `unmatched` and the other's `overtaken`.
-   */
-  overtaken: Int32Array;
-
-  /** By agent: its last event. */
-  last: Int32Array;
-  sendCounts: Int32Array;
-  receiveCounts: Int32Array;
-  /** By agent: the first send to it that it never receives. */
-  leftovers: Int32Array;
-  /** By sender: the first receive of its messages that has no send, and how many there are. */
-  firstUnsent: Int32Array;
-  unsentCounts: Int32Array;
-}
-
-function addEdge(edges: Edges, before: Position, after: Position, rank: number): void {
-  if (edges.count++ < MAX_EDGES_LISTED) edges.listed.push({ before, after, rank });
-}
-
-export const SUMMARISE: TraceFunction<LinkedTrace, Summary> = {
+/** For a trace that has to be sorted, it also keeps the first steps, which spares later passes the sort. */
+export const SUMMARISE: TraceFunction<LinkedTrace, { summary: Summary; opening?: Extent }> = {
   name: 'summarise',
   run(context, trace) {
-    const byAgent = (value: number, each = 1): Int32Array => new Int32Array(each * trace.agents).fill(value);
-    const summary: Summary = {
-      events: 0,
-      receives: 0,
-      earlyReceives: { count: 0, listed: [] },
-      earlySends: { count: 0, listed: [] },
-      owed: NONE,
-      newInput: NONE,
-      unmatched: byAgent(NONE, SEQUENCES),
-      overtaken: byAgent(NONE, SEQUENCES),
-      last: byAgent(-1),
-      sendCounts: byAgent(0),
-      receiveCounts: byAgent(0),
-      leftovers: byAgent(NONE),
-      firstUnsent: byAgent(NONE),
-      unsentCounts: byAgent(0),
+    if (trace.ordered) return { summary: summarise(walk(context, trace), trace.agents, MAX_EDGES_LISTED) };
+    const earlyReceives: Edges = { count: 0, listed: [] };
+    const onCycle = (before: Position, after: Position, rank: number): void => {
+      if (earlyReceives.count++ < MAX_EDGES_LISTED) earlyReceives.listed.push({ before, after, rank });
     };
-    const state = {
-      ordered: trace.ordered,
-      furthest: byAgent(-1, SEQUENCES),
-      arrivals: byAgent(0),
-      slowest: byAgent(0),
-    };
-    const onCycle = (send: Position, receive: Position, rank: number): void =>
-      addEdge(summary.earlyReceives, send, receive, rank);
-    for (const steps of walk(context, trace, onCycle)) addSteps(summary, state, steps);
-    summary.receives = summary.receiveCounts.reduce((total, count) => total + count, 0);
-    return summary;
+    const opening: Uint8Array[] = [];
+    function* batches(): Generator<Int32Array> {
+      let passed = 0;
+      for (const steps of walk(context, trace, onCycle)) {
+        if (passed < OPENING_STEPS) opening.push(new Uint8Array(steps.slice().buffer));
+        passed += steps.length / STEP_WORDS;
+        yield steps;
+      }
+    }
+    const summary = summarise(batches(), trace.agents, MAX_EDGES_LISTED);
+    return { summary: { ...summary, earlyReceives }, opening: context.storage.keep(...opening) };
   },
 };
-
-interface SummaryState {
-  ordered: boolean;
-  /** By sequence: the latest twin so far, where NONE counts as later than all. */
-  furthest: Int32Array;
-  /** By agent: of its inputs so far, the one that arrives last in the other trace, and where. This spares vector clocks. */
-  slowest: Int32Array;
-  arrivals: Int32Array;
-}
-
-function addSteps(summary: Summary, { ordered, furthest, slowest, arrivals }: SummaryState, steps: Int32Array): void {
-  const { unmatched, overtaken, last, sendCounts, receiveCounts, leftovers } = summary;
-  const follow = (sequence: number, position: Position, twin: Position): void => {
-    if (twin > furthest[sequence]) {
-      furthest[sequence] = twin;
-      if (twin === NONE) unmatched[sequence] = position;
-    } else if (twin < overtaken[sequence]) overtaken[sequence] = twin;
-  };
-  for (let at = 0; at < steps.length; at += STEP_WORDS) {
-    const position = steps[at + POSITION];
-    const flags = steps[at + AGENT];
-    const agent = flags >> FLAG_BITS;
-    const counterpart = steps[at + COUNTERPART];
-    last[agent] = position;
-    if (!(flags & FURTHER_COPY)) {
-      follow(SEQUENCES * agent + OF_HISTORY, position, steps[at + TWIN]);
-      follow(SEQUENCES * agent + (flags & IS_RECEIVE), position, steps[at + TWIN]);
-    }
-    if (flags & IS_RECEIVE) {
-      receiveCounts[agent]++;
-      if (flags & IN_RECORDED_ORDER && counterpart > arrivals[agent]) {
-        arrivals[agent] = counterpart;
-        slowest[agent] = position;
-      }
-      if (flags & UNDELIVERED && summary.owed === NONE) summary.owed = position;
-      const send = steps[at + SEND];
-      if (send === NONE) addUnsent(summary, steps, at);
-      else if (send > position && ordered)
-        addEdge(summary.earlyReceives, send, position, summary.events + at / STEP_WORDS);
-    } else {
-      sendCounts[agent]++;
-      if (flags & IN_RECORDED_ORDER && counterpart < arrivals[agent])
-        addEdge(summary.earlySends, slowest[agent], counterpart, 0);
-      if (flags & UNDELIVERED && position < leftovers[steps[at + PEER]]) leftovers[steps[at + PEER]] = position;
-    }
-  }
-  summary.events += steps.length / STEP_WORDS;
-}
-
-function addUnsent(summary: Summary, steps: Int32Array, at: number): void {
-  if (steps[at + TWIN] === NONE && summary.newInput === NONE) summary.newInput = steps[at + POSITION];
-  // A receipt is often kept only by the agent that it clears.
-  if (steps[at + AGENT] & IS_RECEIPT) return;
-  if (summary.unsentCounts[steps[at + PEER]]++ === 0) summary.firstUnsent[steps[at + PEER]] = steps[at + POSITION];
-}
 
 /** A point of an agent's history: one of its events, or with the position NONE its end. */
 export interface Point {
@@ -173,10 +66,10 @@ export interface LocatedPoint extends Point {
   dueAt: number;
 }
 
-/** The pass ends with the last of the points. */
-export const LOCATE_POINTS: TraceFunction<{ trace: LinkedTrace; points: Point[]; last: Int32Array }, LocatedPoint[]> = {
+/** `ends` says where each agent's history ends. The pass stops at the last of the points. */
+export const LOCATE_POINTS: TraceFunction<{ trace: LinkedTrace; points: Point[]; ends: Int32Array }, LocatedPoint[]> = {
   name: 'locate-points',
-  run(context, { trace, points, last }) {
+  run(context, { trace, points, ends }) {
     const located = points.map(({ agent, position }) => ({
       agent,
       position,
@@ -186,15 +79,15 @@ export const LOCATE_POINTS: TraceFunction<{ trace: LinkedTrace; points: Point[];
       inputs: 0,
       dueAt: 0,
     }));
-    const open = Array.from(last, (): LocatedPoint[] | undefined => undefined);
-    for (const point of located) if (last[point.agent] >= 0) open[point.agent] = [...(open[point.agent] ?? []), point];
+    const open = Array.from(ends, (): LocatedPoint[] | undefined => undefined);
+    for (const point of located) if (ends[point.agent] > 0) open[point.agent] = [...(open[point.agent] ?? []), point];
     let agentsLeft = open.filter(Boolean).length;
     let rank = 0;
     for (const steps of agentsLeft > 0 ? walk(context, trace) : []) {
       for (let at = 0; at < steps.length && agentsLeft > 0; at += STEP_WORDS, rank++) {
         const agent = steps[at + AGENT] >> FLAG_BITS;
         const own = open[agent];
-        if (!own || (passStep(own, steps, at, rank) && steps[at + POSITION] < last[agent])) continue;
+        if (!own || (passStep(own, steps, at, rank) && steps[at + POSITION] + 1 < ends[agent])) continue;
         open[agent] = undefined;
         agentsLeft--;
       }
@@ -225,7 +118,6 @@ function passStep(points: LocatedPoint[], steps: Int32Array, at: number, rank: n
 export interface Origin {
   trace: LinkedTrace;
   events: number;
-  /** The agents that receive anything. */
   receiveCounts: Int32Array;
   rank: number;
   /** False where this trace has no event at the origin, and is only shown from as far in as the other. */

@@ -27,10 +27,16 @@ type OnCycle = (send: Position, receive: Position, rank: number) => void;
 
 /** Batches of steps, each valid until the next. */
 export function* walk(context: Context, trace: LinkedTrace, onCycle: OnCycle = () => {}): Generator<Int32Array> {
-  if (trace.ordered) for (const index of trace.chunks.keys()) yield stepsOf(context, trace, index);
-  else {
-    const sorter = new TopologicalSort(new Histories(context, trace), onCycle);
-    for (let steps = sorter.nextBatch(); steps.length > 0; steps = sorter.nextBatch()) yield steps;
+  if (trace.ordered) {
+    for (const index of trace.chunks.keys()) yield stepsOf(context, trace, index);
+    return;
+  }
+  if (trace.opening) yield wordsOf(context.storage, trace.opening);
+  const sorter = new TopologicalSort(new Histories(context, trace), onCycle);
+  let repeatedBytes = trace.opening?.length ?? 0;
+  for (let steps = sorter.nextBatch(); steps.length > 0; steps = sorter.nextBatch()) {
+    if (repeatedBytes > 0) repeatedBytes -= steps.byteLength;
+    else yield steps;
   }
 }
 
