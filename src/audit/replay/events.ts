@@ -1,38 +1,15 @@
 // Lines of a log, as the events that a report shows.
 import { InputError } from '../../errors.js';
-import { canonicalJson } from '../../io/canonical.js';
-import type { Message } from '../../protocols/message.js';
 import { placeOf } from '../bad-lines.js';
 import type { Location } from '../chunk.js';
-import type { Place } from '../report.js';
 import { messageAt } from '../reread.js';
 import type { Session } from '../trace.js';
 import type { TraceEvent } from './results.js';
+import { describeEvent } from './stored-trace.js';
 
-const MAX_PAYLOAD_SHOWN = 200;
 const NEWLINE = 0x0a;
 /** How far to look for the neighbours of a line, in each direction. */
 const NEIGHBOURHOOD_BYTES = 2 ** 18;
-
-/** A record without `event` is shown as a send. */
-export function describeEvent(place: Place, message: Message): TraceEvent {
-  const { event = 'send', replayOf, kind, sender, slot, recipient, digest } = message;
-  const text = canonicalJson(message.payload);
-  // Joining makes a new string, where a slice would keep the whole payload alive.
-  const cut = (): string => [...text.slice(0, MAX_PAYLOAD_SHOWN).replace(/\p{Cs}/u, ''), '…'].join('');
-  return {
-    ...place,
-    event,
-    agent: event === 'send' ? sender : (recipient as string),
-    replayOf,
-    kind,
-    sender,
-    slot,
-    ...(recipient !== undefined && { recipient }),
-    payload: text.length > MAX_PAYLOAD_SHOWN ? cut() : text,
-    digest,
-  };
-}
 
 /** The usable records within `radius` lines of any line. It reads nothing else of the file. */
 export function eventsAround(session: Session, centre: Location, radius: number): TraceEvent[] {

@@ -1,16 +1,19 @@
 // How the map step keeps a trace's events, and the way back from a position to its line.
+
+import { canonicalJson } from '../../io/canonical.js';
 import type { ChunkPosition } from '../../kernels/entry.js';
 import { type Position, readPlaces, readSends, type Stored, sortChunk } from '../../kernels/trace.js';
 import type { Message } from '../../protocols/message.js';
 import { locate, type NumberedChunk } from '../chunk.js';
 import type { Context } from '../job.js';
+import type { Place } from '../report.js';
 import { messageAt } from '../reread.js';
 import type { Extent, LogFile, Storage } from '../storage.js';
-import { describeEvent } from './events.js';
 import type { TraceEvent } from './results.js';
 
 /** The chunks whose places a reader holds at once. */
 const MAX_CHUNKS_HELD = 16;
+const MAX_PAYLOAD_SHOWN = 200;
 
 /** The parts of a `SortedChunk`. */
 export interface ChunkEvents {
@@ -132,4 +135,24 @@ export class TraceReader {
     }
     return [chunk, placeIn(places, position - chunk.firstPosition)];
   }
+}
+
+/** A record without `event` is shown as a send. */
+export function describeEvent(place: Place, message: Message): TraceEvent {
+  const { event = 'send', replayOf, kind, sender, slot, recipient, digest } = message;
+  const text = canonicalJson(message.payload);
+  // Joining makes a new string, where a slice would keep the whole payload alive.
+  const cut = (): string => [...text.slice(0, MAX_PAYLOAD_SHOWN).replace(/\p{Cs}/u, ''), '…'].join('');
+  return {
+    ...place,
+    event,
+    agent: event === 'send' ? sender : (recipient as string),
+    replayOf,
+    kind,
+    sender,
+    slot,
+    ...(recipient !== undefined && { recipient }),
+    payload: text.length > MAX_PAYLOAD_SHOWN ? cut() : text,
+    digest,
+  };
 }
