@@ -7,10 +7,8 @@ import type { Proof } from './proof.js';
 
 const FORMAT = 'byzaudit/proofs';
 const VERSION = 1;
-/** The containers around a logged record: a proof, and its list. */
-const WRAPPER_DEPTH = 2;
-/** The containers around a proof: the file, and its list. */
-const PROOF_DEPTH = 2;
+/** The containers around a message: the file, its list, a proof and its list. */
+const MESSAGE_DEPTH = 4;
 const [QUOTE, BACKSLASH, OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE, CLOSE_BRACE] = toBytes('"\\[]{}', 'utf8');
 
 /** The text of a proofs file in pieces, with one message to a line. Of proofs with one id, the first is kept. */
@@ -20,8 +18,10 @@ export function* proofFilePieces(...lists: Iterable<Proof>[]): Generator<string>
   for (const proofs of lists) {
     for (const { messages, ...head } of proofs) {
       if (written.has(head.id)) continue;
-      const lines = messages.map((message) => `\n    ${canonicalJson(message)}`);
-      yield `${written.size > 0 ? ',' : ''}\n  ${JSON.stringify(head).slice(0, -1)},"messages":[${lines}\n  ]}`;
+      yield `${written.size > 0 ? ',' : ''}\n  ${JSON.stringify(head).slice(0, -1)},"messages":[`;
+      for (const [index, message] of messages.entries())
+        yield* [index > 0 ? ',\n    ' : '\n    ', canonicalJson(message)];
+      yield '\n  ]}';
       written.add(head.id);
     }
   }
@@ -38,12 +38,12 @@ export function parseProofs(text: string): Proof[] {
 
 export function* proofsIn(bytes: Uint8Array): Generator<Proof> {
   const decoder = new TextDecoder();
-  const spans = innerObjects(bytes);
-  // The file is parsed with the number of each inner object in its place.
+  const spans = messageSpans(bytes);
+  // The file is parsed with the number of each message in its place, and the messages when their turn comes.
   const outline = spans.map(
     ([start], at) => `${decoder.decode(bytes.subarray(spans[at - 1]?.[1], start))}{"at":${at}}`,
   );
-  const file = parseJson(outline.join('') + decoder.decode(bytes.subarray(spans.at(-1)?.[1])));
+  const file = parseJson(outline.join('') + decoder.decode(bytes.subarray(spans.at(-1)?.[1])), { keepsArrays: true });
   if (!isJsonObject(file) || file.format !== FORMAT || !Array.isArray(file.proofs)) {
     throw new InputError('expected a proofs file, as "byzaudit audit --proofs" writes it');
   }
@@ -52,27 +52,29 @@ export function* proofsIn(bytes: Uint8Array): Generator<Proof> {
       `this byzaudit reads proofs of version ${VERSION}, got ${canonicalJson(file.version ?? null)}`,
     );
   }
+  const readMessage = ({ at }: JsonObject): JsonObject =>
+    parseJson(decoder.decode(bytes.subarray(...spans[at as number]))) as JsonObject;
   for (const [index, entry] of file.proofs.entries()) {
-    const text = isJsonObject(entry) ? decoder.decode(bytes.subarray(...spans[entry.at as number])) : '{}';
     try {
-      yield readProof(parseJson(text, WRAPPER_DEPTH) as JsonObject);
+      const proof = readProof(isJsonObject(entry) ? entry : {});
+      yield { ...proof, messages: proof.messages.map(readMessage) };
     } catch (error) {
       throw error instanceof InputError ? new InputError(`proof ${index + 1}: ${error.message}`) : error;
     }
   }
 }
 
-/** Where each object starts and ends that lies as deep as a proof does. */
-function innerObjects(bytes: Uint8Array): [number, number][] {
+/** Where each object starts and ends that lies as deep as a message does. */
+function messageSpans(bytes: Uint8Array): [number, number][] {
   const spans: [number, number][] = [];
   for (let at = 0, depth = 0, start = 0, inString = false; at < bytes.length; at++) {
     const byte = bytes[at];
     if (byte === QUOTE) inString = !inString;
     else if (inString) at += Number(byte === BACKSLASH);
-    else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) start = depth++ === PROOF_DEPTH ? at : start;
+    else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) start = depth++ === MESSAGE_DEPTH ? at : start;
     else if (
       (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) &&
-      --depth === PROOF_DEPTH &&
+      --depth === MESSAGE_DEPTH &&
       bytes[start] === OPEN_BRACE
     ) {
       spans.push([start, at + 1]);

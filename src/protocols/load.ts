@@ -3,7 +3,7 @@ import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InputError } from '../errors.js';
-import { type Json, JsonError, parseJson } from '../io/json.js';
+import { parseDocuments } from '../io/json.js';
 import { type Source, sourceOfDescriptor } from '../io/source.js';
 import { decoderFor } from '../io/table-text.js';
 import { describeFailure } from '../system/failure.js';
@@ -12,9 +12,6 @@ import { PROTOCOLS } from './list.js';
 import { nativeProtocol } from './native/protocol.js';
 import type { Protocol } from './protocol.js';
 import { completeRoster, type Roster } from './roster.js';
-
-/** Replies that were saved one after another meet like this, and nothing inside a JSON document does but a string. */
-const NEXT_DOCUMENT = /(?<=\})\s*(?=\{\s*")/;
 
 export interface ProtocolFileOptions extends Omit<ProtocolOptions, 'protocol'> {
   /** A protocol of your own, or the path of a module whose default export it is. Only a module runs on threads. */
@@ -62,7 +59,8 @@ export function loadRoster(roster: string | object, protocol: Protocol): Roster 
   try {
     if (protocol.scanRoster) return completeRoster(withSource(roster, protocol.scanRoster));
     const bytes = readFileSync(roster);
-    return rosterFor(protocol, parseDocuments(decoderFor(bytes).decode(bytes)));
+    const documents = parseDocuments(decoderFor(bytes).decode(bytes));
+    return rosterFor(protocol, documents.length === 1 ? documents[0] : documents);
   } catch (error) {
     if (error instanceof InputError) throw new InputError(`${roster}: ${error.message}`, { cause: error });
     throw describeFailure(error, `cannot read ${roster}`);
@@ -78,15 +76,5 @@ function withSource<T>(path: string, read: (source: Source) => T): T {
     return read({ name: path, size: bytes.length, read: (into, position) => bytes.copy(into, 0, position) });
   } finally {
     closeSync(descriptor);
-  }
-}
-
-/** Several documents give a list. */
-function parseDocuments(text: string): Json {
-  try {
-    return parseJson(text);
-  } catch (error) {
-    if (!(error instanceof JsonError) || !error.problem.includes('after the value')) throw error;
-    return text.split(NEXT_DOCUMENT).map((document) => parseJson(document));
   }
 }

@@ -151,16 +151,25 @@ export function verdictSentence(report: AuditReport): string {
   const relays = unique(report.forgingRelays.map(({ relay }) => relay));
   const forged = relays.length > 0 ? ` As a relay, ${describeAgents(relays)} vouched for a forgery.` : '';
   const messages = counted(report.messages, 'message');
+  const known = report.counts.known ?? 0;
+  const nobody = known > 0 ? 'there is no new offence' : 'no agent equivocated';
   switch (report.verdict) {
     case 'equivocation':
       return `Equivocation: ${offencesSentence(report)}${forged}${powerSentence(report)}`;
     case 'inconclusive':
-      return `Inconclusive: no equivocation is shown in ${messages}, but the audit met ${listed(doubts(report))}.${forged}`;
+      return `Inconclusive: no ${known > 0 ? 'new offence' : 'equivocation'} is shown in ${messages}, but the audit met ${listed(doubts(report))}.${forged}`;
     case 'benign-reordering':
-      return `Benign reordering: no agent equivocated in ${messages}, and the order of delivery explains how the replays differ.`;
+      return `Benign reordering: ${nobody} in ${messages}, and the order of delivery explains how the replays differ.`;
     case 'clean':
-      return `Clean: no agent equivocated in ${messages}.`;
+      return `Clean: ${nobody} in ${messages}.`;
   }
+}
+
+/** The offences that an earlier audit with the same state has told, if there are any. */
+export function knownSentence({ known = [], knownForgingRelays = [], counts }: AuditReport): string[] {
+  const count = (counts.known ?? 0) + (counts.knownForgingRelays ?? 0);
+  const names = new Set([...known.map(({ sender }) => sender), ...knownForgingRelays.map(({ relay }) => relay)]);
+  return count > 0 ? [`Told by an earlier audit: ${counted(count, 'offence')} by ${describeAgents([...names])}.`] : [];
 }
 
 export function scopeSentence({ messages, signaturesChecked, badSignatures, counts }: AuditReport): string {

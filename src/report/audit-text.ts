@@ -2,6 +2,7 @@ import type { AuditReport, AuditVerdict, Conflict, Sighting } from '../audit/rep
 import {
   describePlace,
   equivocationSentences,
+  knownSentence,
   lineLists,
   quoted,
   scopeSentence,
@@ -49,6 +50,7 @@ export function renderAuditText(report: AuditReport, paint: Paint = plain): stri
         .map((found) => [equivocationSentences(found).join(' '), ...describeMessages(found)]),
       counts.equivocations - report.equivocations.length + offences.length,
     ),
+    ...knownSentence(report),
     ...section(
       'Conflicts that accuse nobody',
       unverified.slice(0, MAX_CONFLICTS).map((found) => [unverifiedSentence(found), ...describeMessages(found)]),

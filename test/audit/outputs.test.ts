@@ -37,6 +37,16 @@ describe('--proofs', () => {
     expect([report.holds, report.proofs.flatMap(({ convicted }) => convicted).sort()]).toEqual([true, ['a', 'b']]);
   });
 
+  it('holds payloads of very many values', () => {
+    const path = scratchFile('proofs.json');
+    audit(
+      [1, 2].map((first) => says('a', 1, [first, ...new Array(300_000).fill([])])),
+      '--proofs',
+      path,
+    );
+    expect(byzaudit(['verify', path, ...keys]).status).toBe(0);
+  }, 20_000);
+
   it('leaves a damaged file as it is, and still tells the verdict', () => {
     const text = '{"format":"byzaudit/proofs","version":1,"proofs":[{"id":';
     const path = scratchFile('proofs.json', text);
