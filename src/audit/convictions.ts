@@ -22,7 +22,13 @@ const MIN_SENDERS_FOR_MAJORITY = 4;
  * Whether the logger's marks would convict most senders. Few protocols have that many liars, and many have a field,
  * such as the phase, that the key was not told about.
  */
-export function keySeemsIncomplete({ senders, equivocators }: Findings): boolean {
+export function keySeemsIncomplete({
+  senders,
+  equivocators,
+}: {
+  senders: number;
+  equivocators: { size: number };
+}): boolean {
   return senders >= MIN_SENDERS_FOR_MAJORITY && (2 * equivocators.size > senders || equivocators.size === MAX_AGENTS);
 }
 

@@ -6,18 +6,19 @@ import { parseFieldMap } from '../io/fields.js';
 import { STANDARD_INPUT } from '../io/logs/open.js';
 import { rejectionLines, renderAuditText } from '../report/audit-text.js';
 import { paintFor, printable, printableJsonPieces } from '../report/terminal.js';
-import { auditFiles, type FileAuditOptions } from '../runtime/audit-files.js';
-import type { LocalOptions } from '../runtime/local-executor.js';
+import { auditFiles, type FileAuditOptions, type LocalAuditOptions } from '../runtime/audit-files.js';
 import { addProofs } from '../runtime/proof-files.js';
 import { refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
+import { addContinuingOptions, type ContinuingFlags, print } from './continuing.js';
 import { addFormatOptions } from './format-options.js';
 import { byteSize, commaList, kindList, wholeNumber } from './options.js';
 import { PAGE_OUTPUT, PROOFS_OUTPUT } from './outputs.js';
-import { type Progress, startProgress } from './progress.js';
+import { startProgress } from './progress.js';
 
 interface Flags
-  extends Pick<FileAuditOptions, 'verify' | 'oneRun' | 'each' | 'strict' | 'leads' | 'maxListed' | 'format'> {
+  extends Pick<FileAuditOptions, 'verify' | 'oneRun' | 'each' | 'strict' | 'leads' | 'maxListed' | 'format'>,
+    ContinuingFlags {
   roster?: string;
   protocol?: string;
   replay?: string[];
@@ -68,7 +69,7 @@ export function register(program: Command): void {
     .option('--scratch <folder>', 'where to partition (default: the temporary folder)')
     .option('--queue <url>', 'run on the workers of this Redis or Valkey server')
     .option('--store <folder>', 'the folder shared with those workers');
-  addFormatOptions(command).addHelpText('after', HELP).action(run);
+  addFormatOptions(addContinuingOptions(command)).addHelpText('after', HELP).action(run);
 }
 
 async function run(logs: string[], flags: Flags, command: Command): Promise<void> {
@@ -93,40 +94,44 @@ async function run(logs: string[], flags: Flags, command: Command): Promise<void
       failure = error;
     }
   };
-  const { diagrams, ...report } = await audit(paths, flags, progress, onProofs).finally(progress.stop);
-  process.exitCode = exitCodeOf(report);
-  for (const line of rejectionLines(report)) process.stderr.write(`byzaudit: ${line}\n`);
-  const pieces = flags.json ? printableJsonPieces(report) : [renderAuditText(report, paintFor(process.stdout))];
-  for (const piece of pieces) process.stdout.write(piece);
-  if (flags.html) {
-    const { renderAuditPage } = await import('../report/page/audit-page.js');
-    writeWholeFile(flags.html, renderAuditPage({ ...report, diagrams }));
-  }
-  if (failure) throw failure;
+  const onReport = async ({ diagrams, ...report }: AuditReport): Promise<void> => {
+    progress.stop();
+    process.exitCode = exitCodeOf(report);
+    for (const line of rejectionLines(report)) process.stderr.write(`byzaudit: ${line}\n`);
+    const pieces = flags.json ? printableJsonPieces(report) : [renderAuditText(report, paintFor(process.stdout))];
+    const isOut = await print(pieces);
+    if (flags.html) {
+      const { renderAuditPage } = await import('../report/page/audit-page.js');
+      writeWholeFile(flags.html, renderAuditPage({ ...report, diagrams }));
+    }
+    if (failure) throw failure;
+    if (!isOut && flags.state) throw new Error('the report could not be printed, so the next audit tells it again');
+  };
+  const onProgress: FileAuditOptions['onProgress'] = ({ done, total, label, unit }) =>
+    progress.update(done, total, label, unit);
+  await audit(paths, flags, { ...optionsOf(flags), onProofs, onProgress, onReport }).finally(progress.stop);
 }
 
-async function audit(
-  logs: string[],
-  flags: Flags,
-  progress: Progress,
-  onProofs: (proofs: Iterable<Proof>) => void,
-): Promise<AuditReport> {
-  const options: FileAuditOptions & LocalOptions = {
+function optionsOf(flags: Flags): LocalAuditOptions {
+  return {
     ...flags,
     replays: flags.replay,
     map: parseFieldMap(flags.map ?? []),
     directKinds: flags.direct,
     memoryBytes: flags.memory,
+    retainMs: flags.retain,
     proofs: false,
-    onProofs,
     diagrams: flags.html !== undefined,
-    onProgress: ({ done, total, label, unit }) => progress.update(done, total, label, unit),
   };
-  const { queue, store } = flags;
+}
+
+async function audit(logs: string[], { queue, store }: Flags, options: LocalAuditOptions): Promise<unknown> {
   if (queue === undefined && store === undefined) return auditFiles(logs, options);
   const { auditOnCluster } = await import('../runtime/cluster/index.js');
   const onNotice = (text: string): void => void process.stderr.write(`byzaudit: ${printable(text)}\n`);
-  return auditOnCluster(logs, { ...options, queue: queue ?? '', store: store ?? '', onNotice });
+  return options.onReport?.(
+    await auditOnCluster(logs, { ...options, queue: queue ?? '', store: store ?? '', onNotice }),
+  );
 }
 
 function exitCodeOf({ verdict, counts }: AuditReport): number {

@@ -13,6 +13,7 @@ import type { RosterJson } from '../protocols/native/roster.js';
 import type { Protocol } from '../protocols/protocol.js';
 import { drive, type Executor, type Progress } from './executor.js';
 import { LocalExecutor, type LocalOptions } from './local-executor.js';
+import type { State, StateOptions } from './state/state.js';
 
 export const AUDIT_FORMATS: string[] = [...LOG_FORMATS, ...PROTOCOLS.map(({ format }) => format)];
 
@@ -26,6 +27,11 @@ export interface FileAuditOptions extends AuditOptions, Omit<FormatOptions, 'for
   onProgress?(progress: Progress): void;
 }
 
+export interface LocalAuditOptions extends FileAuditOptions, LocalOptions, StateOptions {
+  /** Passes the report on. With a state its offences count as told only once this has returned, so no crash loses one. */
+  onReport?(report: AuditReport): void | Promise<void>;
+}
+
 /** An audit whose roster has been read and whose logs are open. */
 export interface OpenAudit extends AuditInputs {
   job: Job;
@@ -35,15 +41,25 @@ export interface OpenAudit extends AuditInputs {
 }
 
 /** Audits the files and folders that together are one recording. `-` is standard input. */
-export async function auditFiles(paths: string[], options: FileAuditOptions & LocalOptions = {}): Promise<AuditReport> {
+export async function auditFiles(paths: string[], options: LocalAuditOptions = {}): Promise<AuditReport> {
+  if (options.retainMs !== undefined && options.state === undefined) {
+    throw new InputError('--retain needs --state or --follow');
+  }
+  let state: State | undefined;
   // A function cannot be sent to another thread.
   const executor = new LocalExecutor(
     options.signedBytes || typeof options.protocol === 'object' ? { ...options, threads: 1 } : options,
   );
   try {
-    return await auditWith(executor, await openAudit(paths, options, () => executor.createSpool()), options);
+    const audit = await openAudit(paths, options, () => executor.createSpool());
+    if (options.state !== undefined) state = await (await import('./state/state.js')).State.open(audit.job, options);
+    const report = await auditWith(executor, audit, options, state);
+    await options.onReport?.(report);
+    state?.markTold([...report.equivocations, ...report.forgingRelays]);
+    return report;
   } finally {
     await executor.close();
+    await state?.close();
   }
 }
 
@@ -82,9 +98,15 @@ export function filesOf({ recording, replays }: AuditInputs): LogFile[] {
   return [...recording, ...replays].flatMap((input) => input.files);
 }
 
-export async function auditWith(executor: Executor, audit: OpenAudit, options: FileAuditOptions): Promise<AuditReport> {
+export async function auditWith(
+  executor: Executor,
+  audit: OpenAudit,
+  options: FileAuditOptions,
+  state?: State,
+): Promise<AuditReport> {
   const { storage, maxChunkBytes } = executor;
   const session: Session = { job: audit.job, protocol: audit.protocol, files: filesOf(audit), storage, maxChunkBytes };
+  state?.attach(session);
   try {
     return await drive(
       auditSteps(session, audit, options),

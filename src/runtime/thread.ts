@@ -16,7 +16,8 @@ let context: Promise<Context> | undefined;
 let runner: BundleRunner | undefined;
 
 async function localContext({ job, budget }: LocalSetup): Promise<Context> {
-  return { job, protocol: await loadProtocol(job.protocol), storage: new LocalStorage(budget) };
+  const keeperFor = job.state === undefined ? undefined : (await import('./state/keeper.js')).keepersIn(job.state);
+  return { job, protocol: await loadProtocol(job.protocol), storage: new LocalStorage(budget), keeperFor };
 }
 
 /** Returns as soon as a thread has started. */

@@ -1,0 +1,259 @@
+// One audit's dealings with a state: it saves what the reduce tasks kept, has it judged, and rewrites the findings.
+
+import { SignatureChecker } from '../../audit/checker.js';
+import type { Location } from '../../audit/chunk.js';
+import type { Examination } from '../../audit/conclude.js';
+import {
+  addConflict,
+  type Findings,
+  type FoundEquivocation,
+  type FoundForging,
+  identityOf,
+} from '../../audit/findings.js';
+import type { History } from '../../audit/history.js';
+import { INCOMPLETE_KEY } from '../../audit/notes.js';
+import type { Equivocation, ForgingRelay, Note, Place } from '../../audit/report.js';
+import type { Steps } from '../../audit/steps.js';
+import type { Extent } from '../../audit/storage.js';
+import { type ScannedChunk, type Session, scanTrace, sum } from '../../audit/trace.js';
+import { findSenders } from '../../audit/whole-traces.js';
+import type { Checked } from '../../protocols/authenticate.js';
+import { keyOf, keyText, type Message } from '../../protocols/message.js';
+import { Judge, NO_LIMITS, originOf, storedLocation } from './judge.js';
+import { type Kept, type Plan, StoreKeeper } from './keeper.js';
+import { findingsOf, Ledger, locationsOf, type Offence } from './ledger.js';
+import { type MessageRecord, Messages } from './messages.js';
+import { isFinalView, isWholeTrace, Origins } from './origins.js';
+import type { Store } from './store.js';
+
+/** A file of the audit that holds the latest lines of a followed one. */
+export interface Continuation {
+  origin: number;
+  /** The followed file's line for each of its own. */
+  lines: number[];
+}
+
+export class StoreHistory implements History {
+  readonly #messages: Messages;
+  readonly #origins: Origins;
+  readonly #ledger: Ledger;
+  /** The origin of each of the audit's files. Those that are not followed get one when they first need it. */
+  readonly #originIds = new Map<string | number, number>();
+  /** The identities of the forged forwardings, by what a report says of them. */
+  readonly #forgings = new Map<string, string[]>();
+
+  constructor(
+    readonly store: Store,
+    readonly session: Session,
+    readonly continuations: Continuation[] = [],
+  ) {
+    this.#messages = new Messages(store, session);
+    this.#origins = new Origins(store);
+    this.#ledger = new Ledger(store);
+    for (const [file, { origin }] of continuations.entries()) this.#originIds.set(file, origin);
+  }
+
+  /** Finds out which files are whole traces, since that cannot be asked once they are gone. */
+  *prepare(session: Session, chunks: ScannedChunk[]): Steps<Plan> {
+    const ids = session.files.map(({ name }, file) => this.#originFor(file, name));
+    const withEvents = new Set(chunks.filter(({ counts }) => counts.events > 0).map(({ chunk }) => chunk.file));
+    const undecided = session.files.filter(
+      (_, file) => withEvents.has(file) && !isWholeTrace(this.#origins.get(ids[file])),
+    );
+    const plan: Plan = { files: [], checked: new Map() };
+    if (undecided.length > 0) {
+      const [keeper, checker] = [
+        new StoreKeeper(this.store, session, plan),
+        new SignatureChecker(session.job.roster, session.protocol),
+      ];
+      const isAuthentic = (message: Message): boolean => keeper.checkAhead(message, (read) => checker.check(read));
+      for (const [file, senders] of findSenders(session, yield* scanTrace(session, undecided, true), isAuthentic)) {
+        const origin = this.#origins.get(ids[file]);
+        this.#origins.set(ids[file], { ...origin, senders: [...new Set([...origin.senders, ...senders])].slice(0, 2) });
+      }
+    }
+    plan.files = ids.map((id, file) => {
+      const origin = this.#origins.get(id);
+      const { lines } = this.continuations[file] ?? {};
+      return { origin: id, isOpen: origin.isOpen, isFinalView: isFinalView(origin), lines };
+    });
+    return plan;
+  }
+
+  settle(session: Session, examination: Examination): Examination {
+    const own = examination.findings;
+    const kept = own.kept as Kept[];
+    const judged = session.protocol.index ? own : this.#saveAndJudge(kept);
+    const result: Examination = {
+      ...examination,
+      badSignatures: examination.badSignatures.map((bad) => this.#inFollowedFile(bad)),
+      rejected: { ...examination.rejected, items: examination.rejected.items.map((at) => this.#inFollowedFile(at)) },
+      notes: [...examination.notes],
+      placeOf: (location) => {
+        const origin = originOf(location);
+        if (origin === undefined) return this.#inFollowedFile(examination.placeOf(location));
+        return { file: this.#origins.get(origin).name, line: location.line };
+      },
+      messageAt: (location) =>
+        originOf(location) === undefined ? examination.messageAt(location) : this.#revive(location).message,
+    };
+
+    const offences = [
+      ...judged.equivocations.items.map((found): Offence => ({ identity: identityOf(found), found })),
+      ...this.#forgingsIn(own, result),
+    ];
+    const known = offences.filter(({ identity }) => this.#ledger.isTold(identity));
+    let fresh = offences.filter(({ identity }) => !this.#ledger.isTold(identity));
+    // Meeting an offence again keeps it from being forgotten.
+    for (const { identity } of known) this.#ledger.markTold(identity);
+    const restsOnMarks = !session.job.roster && !session.protocol.index;
+    const { senders = own.senders, isIncomplete = false } = restsOnMarks ? this.#ledger.weighMarks(fresh) : {};
+    const withheld = isIncomplete ? fresh : [];
+    if (isIncomplete) fresh = [];
+    if (withheld.length > 0) result.notes.push(INCOMPLETE_KEY);
+
+    const untold = this.#addUntold(fresh, result);
+    this.store.commit();
+
+    const findings = findingsOf(untold);
+    const identities = new Set([...offences, ...untold].map(({ identity }) => identity));
+    const doubts = withheld.map(({ found }) => {
+      const { rule, key, locations } = found as FoundEquivocation;
+      return { rule, key, locations, reason: 'incomplete-key' as const };
+    });
+    // Only this audit saw its unauthenticated lines. The judge's word on all other conflicts is the better one.
+    const unauthenticated = own.unverified.items.filter(({ reason }) => judged === own || reason === 'unauthenticated');
+    const others = [...judged.unverified.items, ...unauthenticated].filter(
+      (found) => identities.size < identities.add(identityOf(found)).size,
+    );
+    for (const found of [...doubts, ...others]) addConflict(findings, found, [], NO_LIMITS);
+    const checked = own.checked + sum(kept.map(({ recalled }) => recalled));
+    result.findings = { ...findings, senders, checked, failed: own.failed, badSignatures: own.badSignatures };
+    result.known = findingsOf(known);
+    result.notes.push(...this.#notes(untold.length));
+    return result;
+  }
+
+  markTold(entries: (Equivocation | ForgingRelay)[]): void {
+    for (const entry of entries) {
+      const identities =
+        'relay' in entry ? this.#forgings.get(forgingText(entry)) : [identityOf({ rule: entry.rule, key: entry })];
+      for (const identity of identities ?? []) this.#ledger.markTold(identity);
+    }
+    // If the power fails first, the alert is only repeated.
+    if (entries.length > 0) this.store.commit(false);
+  }
+
+  #saveAndJudge(kept: Kept[]): Findings {
+    const { store, session } = this;
+    const bytesOf = ({ source, start, length }: Extent): Uint8Array => {
+      const bytes = new Uint8Array(length);
+      if (length > 0) session.storage.read(source, start, bytes);
+      return bytes;
+    };
+    for (const { records, listings } of kept) {
+      const first = store.log.appendFramed(bytesOf(records));
+      const words = new Uint32Array(bytesOf(listings).buffer);
+      for (let at = 0; at < words.length; at += 2) store.index.add(words[at], first + words[at + 1]);
+    }
+    const union = (name: 'senders' | 'kinds' | 'contested' | 'speakers' | 'identities'): Set<string> =>
+      new Set(kept.flatMap((each) => [...each[name]]));
+    for (const sender of union('senders')) store.add('sender', sender);
+    for (const kind of union('kinds')) store.add('kind', kind);
+    store.flush();
+
+    const judge = new Judge(session, this.#messages, this.#origins);
+    for (const key of union('contested')) judge.judgeKey(key);
+    const seen = union('identities');
+    for (const speaker of union('speakers')) judge.judgeSpeaker(speaker, seen);
+    return judge.findings;
+  }
+
+  /** One for each forwarding, however many files hold it. */
+  #forgingsIn({ forgings }: Findings, { messageAt }: Examination): Iterable<Offence> {
+    const identify = (found: FoundForging): [string, Offence] => {
+      const message = messageAt(found.location);
+      const identity = `${keyText(keyOf(message))} ${message.digest}`;
+      return [identity, { identity, found }];
+    };
+    return new Map(forgings.items.map(identify)).values();
+  }
+
+  /** Returns all that are untold: these, and what earlier audits left. */
+  #addUntold(fresh: Offence[], examination: Examination): Offence[] {
+    const untold = new Map<string, Offence>();
+    for (const offence of this.#ledger.untold()) {
+      // The roster may have changed since.
+      const evidence = 'relay' in offence.found ? 'proven' : offence.found.evidence;
+      const stands = locationsOf(offence).every((at) => ['proven', evidence].includes(this.#revive(at).evidence ?? ''));
+      if (stands) untold.set(offence.identity, offence);
+      else this.#ledger.dropUntold(offence.identity);
+    }
+    // One pair of aggregates convicts many, and is stored once.
+    const copies = new Map<string, Location>();
+    for (const { identity, found } of fresh) {
+      const stored = (location: Location): Location => {
+        if (originOf(location) !== undefined) return location;
+        const text = JSON.stringify(location);
+        const copy = copies.get(text) ?? this.#copyToStore(location, examination);
+        copies.set(text, copy);
+        return copy;
+      };
+      const offence: Offence = {
+        identity,
+        found:
+          'relay' in found
+            ? { ...found, location: stored(found.location) }
+            : { ...found, locations: [stored(found.locations[0]), stored(found.locations[1])] },
+      };
+      this.#ledger.addUntold(offence);
+      untold.set(identity, offence);
+    }
+    for (const { identity, found } of untold.values()) {
+      if (!('relay' in found)) continue;
+      const text = forgingText({ ...found, ...examination.placeOf(found.location) });
+      this.#forgings.set(text, [...(this.#forgings.get(text) ?? []), identity]);
+    }
+    return [...untold.values()];
+  }
+
+  #copyToStore(location: Location, { placeOf, messageAt }: Examination): Location {
+    const { file, line } = placeOf(location);
+    const address = this.#messages.append(messageAt(location), this.session.job.roster ? 'proven' : 'attested');
+    return storedLocation(this.#originFor(file, file), line, address);
+  }
+
+  #revive({ position }: Location): Checked {
+    return this.#messages.revive(this.#messages.recordAt(position) as MessageRecord);
+  }
+
+  #originFor(file: number | string, name: string): number {
+    const id = this.#originIds.get(file) ?? this.#origins.add(name, false);
+    this.#originIds.set(file, id);
+    return id;
+  }
+
+  #inFollowedFile<T extends Place>(place: T): T {
+    if (this.continuations.length === 0) return place;
+    const { lines } = this.continuations[this.session.files.findIndex(({ name }) => name === place.file)] ?? {};
+    return { ...place, line: lines?.[place.line - 1] ?? place.line };
+  }
+
+  #notes(untold: number): Note[] {
+    const { forgottenMs } = this.store;
+    const notes: Note[] = [];
+    if (forgottenMs !== undefined) {
+      const time = new Date(forgottenMs).toISOString();
+      const text = `Messages first seen up to ${time} have been forgotten, so a conflict with one of them is not found.`;
+      notes.push({ code: 'forgotten', text });
+    }
+    if (untold > this.session.job.maxListed) {
+      notes.push({ code: 'untold', text: 'The next audit with this state tells the offences that are not listed.' });
+    }
+    return notes;
+  }
+}
+
+function forgingText({ relay, claimedSender, file, line }: ForgingRelay): string {
+  return JSON.stringify([relay, claimedSender, file, line]);
+}

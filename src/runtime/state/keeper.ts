@@ -1,0 +1,210 @@
+// A reduce task's share of the work, on any thread: it looks each message up, and writes the records of what is new.
+import type { Location } from '../../audit/chunk.js';
+import type { Keeper } from '../../audit/history.js';
+import type { Context } from '../../audit/job.js';
+import type { Extent } from '../../audit/storage.js';
+import type { Pick } from '../../kernels/grouping.js';
+import type { Checked, Evidence } from '../../protocols/authenticate.js';
+import { secondReading } from '../../protocols/cell-readings.js';
+import { keyOf, keyText, type Message } from '../../protocols/message.js';
+import { readFolder } from './lmdb.js';
+import { LENGTH_BYTES } from './log.js';
+import { type Head, Messages, senderText } from './messages.js';
+import { isFinalView, Origins } from './origins.js';
+import { Store } from './store.js';
+
+/** Past this many messages under one key, a message is looked up by its identity instead. */
+const MAX_COMPARED = 8;
+
+export interface PlannedFile {
+  origin: number;
+  isOpen: boolean;
+  isFinalView: boolean;
+  /** For a batch of a followed file: the file's line for each of the batch's. */
+  lines?: number[];
+}
+
+export interface Plan {
+  files: PlannedFile[];
+  /** By identity, the few messages that were checked to tell whole traces. */
+  checked: Map<string, Evidence>;
+}
+
+export interface Kept {
+  records: Extent;
+  /** Pairs of 32-bit words: a hash, and the offset of a record to list under it. */
+  listings: Extent;
+  /** The keys that may have two payloads. */
+  contested: Set<string>;
+  /** With a protocol's own rules: the `senderText` of each message, and its identity. */
+  speakers: Set<string>;
+  identities: Set<string>;
+  /** Without a roster: the senders whom the logger attests. */
+  senders: Set<string>;
+  kinds: Set<string>;
+  /** How many signatures needed no check. */
+  recalled: number;
+}
+
+interface Entry {
+  head: Head;
+  /** Empty for a message that the state has. */
+  body: string;
+  hashes: number[];
+  /** The pick's, by which its copies are known. */
+  credential: number;
+  hasRun: boolean;
+  /** It is judged in this audit, so every file that holds it may matter. */
+  isJudged: boolean;
+  /** No further file can change what it proves. */
+  isSettled: boolean;
+}
+
+export class StoreKeeper implements Keeper {
+  readonly #messages: Messages;
+  readonly #origins: Origins;
+  readonly #hasOwnRules: boolean;
+  readonly #byIdentity = new Map<string, Entry>();
+  readonly #byContent = new Map<number, Entry>();
+  readonly #kept = {
+    contested: new Set<string>(),
+    speakers: new Set<string>(),
+    identities: new Set<string>(),
+    senders: new Set<string>(),
+    kinds: new Set<string>(),
+    recalled: 0,
+  };
+
+  constructor(
+    readonly store: Store,
+    readonly context: Context,
+    readonly plan: Plan,
+  ) {
+    this.#messages = new Messages(store, context);
+    this.#origins = new Origins(store);
+    this.#hasOwnRules = Boolean(context.protocol.rules?.length);
+  }
+
+  keepCopy(pick: Pick, location: Location): boolean {
+    const entry = pick.inConflict ? undefined : this.#byContent.get(pick.content);
+    if (entry?.credential !== pick.credential) return false;
+    this.#addPlace(entry, location);
+    return true;
+  }
+
+  keep(read: Message, pick: Pick, location: Location, check: (message: Message) => Checked): Checked {
+    const { roster } = this.context.job;
+    const key = keyText(keyOf(read));
+    const hash = this.store.hash(key);
+    const earlier = this.store.index.find(hash, MAX_COMPARED + 1);
+    const { checked, identity, stored } = this.#authenticate(read, key, earlier, check);
+    const { message, evidence } = checked;
+    // Without a roster, unmarked messages are kept too, so that their conflicts are never called clean.
+    if (roster ? !evidence : message.attested === false) return checked;
+
+    const isContested = pick.inConflict || earlier.length > (stored ? 1 : 0);
+    let entry = this.#byIdentity.get(identity);
+    if (!entry) {
+      const hasRun = message.run !== '';
+      entry = {
+        head: [identity, evidence ?? null],
+        body: stored ? '' : this.#messages.bodyOf(message),
+        hashes: stored ? [] : [hash],
+        credential: pick.credential,
+        hasRun,
+        isJudged: isContested || this.#hasOwnRules,
+        isSettled: hasRun && stored !== undefined && this.#hasFinalView(stored),
+      };
+      if (stored || isContested) entry.hashes.push(this.store.hash(identity));
+      if (!stored && this.#hasOwnRules) entry.hashes.push(this.store.hash(senderText(message)));
+      this.#byIdentity.set(identity, entry);
+      if (stored) this.#kept.recalled++;
+    }
+    this.#byContent.set(pick.content, entry);
+    this.#addPlace(entry, location);
+    if (isContested) this.#kept.contested.add(key);
+    if (this.#hasOwnRules) {
+      this.#kept.speakers.add(senderText(message));
+      this.#kept.identities.add(identity);
+    }
+    if (!roster && evidence) this.#kept.senders.add(message.sender);
+    this.#kept.kinds.add(message.kind);
+    return checked;
+  }
+
+  /** Whether a message is authentic. The plan tells the reduce tasks, which then need not check it again. */
+  checkAhead(message: Message, check: (message: Message) => Checked): boolean {
+    const key = keyText(keyOf(message));
+    const earlier = this.store.index.find(this.store.hash(key), MAX_COMPARED + 1);
+    const { checked, identity } = this.#authenticate(message, key, earlier, check);
+    if (checked.evidence) this.plan.checked.set(identity, checked.evidence);
+    return checked.evidence !== undefined;
+  }
+
+  finish(): Kept {
+    const entries = [...this.#byIdentity.values()].filter(({ head }) => head.length > 2);
+    const texts = entries.map(({ head, body }) => `${JSON.stringify(head)}\n${body}`);
+    const bytes = Buffer.allocUnsafe(texts.reduce((total, text) => total + LENGTH_BYTES + Buffer.byteLength(text), 0));
+    const listings: number[] = [];
+    for (let index = 0, offset = 0; index < entries.length; index++) {
+      for (const hash of entries[index].hashes) listings.push(hash, offset);
+      const length = bytes.write(texts[index], offset + LENGTH_BYTES);
+      offset = bytes.writeUInt32LE(length, offset) + length;
+    }
+    const { storage } = this.context;
+    return {
+      ...this.#kept,
+      records: storage.keep(bytes),
+      listings: storage.keep(new Uint8Array(Uint32Array.from(listings).buffer)),
+    };
+  }
+
+  /** `stored` is the head of the state's own record of the message. */
+  #authenticate(
+    read: Message,
+    key: string,
+    earlier: number[],
+    check: (message: Message) => Checked,
+  ): { checked: Checked; identity: string; stored?: Head } {
+    const second = this.context.job.roster && secondReading(read);
+    const readings = second ? [read, second] : [read];
+    const identities = readings.map((message) => this.#messages.identityOf(message, key));
+    for (const [at, identity] of identities.entries()) {
+      const stored = earlier.length > 0 ? this.#find(identity, earlier) : undefined;
+      const evidence = stored?.[1] ?? this.plan.checked.get(identity);
+      if (stored || evidence) return { checked: { message: readings[at], evidence }, identity, stored };
+    }
+    const checked = check(read);
+    return { checked, identity: identities[checked.message === read ? 0 : 1] };
+  }
+
+  #find(identity: string, earlier: number[]): Head | undefined {
+    const { store } = this;
+    const others = earlier.length > MAX_COMPARED ? store.index.find(store.hash(identity), MAX_COMPARED) : [];
+    for (const { head } of this.#messages.recordsAt([...others, ...earlier])) if (head[0] === identity) return head;
+    return undefined;
+  }
+
+  #hasFinalView([, , ...places]: Head): boolean {
+    return places.some((origin, at) => at % 2 === 0 && isFinalView(this.#origins.get(origin)));
+  }
+
+  /** Notes a file that holds the message, if that can bear on a verdict now or later. */
+  #addPlace(entry: Entry, { file, line }: Location): void {
+    const { origin, isOpen, isFinalView, lines } = this.plan.files[file];
+    const settles = isFinalView && entry.hasRun;
+    const isFirst = entry.head.length === 2 && entry.body !== '';
+    if (entry.isSettled || !(isFirst || entry.isJudged || isOpen || settles)) return;
+    if (entry.head.at(-2) !== origin) entry.head.push(origin, lines?.[line - 1] ?? line);
+    entry.isSettled = settles;
+  }
+}
+
+/** `Context.keeperFor` for a thread, which opens the folder when it first needs it. */
+export function keepersIn(folder: string): NonNullable<Context['keeperFor']> {
+  let store: Store | undefined;
+  return (context, plan) => {
+    store ??= new Store(readFolder(folder), folder);
+    return new StoreKeeper(store, context, plan as Plan);
+  };
+}

@@ -1,0 +1,146 @@
+// Messages as a state holds them. A record's first line is its head. A second line holds the message, whatever its log
+// called the fields; without one, the record says only that the message was seen in more files.
+import type { Context } from '../../audit/job.js';
+import { recordFor } from '../../audit/proof.js';
+import { canonicalJson, digestOf } from '../../io/canonical.js';
+import { type Json, type JsonObject, parseJson } from '../../io/json.js';
+import { authenticate, type Checked, claimOf, type Evidence } from '../../protocols/authenticate.js';
+import { decodeSignature } from '../../protocols/encoding.js';
+import { keyOf, keyText, type Message } from '../../protocols/message.js';
+import { nativeProtocol } from '../../protocols/native/protocol.js';
+import { toText } from '../../system/bytes.js';
+import type { Store } from './store.js';
+
+const [OPEN_BRACKET, NEWLINE] = [0x5b, 0x0a];
+/** The list around a payload or a record. */
+const WRAPPER_DEPTH = 1;
+
+/** The places are pairs of an origin and a line. */
+export type Head = [identity: string, evidence: Evidence | null, ...places: number[]];
+
+type Text = string | null;
+type Body = [
+  run: string,
+  kind: string,
+  sender: string,
+  slot: string,
+  recipient: Text,
+  direct: 0 | 1,
+  signature: Text,
+  payload: Json,
+  cell?: Text,
+  record?: JsonObject,
+  digest?: string,
+];
+
+export interface MessageRecord {
+  address: number;
+  head: Head;
+  /** Empty in the record of a further sighting. */
+  body: Buffer;
+}
+
+/** What a message is listed under, besides its key, where rules compare all that a sender says in a run. */
+export const senderText = ({ run, sender }: Message): string => JSON.stringify([run, sender]);
+
+export class Messages {
+  readonly #keyDigests = new Map<string, string>();
+
+  constructor(
+    readonly store: Store,
+    readonly context: Pick<Context, 'job' | 'protocol'>,
+  ) {}
+
+  /**
+   * Equal for two messages exactly when one check serves both. It covers the sender's keys and the signed bytes, so
+   * nothing that was checked under another roster, or another version of a protocol, is taken on trust.
+   */
+  identityOf(message: Message, key: string = keyText(keyOf(message))): string {
+    const { job, protocol } = this.context;
+    const content = key + message.digest;
+    if (!job.roster || protocol.index) return this.store.digest(`${content} ${message.attested} ${message.cell}`);
+    const signature = toText(decodeSignature(message.signature ?? '') ?? new Uint8Array(), 'base64');
+    const signed = protocol === nativeProtocol ? undefined : claimOf(message, protocol)?.signedBytes;
+    const keys = this.#keysOf(message.sender);
+    return this.store.digest(`${content}${keys}${signature} ${signed ? toText(signed, 'base64') : ''}`);
+  }
+
+  bodyOf(message: Message): string {
+    const { protocol } = this.context;
+    const { run, kind, sender, slot, recipient, direct, signature, payload, cell, digest } = message;
+    const fields = JSON.stringify([run, kind, sender, slot, recipient, Number(direct), signature]).slice(0, -1);
+    const rest = [canonicalJson(payload)];
+    if (cell !== undefined || protocol !== nativeProtocol) rest.push(JSON.stringify(cell ?? null));
+    if (protocol !== nativeProtocol) rest.push(canonicalJson(recordFor(message, protocol)));
+    if (protocol.index) rest.push(JSON.stringify(digest));
+    return `${fields},${rest.join(',')}]`;
+  }
+
+  /** Stores a message that no index lists, and returns its address. */
+  append(message: Message, evidence: Evidence): number {
+    const head: Head = [this.identityOf({ ...message, attested: true }), evidence];
+    return this.store.log.append(Buffer.from(`${JSON.stringify(head)}\n${this.bodyOf(message)}`));
+  }
+
+  /** Undefined for a record of another sort, which shares a hash by chance. */
+  recordAt(address: number): MessageRecord | undefined {
+    const bytes = this.store.log.read(address);
+    if (bytes[0] !== OPEN_BRACKET) return undefined;
+    const newline = bytes.indexOf(NEWLINE);
+    return { address, head: JSON.parse(bytes.toString('utf8', 0, newline)), body: bytes.subarray(newline + 1) };
+  }
+
+  /** The messages that are listed under a hash, oldest first. */
+  *recordsAt(addresses: number[]): Generator<MessageRecord> {
+    for (const address of addresses) {
+      const record = this.recordAt(address);
+      if (record?.body.length) yield record;
+    }
+  }
+
+  /** The further sightings of a message. */
+  sightingsOf([identity]: Head): Head[] {
+    const records = this.store.index.find(this.store.hash(identity)).map((address) => this.recordAt(address));
+    return records.flatMap((record) => (record?.head[0] === identity && record.body.length === 0 ? [record.head] : []));
+  }
+
+  /** The message, and the evidence that it gives under today's roster and protocol. */
+  revive({ head: [identity, stored], body }: MessageRecord): Checked {
+    const { job, protocol } = this.context;
+    const [run, kind, sender, slot, recipient, direct, signature, payload, cell, record = {}, digest] = parseJson(
+      body.toString(),
+      WRAPPER_DEPTH,
+    ) as Body;
+    const message: Message = {
+      run,
+      kind,
+      sender,
+      slot,
+      recipient: recipient ?? undefined,
+      direct: direct === 1,
+      payload,
+      digest: digest ?? digestOf(payload),
+      cell: cell ?? undefined,
+      signature: signature ?? undefined,
+      attested: stored ? true : undefined,
+      event: undefined,
+      replayOf: run,
+      record,
+    };
+    const isStale = job.roster && !protocol.index && this.identityOf(message) !== identity;
+    return job.roster && isStale
+      ? authenticate(message, job.roster, protocol)
+      : { message, evidence: stored ?? undefined };
+  }
+
+  #keysOf(sender: string): string {
+    const known = this.#keyDigests.get(sender);
+    if (known) return known;
+    const keys = this.context.job.roster?.agents.get(sender);
+    if (!keys) return '';
+    const { publicKeys, hmacSha256 = new Uint8Array() } = keys;
+    const digest = this.store.digest(String([hmacSha256, ...publicKeys].map((key) => toText(key, 'base64'))));
+    this.#keyDigests.set(sender, digest);
+    return digest;
+  }
+}
