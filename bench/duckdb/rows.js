@@ -1,8 +1,11 @@
-import { DuckDBInstance } from '@duckdb/node-api';
+import { availableParallelism } from 'node:os';
 
-/** The rows of a query, run on one thread. */
+/** One, unless the script is given --all-cores. */
+export const threads = process.argv.includes('--all-cores') ? availableParallelism() : 1;
+
 export async function rowsOf(sql) {
-  const instance = await DuckDBInstance.create(':memory:', { threads: '1', preserve_insertion_order: 'false' });
-  const connection = await instance.connect();
+  const { DuckDBInstance } = await import('@duckdb/node-api');
+  const settings = { threads: String(threads), preserve_insertion_order: 'false' };
+  const connection = await (await DuckDBInstance.create(':memory:', settings)).connect();
   return (await connection.runAndReadAll(sql)).getRowObjectsJson();
 }

@@ -1,7 +1,12 @@
-// The whole `byzaudit audit` process against a whole DuckDB process, each on one thread, with the log in the page cache.
-// DuckDB compares payloads as text and, in the scans, checks no signature at all.
+// The whole `byzaudit audit` process against a whole DuckDB process, with the log in the page cache. Both get one thread, or
+// both all cores. DuckDB compares payloads as text and, in the scans, checks no signature at all.
 import assert from 'node:assert/strict';
+import { copyFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ed25519Pair, verifyEd25519 } from '../../src/protocols/primitives.js';
 import { type LogShape, type WrittenLog, writeSignedLog } from '../data/signed-log.js';
+import { broadcastStatement } from '../data/signers.js';
+import { writeRoster, writeTrace } from '../data/traces.js';
 import {
   byzauditCommand,
   type Command,
@@ -11,6 +16,7 @@ import {
   type Measurement,
   profileProcess,
   type Timing,
+  timeCall,
   timeContenders,
   timeProcess,
   withScratch,
@@ -21,6 +27,7 @@ const SCAN = ['--verify', 'conflicts'];
 const ONE_THREAD = ['--threads', '1'];
 const MEMORY_LIMIT_MB = 256;
 const START_UP_SAMPLES = 20;
+const [SIGNATURES, FAN_OUT] = [100_000, 23];
 
 type Key = { sender: string; slot: string };
 
@@ -67,11 +74,11 @@ function timeDuckDbScan(log: WrittenLog, { payloadKind }: LogShape): Promise<Tim
   });
 }
 
-function timeDuckDbVerify(log: WrittenLog): Timing {
+function timeDuckDbVerify(log: WrittenLog, flags: string[]): Timing {
   const distinct = `SELECT DISTINCT * FROM ${readJson(log, "payload: 'VARCHAR', signature: 'VARCHAR'")}`;
   const sql = `SELECT * EXCLUDE (payload), sha256(to_json(payload)::VARCHAR) AS digest FROM (${distinct})`;
-  const command = duckDbCommand('verify.js', log.rosterArguments[1], sql);
-  return timeProcess('DuckDB then node:crypto', command, (stdout) => named(JSON.parse(stdout)));
+  const command = duckDbCommand('verify.js', log.rosterArguments[1], sql, ...flags);
+  return timeProcess('DuckDB then sodium-native', command, (stdout) => named(JSON.parse(stdout)));
 }
 
 function gigabyteScan(fanOut: number, headline?: string): Comparison {
@@ -118,15 +125,65 @@ function styledScan([spelling, payloadKind, payloadBytes, order]: (typeof STYLES
   };
 }
 
+/** With default flags, so on all cores. */
 function fullAudit(fanOut: number, headline?: string): Comparison {
   return {
-    work: `audit, 25,000 signatures, fan-out ${fanOut}`,
+    work: `audit, 50,000 signatures, fan-out ${fanOut}, all cores`,
     target: 2,
     headline,
-    measure: onLog({ size: { messages: 25_000 * fanOut }, fanOut }, (log) => ({
-      ours: timeAudit(log, ONE_THREAD),
-      peers: [timeDuckDbVerify(log)],
+    measure: onLog({ size: { messages: 50_000 * fanOut }, fanOut }, (log) => ({
+      ours: timeAudit(log, []),
+      peers: [timeDuckDbVerify(log, ['--all-cores'])],
     })),
+  };
+}
+
+/** The time that libsodium takes for as many checks of statements that are ready in memory. It finds nothing. */
+function timeBareChecks(count: number, answer: unknown): Timing {
+  const { publicKey, sign } = ed25519Pair(new Uint8Array(32));
+  const statements = Array.from({ length: 1000 }, (_, slot) =>
+    Buffer.from(broadcastStatement('r1', 'vote', '1', slot, '0')),
+  );
+  const signatures = statements.map(sign);
+  const { name, ms } = timeCall('libsodium alone', () => {
+    assert.ok(statements.every((statement, at) => verifyEd25519(signatures[at], statement, publicKey)));
+  });
+  return { name, ms: (ms * count) / statements.length, answer };
+}
+
+const besideLibsodium: Comparison = {
+  work: 'audit, 100,000 signatures, fan-out 23, one thread',
+  target: 0.85,
+  measure: onLog({ size: { messages: SIGNATURES * FAN_OUT }, fanOut: FAN_OUT, payloadBytes: 38 }, (log) => {
+    const ours = timeAudit(log, ONE_THREAD);
+    return { ours, peers: [timeBareChecks(SIGNATURES, ours.answer)] };
+  }),
+};
+
+function replaysBesideLibsodium(fanOut: number): Comparison {
+  const shape = { events: SIGNATURES * (fanOut + 1), agents: fanOut + 1, fanOut, broadcast: true, signed: true };
+  return {
+    work: `audit, 100,000 signatures, fan-out ${fanOut}, one thread, and 3 replays that repeat them`,
+    target: 0.7,
+    measure: () =>
+      withScratch((folder) => {
+        const [roster, recording, ...replays] = ['roster.json', '0', '1', '2', '3'].map((name) => join(folder, name));
+        writeRoster(roster, shape);
+        writeTrace(recording, shape, 1);
+        for (const replay of replays) copyFileSync(recording, replay);
+        const command = byzauditCommand(
+          'audit',
+          recording,
+          '--roster',
+          roster,
+          '--json',
+          ...ONE_THREAD,
+          '--replay',
+          ...replays,
+        );
+        const ours = timeProcess('byzaudit', command, (stdout) => assert.equal(JSON.parse(stdout).verdict, 'clean'));
+        return { ours, peers: [timeBareChecks(SIGNATURES, ours.answer)] };
+      }),
   };
 }
 
@@ -166,6 +223,9 @@ export const comparisons: Comparison[] = [
   ...STYLES.map(styledScan),
   fullAudit(7, 'Check every signature'),
   fullAudit(100),
+  besideLibsodium,
+  replaysBesideLibsodium(6),
+  replaysBesideLibsodium(FAN_OUT),
   twoThreads('audit --verify conflicts, 2 GB, fan-out 100', { size: { bytes: 2e9 }, fanOut: 100 }, SCAN),
   twoThreads('audit, 50,000 signatures, fan-out 7', { size: { messages: 350_000 }, fanOut: 7 }, []),
   startUp(true),
