@@ -1,7 +1,7 @@
-// A batch is lines of output, and for each its origin: its offset, its line, and its members if they were counted.
+// A batch is lines of output, and for each its origin: its offset and its line.
 import { NEWLINE } from '../json/bytes';
 
-const ORIGIN_BYTES = 12;
+const ORIGIN_BYTES = 8;
 
 export let outputEnd: usize = 0;
 export let originsEnd: usize = 0;
@@ -24,11 +24,10 @@ export function startBatch(output: usize, origins: usize, maxLines: u32, address
 
 /** Ends the line that was written up to `end`, which came from the input at `from`. */
 // @ts-expect-error: decorator
-@inline export function addLine(end: usize, from: usize, line: u32, members: u32): void {
+@inline export function addLine(end: usize, from: usize, line: u32): void {
   store<u8>(end, NEWLINE);
   outputEnd = end + 1;
   store<u32>(originsEnd, <u32>from + addressToOffset);
   store<u32>(originsEnd, line, 4);
-  store<u32>(originsEnd, members, 8);
   originsEnd += ORIGIN_BYTES;
 }

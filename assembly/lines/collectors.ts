@@ -46,7 +46,7 @@ export function unwrapLines(collector: Collector, at: usize, end: usize, firstLi
       if (stream != firstStream) next = 0;
     }
     if (!next) break;
-    addLine(textEnd, at, firstLine + linesTaken, 0);
+    addLine(textEnd, at, firstLine + linesTaken);
     linesTaken += parts;
     at = next;
   }

@@ -6,7 +6,6 @@ export {
   cursor,
   findObjects,
   line,
-  members,
   objectLine,
   objectStart,
   openArrays,

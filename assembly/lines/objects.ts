@@ -40,8 +40,6 @@ export let openArrays: u32 = 0;
 /** Zero between objects. */
 export let objectStart: usize = 0;
 export let objectLine: u32 = 0;
-/** Of the last object, at any depth. */
-export let members: u32 = 0;
 
 /** Whether an unindented line that opens an object and goes on is always a record, and never part of another. */
 let linesAreRecords: bool = false;
@@ -66,11 +64,11 @@ export function findObjects(at: usize, stop: usize, end: usize): Stop {
     if (cursor >= stop || isBatchFull()) return Stop.Paused;
     if (load<u8>(cursor) != OPEN_BRACE) return Stop.Stray;
     objectLine = line;
-    depth = members = 0;
+    depth = 0;
     inString = isEscaped = 0;
     const result = continueObject(cursor, end);
     if (result != Stop.Paused) return result;
-    addLine(copyOnOneLine(objectStart, cursor - objectStart, outputEnd), objectStart, objectLine, members);
+    addLine(copyOnOneLine(objectStart, cursor - objectStart, outputEnd), objectStart, objectLine);
   }
   return Stop.Starved;
 }
@@ -103,7 +101,6 @@ function readToClose(end: usize): bool {
     const d = v128.load(at, 48);
     const strings = stringBits(bitsEqual(a, b, c, d, QUOTE), bitsEqual(a, b, c, d, BACKSLASH));
     const newlines = bitsEqual(a, b, c, d, NEWLINE);
-    const colons = bitsEqual(a, b, c, d, COLON) & ~strings;
     const brackets = bitsOf(isBracket(a), isBracket(b), isBracket(c), isBracket(d));
     for (let marks = (brackets & ~strings) | (newlines & strings); marks; marks &= marks - 1) {
       const mark = at + <usize>ctz(marks);
@@ -111,13 +108,11 @@ function readToClose(end: usize): bool {
       if (isDamaged || !depth) {
         const before = (marks & -marks) - 1;
         line += <u32>popcnt(newlines & before);
-        members += <u32>popcnt(colons & before);
         cursor = mark + usize(!isDamaged);
         return !isDamaged;
       }
     }
     line += <u32>popcnt(newlines);
-    members += <u32>popcnt(colons);
   }
   cursor = at;
   return false;

@@ -1,3 +1,3 @@
 // The compression and the run-length encoding of Parquet's pages.
 export { readRuns } from './runs';
-export { decompress } from '../snappy/decompress';
+export { decompress } from './snappy';

@@ -33,12 +33,12 @@ export function startEntries(start: usize, recentTable: usize): void {
   return entry;
 }
 
-/** Counts one more copy of an entry, unless its count is full. */
+/** Counts more copies of an entry, unless its count has no room for them. */
 // @ts-expect-error: decorator
-@inline export function addCopy(entry: usize): bool {
-  const copies = <u64>load<u16>(entry, KEY);
-  if (copies == COPIES_MASK) return false;
-  store<u16>(entry, <u16>(copies + 1), KEY);
+@inline export function addCopies(entry: usize, count: u32): bool {
+  const copies = <u64>load<u16>(entry, KEY) + count;
+  if (copies > COPIES_MASK) return false;
+  store<u16>(entry, <u16>copies, KEY);
   return true;
 }
 
@@ -51,7 +51,7 @@ export function startEntries(start: usize, recentTable: usize): void {
   const tag = <u32>(identity >> 32);
   const entry = load<usize>(slot, 4);
   if (load<u32>(slot) == tag && entry - entriesStart < entriesEnd - entriesStart) {
-    if (load<u64>(entry, CONTENT) == content && load<u64>(entry, CREDENTIAL) == credential && addCopy(entry))
+    if (load<u64>(entry, CONTENT) == content && load<u64>(entry, CREDENTIAL) == credential && addCopies(entry, 1))
       return entry;
   }
   store<u32>(slot, tag);

@@ -1,74 +1,58 @@
-// Walks the lines of a block.
+// Walks the lines of a block, and stops at one that it cannot use. The host then judges that line.
 import { NEWLINE, OPEN_BRACE, skipSpace } from '../json/bytes';
 import { forgetCapturedText } from './paths';
-import { addRecord, addRepeat, startRecords } from './record';
+import { addRepeat, takeRecord } from './record';
 import { forgetModel, readRepeat, setModel } from './repeats';
 import { readRecord } from './values';
 
 const BYTE_ORDER_MARK: u32 = 0xbfbbef;
 
-export let lineCount: u32 = 0;
-export let messageCount: u32 = 0;
-export let rejectedCount: u32 = 0;
+/** The index of the line at which the last call stopped. */
+export let nextLine: u32 = 0;
+/** Whether that line is no strict JSON object. Otherwise its fields are at fault, and it is surely rejected. */
+export let isMalformed = false;
 
-// The offset and line of each of the first rejected lines. The host reads them again to say why.
-let rejections: usize = 0;
-let rejectionCapacity: u32 = 0;
-
-export function startLines(rejectionList: usize, capacity: u32): void {
-  lineCount = messageCount = rejectedCount = 0;
-  rejections = rejectionList;
-  rejectionCapacity = capacity;
-  startRecords();
-}
-
-/** Counts a line as rejected. The host calls it for a line that is too long to hold. */
-export function rejectLine(offset: u32): void {
-  if (rejectedCount < rejectionCapacity) {
-    store<u32>(rejections + rejectedCount * 8, offset);
-    store<u32>(rejections + rejectedCount * 8, lineCount, 4);
-  }
-  rejectedCount++;
-  lineCount++;
-}
-
-/** Scans whole lines, the last of which ends in a newline just before `end`. `offset` is where they lie in the chunk. */
-export function scanLines(start: usize, end: usize, offset: u32): void {
+/**
+ * Scans whole lines, the last of which ends in a newline just before `end`, and returns the address of the first that it
+ * did not take. The first lies at `offset` in the chunk and has the index `line`. With `origins`, that index says where
+ * in the table of offsets and lines it is found.
+ */
+export function scanLines(start: usize, end: usize, offset: u32, line: u32, origins: usize): usize {
   forgetCapturedText();
   forgetModel();
-  for (let at = start; at < end;) at = scanLine(at, offset + <u32>(at - start));
-}
-
-function scanLine(line: usize, offset: u32): usize {
-  let next = readRepeat(line);
-  if (next && addRepeat(offset, lineCount)) return accept(next);
-
-  const start = skipSpace((load<u32>(line) & 0xffffff) == BYTE_ORDER_MARK ? line + 3 : line);
-  if (!next) {
-    forgetModel();
-    if (load<u8>(start) == NEWLINE) {
-      lineCount++;
-      return start + 1;
-    }
-    next = load<u8>(start) == OPEN_BRACE ? readRecord(start) : 0;
-    if (next) next = skipSpace(next) + 1;
-    if (next && load<u8>(next - 1) == NEWLINE) setModel(line, next);
-    else next = 0;
+  let at = start;
+  for (; at < end; line++) {
+    const origin = origins + 8 * line;
+    const next = scanLine(
+      at,
+      origins ? load<u32>(origin) : offset + <u32>(at - start),
+      origins ? load<u32>(origin, 4) : line,
+    );
+    if (!next) break;
+    at = next;
   }
-  if (next && addRecord(start, next - 1, offset, lineCount)) return accept(next);
-  rejectLine(offset);
-  return nextLine(start);
+  nextLine = line;
+  return at;
 }
 
 // @ts-expect-error: decorator
-@inline function accept(next: usize): usize {
-  messageCount++;
-  lineCount++;
-  return next;
-}
+@inline function scanLine(at: usize, offset: u32, line: u32): usize {
+  let next = readRepeat(at);
+  if (next && addRepeat(offset, line)) return next;
 
-function nextLine(at: usize): usize {
-  let newlines = 0;
-  for (; !newlines; at += 16) newlines = i8x16.bitmask(i8x16.eq(v128.load(at), i8x16.splat(<i8>NEWLINE)));
-  return at - 16 + ctz(newlines) + 1;
+  const start = skipSpace((load<u32>(at) & 0xffffff) == BYTE_ORDER_MARK ? at + 3 : at);
+  if (!next) {
+    forgetModel();
+    if (load<u8>(start) == NEWLINE) return start + 1;
+    next = load<u8>(start) == OPEN_BRACE ? readRecord(start) : 0;
+    if (next) next = skipSpace(next) + 1;
+    if (!next || load<u8>(next - 1) != NEWLINE) {
+      isMalformed = true;
+      return 0;
+    }
+    setModel(at, next);
+  }
+  if (takeRecord(start, next - 1, offset, line)) return next;
+  isMalformed = false;
+  return 0;
 }

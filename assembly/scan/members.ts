@@ -2,7 +2,7 @@
 // label) are kept with all that follows from them, and each label remembers which came next.
 import { COLON, QUOTE, skipSpace } from '../json/bytes';
 import { MIX_KEY_BYTES, expandKey, leadingBytes, scramble } from './hash';
-import { captureOf, childNode, isFieldNode, isLeafNode, mayVary } from './paths';
+import { ROOT, UNTRACKED, captureOf, childNode, isFieldNode, isLeafNode, mayVary } from './paths';
 import { readString } from './strings';
 
 export const MAX_NESTING = 512;
@@ -12,7 +12,9 @@ const LABEL = 0;
 export const MIX_KEY = 32;
 /** Two words: one bit chosen by the name's hash, and the bit of its node. */
 export const BITS = 64;
+/** The name's hash, with the bit `IS_TRACKED` if it leads to a field. It is never zero. */
 export const NAME_ID = 80;
+export const IS_TRACKED: u64 = 2;
 const PAST_LABEL = 88;
 export const LABEL_LENGTH = 92;
 const SCOPE = 96;
@@ -43,6 +45,8 @@ const NO_MEMBER = memory.data(MEMBER_BYTES, 64);
 const NAME = memory.data(16, 16);
 /** The first member of the last record. */
 export const FIRST_OF_RECORD = memory.data(4, 4);
+/** For each node that is a table's column, what a member keeps at `FIRST` and `FIRST_IN_ARRAY`. */
+const FIRST_OF_CELLS = memory.data(ROOT * 8, 16);
 
 let kept: usize = 0;
 let keptEnd: usize = 0;
@@ -52,6 +56,12 @@ export function startMembers(memberStore: usize): void {
   memory.fill(kept + KEPT_BYTES, 0, INDEX_BYTES);
   memory.fill(NO_MEMBER + LABEL, 0xff, MAX_LABEL_BYTES);
   store<usize>(FIRST_OF_RECORD, NO_MEMBER);
+  for (let at: usize = 0; at < <usize>ROOT * 8; at += 4) store<usize>(FIRST_OF_CELLS + at, NO_MEMBER);
+}
+
+/** Stands for the member whose value is a column's cell. Only its guesses may be used. */
+export function memberOfColumn(node: u32): usize {
+  return FIRST_OF_CELLS + node * 8 - FIRST;
 }
 
 /** Members point at each other, so they are dropped all at once, and only between records. */
@@ -107,7 +117,7 @@ function describe(member: usize, length: u32, scope: u32): usize {
   const node = childNode(scope & ~WANTED, v128.load(NAME));
   if (scope & WANTED) expandKey(id, member + MIX_KEY, MIX_KEY_BYTES);
   v128.store(member, i64x2((<u64>1) << (id >> 58), (<u64>1) << node), BITS);
-  store<u64>(member, id, NAME_ID);
+  store<u64>(member, node == UNTRACKED ? id & ~IS_TRACKED : id | IS_TRACKED, NAME_ID);
   store<u32>(member, length, LABEL_LENGTH);
   store<u32>(member, scope, SCOPE);
   store<u32>(member, node | (isFieldNode(node) ? WANTED : scope & WANTED), VALUE_SCOPE);

@@ -9,9 +9,13 @@ export const UNTRACKED: u32 = 0;
 const NODES = memory.data(ROOT * 32, 16);
 
 // A capture: the token of a node's value, the value's address, and its length if the next record may reuse it.
+// For a table's cell it also has the length of the bytes at that address, which are then not JSON, and their form.
 const CAPTURES = memory.data(ROOT * 32, 32);
 export const START = 16;
 export const REUSABLE_BYTES = 20;
+export const CELL_BYTES = 24;
+export const FORM = 28;
+export const CAPTURE_BYTES = 32;
 
 let nodeCount: u32 = 0;
 
@@ -57,5 +61,10 @@ export function isLeafNode(node: u32): bool {
 
 /** To be called when the text that the captures point at is overwritten. */
 export function forgetCapturedText(): void {
+  for (let node: u32 = 1; node <= nodeCount; node++) v128.store(captureOf(node), i64x2.splat(0), START);
+}
+
+/** The same where only the text inside a row's cells is overwritten. */
+export function forgetReusableText(): void {
   for (let node: u32 = 1; node <= nodeCount; node++) store<u32>(captureOf(node), 0, REUSABLE_BYTES);
 }

@@ -1,10 +1,11 @@
 // Checks the fields of the record last read, and adds its entry.
-import { addCopy, addEntry, countAsCopy, mergesCopies } from './entries';
+import { addCopies, addEntry, countAsCopy, mergesCopies } from './entries';
 import { FORWARDING_SHIFT, MARKED_INVALID, MARKED_VALID, SENDER_ONLY, UNMARKED } from './entry';
 import { Event, addEvent, eventsEnd, repeatEvent } from './events';
 import {
   Field,
   fieldStart,
+  isSelected,
   isText,
   resolveFields,
   resolveForwardedFields,
@@ -27,14 +28,23 @@ export const enum Credential {
 const MAX_FORWARDING_DEPTH: u32 = 15;
 const UNUSABLE_MARK: u64 = u64.MAX_VALUE;
 const LATEST_SENDER = memory.data(16, 16);
+/** The positions in a record's sum that follow those of the fields. */
+const SPELLING_TERM = 10;
+const CREDENTIAL_TERM = 11;
 
-let credentialKind = Credential.Signature;
+export let credentialKind = Credential.Signature;
 let needsEvent: bool = false;
 
 /** The last record's entry, if a repeat of it with another recipient is only one more copy. */
 let repeatableEntry: usize = 0;
 let eventsPerRepeat: u32 = 0;
 
+/** The token of the exact text of the next record's payload, if that is a cell with two readings; or else zero. */
+let spelling: usize = 0;
+
+export let messageCount: u32 = 0;
+/** How many records did not meet the conditions. */
+export let unselectedCount: u32 = 0;
 /** How many records of the chunk say that they are a send or a receive. */
 export let eventCount: u32 = 0;
 
@@ -44,12 +54,29 @@ export function setRules(credential: Credential, eventsAreNeeded: bool): void {
 }
 
 export function startRecords(): void {
-  eventCount = 0;
+  messageCount = unselectedCount = eventCount = 0;
+  repeatableEntry = spelling = 0;
   v128.store(LATEST_SENDER, tagged(0, ABSENT));
 }
 
-/** Adds the record whose text lies between `start` and `end`. Returns false if it cannot be used. */
-export function addRecord(start: usize, end: usize, offset: u32, line: u32): bool {
+export function setSpelling(token: usize): void {
+  spelling = token;
+}
+
+/** Adds the record whose text lies between `start` and `end`, if it is selected. False if it cannot be used. */
+// @ts-expect-error: decorator
+@inline export function takeRecord(start: usize, end: usize, offset: u32, line: u32): bool {
+  if (!isSelected()) {
+    repeatableEntry = 0;
+    unselectedCount++;
+    return true;
+  }
+  const isUsable = addRecord(start, end, offset, line);
+  messageCount += u32(isUsable);
+  return isUsable;
+}
+
+function addRecord(start: usize, end: usize, offset: u32, line: u32): bool {
   repeatableEntry = 0;
   const isForwarded = offset >> FORWARDING_SHIFT;
   if (isForwarded) resolveForwardedFields();
@@ -65,7 +92,9 @@ export function addRecord(start: usize, end: usize, offset: u32, line: u32): boo
   const message = i64x2.add(i64x2.add(term(Field.Kind), term(Field.Sender)), term(Field.Slot));
   let key = i64x2.add(message, term(Field.Run));
   if (isDirect) key = i64x2.add(key, term(Field.Recipient));
-  const content = finish(i64x2.add(key, mix(valueField(Field.Payload), Field.Payload)));
+  let sum = i64x2.add(key, mix(valueField(Field.Payload), Field.Payload));
+  if (spelling && !isForwarded) sum = i64x2.add(sum, cellTerms(credential));
+  const content = finish(sum);
   let entry = countAsCopy(content, credential);
   if (!entry) entry = addEntry(finish(key), content, credential, offset, line);
 
@@ -87,10 +116,28 @@ export function addRecord(start: usize, end: usize, offset: u32, line: u32): boo
   if (!repeatableEntry) return false;
   if (tagOf(valueField(Field.Recipient)) >= INTEGER + LONG_TEXT) return false;
   if (tagOf(textField(Field.Recipient)) == 0) return false;
-  if (!addCopy(repeatableEntry)) return false;
+  if (!addCopies(repeatableEntry, 1)) return false;
+  messageCount++;
   eventCount += eventsPerRepeat;
   if (eventsEnd) repeatEvent(offset, line);
   return true;
+}
+
+/** Counts rows that repeat the last one, which was itself a repeat. False if they must be added one by one. */
+export function addRepeats(count: u32): bool {
+  if (eventsEnd || !addCopies(repeatableEntry, count)) return false;
+  messageCount += count;
+  eventCount += count * eventsPerRepeat;
+  return true;
+}
+
+/**
+ * Which reading of a cell was meant is for the host to judge. So a cell is the same payload only as its exact copies,
+ * and with a roster only as those with its signature, which may cover either reading.
+ */
+function cellTerms(credential: u64): v128 {
+  const signature = tagged(credentialKind == Credential.LoggerMark ? 0 : credential, LONG_TEXT);
+  return i64x2.add(mix(v128.load(spelling), SPELLING_TERM), mix(signature, CREDENTIAL_TERM));
 }
 
 // @ts-expect-error: decorator

@@ -8,6 +8,7 @@ import {
   FIRST_IN_ARRAY,
   FIRST_OF_RECORD,
   IS_LEAF,
+  IS_TRACKED,
   LABEL_LENGTH,
   MAX_NESTING,
   MAY_VARY,
@@ -18,10 +19,11 @@ import {
   WANTED,
   hasLabelAt,
   makeRoomForMembers,
+  memberOfColumn,
   readMember,
 } from './members';
-import { REUSABLE_BYTES, ROOT, START, UNTRACKED, captureOf } from './paths';
-import { readLiteral } from './literals';
+import { REUSABLE_BYTES, ROOT, START, UNTRACKED, captureOf, isFieldNode } from './paths';
+import { readLiteral, skipNonFinite } from './literals';
 import { readAnyNumber, readPlainNumber } from './numbers';
 import { allowToVary, forgetModel, sameBytes } from './repeats';
 import { nameScratch } from './scratch';
@@ -48,6 +50,22 @@ let depth = 0;
   return readObject(at, ROOT, FIRST_OF_RECORD, 0);
 }
 
+/** Starts a record from a table's row, which has the given nodes. */
+// @ts-expect-error: decorator
+@inline export function startRow(nodes: u64): void {
+  presentNodes = nodes;
+}
+
+/** Reads the JSON in a cell as the value of a node. Returns the address after it, or 0. */
+export function readCellValue(at: usize, node: u32, isWanted: bool, into: usize): usize {
+  makeRoomForMembers();
+  forgetModel();
+  namesTop = nameScratch;
+  depth = 1;
+  const end = readValue(at, node | (isWanted || isFieldNode(node) ? WANTED : 0), memberOfColumn(node), FIRST, into);
+  return end ? skipSpace(end) : 0;
+}
+
 /** Reads the values that most lines are made of, without a call. Gives 0 for any other. */
 // @ts-expect-error: decorator
 @inline function readPlainValue(at: usize, into: usize): usize {
@@ -61,7 +79,10 @@ function readValue(at: usize, scope: u32, member: usize, first: usize, into: usi
   at = skipSpace(at);
   const byte = <i32>load<u8>(at);
   if (byte == QUOTE) return readString(at, (scope & WANTED) != 0, into);
-  if ((byte | 0x20) != OPEN_BRACE) return byte <= NINE ? readAnyNumber(at, into) : readLiteral(at, into);
+  if ((byte | 0x20) != OPEN_BRACE) {
+    const end = byte <= NINE ? readAnyNumber(at, into) : readLiteral(at, into);
+    return end || scope != UNTRACKED ? end : skipNonFinite(at);
+  }
   if (++depth > MAX_NESTING) return 0;
   at = byte == OPEN_BRACKET ? readArray(at, scope & WANTED, member, into) : readObject(at, scope, member + first, into);
   depth--;
@@ -124,17 +145,19 @@ function readObject(at: usize, scope: u32, guess: usize, into: usize): usize {
 
   namesTop = names;
   presentNodes |= i64x2.extract_lane(bits, 1);
-  if (<usize>popcnt(i64x2.extract_lane(bits, 0)) * 8 != namesEnd - names && hasRepeat(names, namesEnd)) return 0;
+  const mayRepeat = <usize>popcnt(i64x2.extract_lane(bits, 0)) * 8 != namesEnd - names;
+  if (mayRepeat && hasRepeat(names, namesEnd, scope & WANTED ? 1 : IS_TRACKED)) return 0;
   if (scope & WANTED) v128.store(into, tagged(scramble(sum), OBJECT));
   return at;
 }
 
-/** Looks for two equal ids, with a table laid out after them. No id is zero. */
-function hasRepeat(ids: usize, end: usize): bool {
+/** Looks for two equal ids among those with the bit `counts`, with a table laid out after them. */
+function hasRepeat(ids: usize, end: usize, counts: u64): bool {
   const mask = <usize>(u32.MAX_VALUE >> clz<u32>(<u32>(end - ids))) * 2 + 1;
   for (let at: usize = 0; at <= mask; at += 16) v128.store(end + at, i64x2.splat(0));
   for (; ids < end; ids += 8) {
     const id = load<u64>(ids);
+    if (!(id & counts)) continue;
     let slot = (<usize>id) & mask & ~7;
     for (; load<u64>(end + slot); slot = (slot + 8) & mask) if (load<u64>(end + slot) == id) return true;
     store<u64>(end + slot, id);

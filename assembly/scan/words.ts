@@ -20,8 +20,11 @@ export function setList(list: List, start: usize, end: usize): void {
 
 // @ts-expect-error: decorator
 @inline export function isListed(list: List, token: v128): bool {
-  const end = load<usize>(BOUNDS + list * 8, 4);
-  let at = load<usize>(BOUNDS + list * 8);
+  return isAmong(token, load<usize>(BOUNDS + list * 8), load<usize>(BOUNDS + list * 8, 4));
+}
+
+// @ts-expect-error: decorator
+@inline export function isAmong(token: v128, at: usize, end: usize): bool {
   while (at < end && !sameToken(v128.load(at), token)) at += 16;
   return at < end;
 }

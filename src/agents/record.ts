@@ -1,7 +1,7 @@
 import { InputError } from '../errors.js';
 import { digestOf, faithfulJson } from '../io/canonical.js';
 import { FIELDS, foldName } from '../io/fields.js';
-import { isJsonObject, type Json, type JsonObject, parseJson, parseValidJson } from '../io/json.js';
+import { isJsonObject, type Json, type JsonObject, parseJson, parseSoundRecord } from '../io/json.js';
 import type { Layout } from '../io/layout.js';
 import { MAX_LINE_BYTES } from '../io/limits.js';
 import { type Message, readMessage } from '../protocols/message.js';
@@ -58,7 +58,7 @@ export function formatRecord(record: object): string {
 
 /** A value as it would come back from a log. */
 export function copyJson(value: unknown): Json {
-  return parseValidJson(faithfulJson(value));
+  return parseSoundRecord(faithfulJson(value), [[]]);
 }
 
 /** Puts U+FFFD for each half of a character that was cut in two, since such text has no RFC 8785 form. */
@@ -72,7 +72,10 @@ export function wellFormed(value: unknown): unknown {
 /** Reads a record as the audit will read it from a log. The result shares nothing with the argument. */
 export function readRecord(record: unknown, layout: Layout): Message {
   if (typeof record === 'string') return readMessage(parseJson(record), layout);
-  return readMessage(isJsonObject(record) ? parseValidJson(formatRecord(record)) : ((record ?? null) as Json), layout);
+  return readMessage(
+    isJsonObject(record) ? parseSoundRecord(formatRecord(record), [[]]) : ((record ?? null) as Json),
+    layout,
+  );
 }
 
 /**

@@ -9,6 +9,7 @@ import { examineIndexed } from './indexed.js';
 import type { AuditOptions } from './job.js';
 import { ALL } from './listing.js';
 import { INCOMPLETE_KEY } from './notes.js';
+import { notesOnReading, refuseUnmatched, refuseUnseenSources } from './reading.js';
 import type { TraceOptions } from './replay/options.js';
 import { compareReplays, weighRecording } from './replay/traces.js';
 import type { AuditReport, BadSignature, Note } from './report.js';
@@ -16,7 +17,6 @@ import { messageAt } from './reread.js';
 import type { Steps } from './steps.js';
 import type { Input, LogFile } from './storage.js';
 import { auditTraces, type Session, sum } from './trace.js';
-import { refuseUnseenSources } from './unseen-sources.js';
 
 export interface AuditInputs {
   recording: Input[];
@@ -63,6 +63,7 @@ function* examineRecords(
   const recorded = traces.slice(0, recordings.length);
   const recordedChunks = recorded.flatMap(({ chunks }) => chunks);
   refuseUnseenSources(session, recordedChunks);
+  if (!session.history) refuseUnmatched(session, recordedChunks);
 
   const outcome: Outcome = { traces, replays: [], leads: [], notes: [] };
   if (replays.length > 0) yield* compareReplays(session, outcome, { recording: recordings[0], replays }, options);
@@ -79,6 +80,7 @@ function* examineRecords(
   }
 
   const chunks = traces.flatMap((trace) => trace.chunks);
+  outcome.notes.push(...notesOnReading(session, chunks));
   const badSignatures: BadSignature[] = [];
   for (const trace of traces) {
     for (const bad of listBadSignatures(session, trace, session.job.maxListed - badSignatures.length))

@@ -1,25 +1,25 @@
 // Lists the lines that could not be used, and those that carry a bad signature.
-import { ENTRY_WORDS, identityOf, positionOf, shortIdentityOf } from '../kernels/entry.js';
-import { type Location, locate } from './chunk.js';
+import { chunkIndexOf, type Location } from './chunk.js';
 import { byLocation, type FoundBadSignature } from './findings.js';
 import { firstItems } from './listing.js';
 import { scanChunk } from './map.js';
 import type { BadSignature, Place, RejectedLine } from './report.js';
-import { rejectionAt } from './reread.js';
+import { locationsIn } from './reread.js';
 import { type AuditedTrace, type ScannedChunk, type Session, sum } from './trace.js';
 
 export function placeOf({ files }: Session, { file, line }: Location): Place {
-  return { file: files[file].name, line: files[file].originalLines?.[line - 1] ?? line };
+  return { file: files[file].name, line: line };
 }
 
 export function listRejected(session: Session, chunks: ScannedChunk[]): RejectedLine[] {
   const listed: RejectedLine[] = [];
-  for (const { chunk, rejections } of chunks) {
-    for (let at = 0; at < rejections.length && listed.length < session.job.maxListed; at += 2) {
-      const location = locate(chunk, { offset: rejections[at], line: rejections[at + 1], forwards: 0 });
-      const file = session.files[chunk.file];
-      const cause = file.causes?.get(location.position) ?? rejectionAt(session, file, location);
-      listed.push({ ...placeOf(session, location), cause });
+  for (const { chunk, counts, rejections } of chunks) {
+    const maxRejections = Math.min(counts.rejected, session.job.maxListed - listed.length);
+    const options = { mergeCopies: true, events: false, maxRejections };
+    const explained =
+      rejections.length < maxRejections ? scanChunk(session, chunk, options).writer.rejections() : rejections;
+    for (const { line, cause } of explained.slice(0, maxRejections)) {
+      listed.push({ file: chunk.log.name, line: chunk.firstLine + line, cause });
     }
   }
   return listed;
@@ -41,16 +41,14 @@ function findCopies(
   const byIdentity = new Map(first.map((bad) => [bad.identity, bad]));
   const shortIdentities = new Set(first.map(({ identity }) => Number(BigInt.asIntN(32, identity))));
   const wanted = Math.min(limit, sum(first.map(({ copies }) => copies)));
-  const { file, position } = first[0].location;
+  const { location } = first[0];
   const lines: FoundBadSignature[] = [];
   for (const { chunk } of chunks) {
     if (lines.length === wanted) break;
-    if (chunk.file < file || (chunk.file === file && chunk.end <= position)) continue;
-    const { entries } = scanChunk(session, chunk, { mergeCopies: false, events: false }).partition(1);
-    const words = new Uint32Array(entries.buffer, entries.byteOffset, entries.length / 4);
-    for (let entry = 0; entry < words.length && lines.length < wanted; entry += ENTRY_WORDS) {
-      const bad = shortIdentities.has(shortIdentityOf(words, entry)) && byIdentity.get(identityOf(words, entry));
-      if (bad) lines.push({ ...bad, location: locate(chunk, positionOf(words, entry)) });
+    if (chunk.file < location.file || (chunk.file === location.file && chunk.index < chunkIndexOf(location))) continue;
+    for (const copy of locationsIn(session, chunk, (shortIdentity) => shortIdentities.has(shortIdentity))) {
+      const bad = byIdentity.get(copy.identity);
+      if (bad && lines.length < wanted) lines.push({ ...bad, location: copy.location });
     }
   }
   return lines;

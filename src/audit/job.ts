@@ -1,10 +1,9 @@
 import { InputError } from '../errors.js';
-import { FIELDS, type FieldMap } from '../io/fields.js';
-import { createLayout, forwardedLayout, type Layout } from '../io/layout.js';
-import type { ScanPlan } from '../kernels/scan-plan.js';
+import type { FieldMap } from '../io/fields.js';
+import { createLayout, type Layout, type ReadOptions } from '../io/layout.js';
 import type { ProtocolOptions } from '../protocols/choice.js';
 import { PROTOCOLS } from '../protocols/list.js';
-import { EVENT_WORDS, type Message, TRUTH_WORDS } from '../protocols/message.js';
+import type { Message } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';
 import { readKinds } from '../protocols/native/roster.js';
 import type { Protocol, ProtocolSettings } from '../protocols/protocol.js';
@@ -18,7 +17,11 @@ import type { Storage } from './storage.js';
 export const DEFAULT_MAX_LISTED = 10_000;
 
 /** The options that every way of auditing takes. */
-export interface AuditOptions extends TraceOptions, ProtocolSettings, Pick<ProtocolOptions, 'signedBytes'> {
+export interface AuditOptions
+  extends TraceOptions,
+    ReadOptions,
+    ProtocolSettings,
+    Pick<ProtocolOptions, 'signedBytes'> {
   /** Where the log keeps each field, such as `{ sender: 'from', slot: 'meta.height+meta.round' }`. */
   map?: FieldMap;
   /** Point-to-point kinds, besides the roster's. */
@@ -88,7 +91,15 @@ export function createJob(options: AuditOptions, { roster, protocol, module, has
   ) {
     throw new InputError(`${protocol.name} fixes what a message is, so it takes no --map, --direct or --replay`);
   }
+  if (readsItsOwn && (options.records ?? options.where) !== undefined) {
+    throw new InputError(`${protocol.name} finds its own messages, so it takes no --records or --where`);
+  }
+  if (options.maxDecompressed !== undefined && !(options.maxDecompressed > 0)) {
+    throw new InputError(`expected a size above 0 as the limit on decompression, got ${options.maxDecompressed}`);
+  }
   const layout = createLayout({
+    ...options,
+    signsJoined: roster !== undefined && protocol === nativeProtocol,
     map: { ...protocol.map, ...map },
     directKinds: [...(roster?.directKinds ?? []), ...readKinds(directKinds, 'directKinds')],
     relayKinds: roster?.relayKinds,
@@ -106,26 +117,5 @@ export function createJob(options: AuditOptions, { roster, protocol, module, has
     signaturesChecked: !roster ? 'none' : needsAll ? 'all' : verify,
     oneRun: options.oneRun === true,
     maxListed,
-  };
-}
-
-export function scanPlanOf({ secret, layout, roster, protocol }: Job): ScanPlan {
-  // Another protocol may sign any field, so only equal lines are known to be one claim.
-  const signed = protocol.name === nativeProtocol.name ? 'signature' : 'whole-line';
-  return {
-    secret,
-    fields: [layout, ...(layout.relayKinds.length > 0 ? [forwardedLayout(layout)] : [])].flatMap(({ parts }) =>
-      FIELDS.map((field) => parts[field]),
-    ),
-    lists: [
-      layout.directKinds,
-      layout.relayKinds,
-      EVENT_WORDS.send,
-      EVENT_WORDS.receive,
-      TRUTH_WORDS.true,
-      TRUTH_WORDS.false,
-    ],
-    credential: roster ? signed : 'logger-mark',
-    needsEvent: layout.needsEvent,
   };
 }

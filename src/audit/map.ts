@@ -1,18 +1,32 @@
-// The map step: the lines of one chunk become entries, partitioned by key.
-
-import { MAX_LINE_BYTES } from '../io/limits.js';
-import { type ScanCounts, Scanner, type ScanOptions } from '../kernels/scanner.js';
-import { isUtf8 } from '../system/bytes.js';
-import type { Chunk } from './chunk.js';
-import { type Context, scanPlanOf } from './job.js';
+// The map step: files are cut into chunks, and the records of each become entries, partitioned by key.
+import { InputError } from '../errors.js';
+import { EntryWriter, type Rejection, type WriterOptions } from '../io/entry-writer.js';
+import type { Stretch } from '../io/source.js';
+import { MAX_CHUNK_BYTES } from '../kernels/entry.js';
+import type { ScanCounts } from '../kernels/scanner.js';
+import { readMessage } from '../protocols/message.js';
+import { nativeProtocol } from '../protocols/native/protocol.js';
+import { type Chunk, openLog } from './chunk.js';
+import type { Context } from './job.js';
 import { type ChunkEvents, keepEvents } from './replay/stored-trace.js';
-import type { Extent, Storage } from './storage.js';
+import type { Batch, Steps } from './steps.js';
+import type { Extent, LogFile } from './storage.js';
+import type { ScannedChunk, Session } from './trace.js';
 
-const NEWLINE = 0x0a;
-/** Small enough to stay in the processor's cache between being read and being scanned. */
-const BLOCK_BYTES = 2 ** 18;
-/** A guess at how far the line that crosses an edge of the chunk reaches. */
-const EDGE_BYTES = 2 ** 13;
+const MIB = 2 ** 20;
+const MIN_CHUNK_BYTES = 4 * MIB;
+const CHUNK_GROWTH_BYTES = MIB / 8;
+/** The input per partition at which its table of keys stays in the processor's cache. */
+const PARTITION_BYTES = 8 * MIB;
+/** Checking signatures is slow enough that even small logs are worth sharing out. */
+const SIGNED_PARTITION_BYTES = MIB / 16;
+const SIGNED_PARTITIONS = 128;
+const MAX_PARTITIONS = 4096;
+const SECONDS_PER_BYTE = 0.4e-9;
+/** A chunk is scanned again where the report lists more of its rejected lines than this. */
+const REJECTIONS_EXPLAINED = 100;
+/** How often all wrong guesses are corrected at once. After that only the first is, so that no work is wasted. */
+const HOPEFUL_ROUNDS = 2;
 
 export interface MapTask {
   type: 'map';
@@ -21,10 +35,12 @@ export interface MapTask {
   events: boolean;
 }
 
-export interface MapResult {
-  counts: ScanCounts;
-  /** The offset and the line of each of the first rejected lines, in pairs. */
-  rejections: Uint32Array;
+export interface MapResult extends Omit<Stretch, 'lines'> {
+  counts: ScanCounts & { lines: number; rejected: number };
+  /** The first rejected lines. */
+  rejections: Rejection[];
+  /** The heading of a table's last cell, if that may be cut short. */
+  doubtedCell: string | undefined;
   entries: Extent;
   /** The byte of `entries` at which each partition ends. */
   ends: Uint32Array;
@@ -32,78 +48,147 @@ export interface MapResult {
 }
 
 export function mapChunk(context: Context, { chunk, partitions, events }: MapTask): MapResult {
-  const scanner = scanChunk(context, chunk, { mergeCopies: true, events });
+  const maxRejections = Math.min(REJECTIONS_EXPLAINED, context.job.maxListed);
+  const { writer, began, next, lines } = scanChunk(context, chunk, { mergeCopies: true, events, maxRejections });
+  const { scanner, rejected, doubtedCell } = writer;
+  const counts = scanner.counts();
+  const rejections = writer.rejections();
   const { entries, ends } = scanner.partition(partitions);
   return {
-    counts: scanner.counts(),
-    rejections: scanner.rejections().slice(),
+    began,
+    next,
+    counts: { ...counts, unselected: counts.unselected + writer.unselected, lines, rejected },
+    rejections,
+    doubtedCell,
     entries: context.storage.keep(entries),
     ends: ends.slice(),
-    events: events ? keepEvents(context, scanner.events(), scanner.counts().messages) : undefined,
+    events: events ? keepEvents(context, scanner.events(), counts.messages) : undefined,
   };
 }
 
-/** A scanner that has seen every line of the chunk. */
+/** Gives a writer that has seen every record of the chunk. */
 export function scanChunk(
-  { job, storage }: Context,
+  context: Context,
   chunk: Chunk,
-  options: Pick<ScanOptions, 'mergeCopies' | 'events'>,
-): Scanner {
-  const scanner = new Scanner(scanPlanOf(job), {
-    ...options,
-    chunkBytes: chunk.end - chunk.start,
-    bufferBytes: Math.min(MAX_LINE_BYTES, chunk.fileSize - chunk.start) + 1,
-    maxRejections: job.maxListed,
+  options: Pick<WriterOptions, 'mergeCopies' | 'events' | 'maxRejections'>,
+): Stretch & { writer: EntryWriter } {
+  const { secret, layout, roster, protocol } = context.job;
+  const { log, format } = openLog(context, chunk.log);
+  // Another protocol may sign any field, so only equal lines are known to be one claim.
+  const signed = protocol.name === nativeProtocol.name ? 'signature' : 'whole-line';
+  const check: WriterOptions['check'] = (record) => readMessage(record, layout);
+  const writer = new EntryWriter(log, { ...options, secret, credential: roster ? signed : 'logger-mark', check });
+  if (!chunk.failure) return { writer, ...format.scan(log, chunk, writer) };
+  writer.start({ maxRecords: 0, bufferBytes: 0 });
+  writer.reject(chunk.failure.line, chunk.failure.cause);
+  return { writer, began: { position: 0 }, next: { position: 0 }, lines: 0 };
+}
+
+/** The map step alone. The chunks come in the order of the files and of their lines. */
+export function* scanTrace(session: Session, files: LogFile[], events: boolean): Steps<ScannedChunk[]> {
+  const bytes = files.reduce((total, { size }) => total + size, 0);
+  // Every partition reads from every chunk, so the number of chunks grows only as the root of the input.
+  const evenShare = Math.max(MIN_CHUNK_BYTES, Math.ceil(Math.sqrt(bytes * CHUNK_GROWTH_BYTES)));
+  const chunkBytes = Math.min(evenShare, session.maxChunkBytes, MAX_CHUNK_BYTES / 8);
+  const wanted = new Set(files);
+  const chunks: Chunk[] = session.files.flatMap((file, index) =>
+    wanted.has(file) ? (file.chunks ?? chunksOf(session, index, chunkBytes)) : [],
+  );
+  const partitions = partitionsFor(
+    session,
+    chunks.reduce((total, { weight }) => total + weight, 0),
+  );
+  const results = new Array<MapResult>(chunks.length);
+  for (let round = 0, pending = [...chunks.keys()]; pending.length > 0; round++) {
+    const weights = pending.map((at) => chunks[at].weight);
+    const batch: Batch<MapTask> = {
+      count: pending.length,
+      task: (index) => ({ type: 'map', chunk: chunks[pending[index]], partitions, events }),
+      collect(index, result) {
+        results[pending[index]] = result;
+      },
+      seconds: weights.reduce((total, weight) => total + weight, 0) * SECONDS_PER_BYTE,
+      progress: { label: 'Scanning', unit: 'bytes', weights },
+    };
+    yield batch;
+    pending = correctGuesses(chunks, results, round < HOPEFUL_ROUNDS);
+    if (pending.length === 0) pending = leaveUnfinished(session, chunks, results);
+  }
+  return numberLines(session, chunks, results);
+}
+
+function chunksOf(session: Session, file: number, chunkBytes: number): Chunk[] {
+  const { damage, chunks: _, ...stored } = session.files[file];
+  const { log, format } = openLog(session, stored);
+  const failed = (cause: string, line = 1): Omit<Chunk, 'file' | 'index' | 'log'> => ({
+    start: 0,
+    end: 0,
+    shape: undefined,
+    weight: 1,
+    failure: { cause, line: line - 1 },
   });
-  const { buffer } = scanner;
-  let position = chunk.start === 0 ? 0 : nextLineStart(storage, chunk, chunk.start - 1, buffer);
-  while (position < chunk.end) {
-    const length = readLines(storage, chunk, position, buffer);
-    if (length > 0) {
-      spoilInvalidLines(buffer.subarray(0, length));
-      scanner.scan(length, position - chunk.start);
-      position += length;
-    } else {
-      scanner.reject(position - chunk.start);
-      position = nextLineStart(storage, chunk, position + MAX_LINE_BYTES, buffer);
+  let pieces: ReturnType<typeof failed>[];
+  try {
+    pieces = format.split(log, chunkBytes);
+  } catch (error) {
+    // One with a cause is the system's, and no fault of the file.
+    if (!(error instanceof InputError) || error.cause) throw error;
+    pieces = [failed(error.message, (error as { line?: number }).line)];
+  }
+  return [...pieces, ...(damage ? [failed(damage)] : [])].map((piece, index) => ({
+    ...piece,
+    file,
+    index,
+    log: stored,
+  }));
+}
+
+/** Tells each chunk where the one before it stopped. Returns those that had guessed otherwise. */
+function correctGuesses(chunks: Chunk[], results: MapResult[], isHopeful: boolean): number[] {
+  const wrong: number[] = [];
+  let stop = { position: 0 } as Stretch['next'];
+  for (const [at, chunk] of chunks.entries()) {
+    const { began, next } = results[at];
+    const isRight =
+      chunk.index === 0 || chunk.failure || (began.position === stop.position && began.state === stop.state);
+    // A record that runs through a whole chunk leaves it nothing to read.
+    const isSkipped = !isRight && stop.position >= chunk.end;
+    if (!isRight) chunks[at] = { ...chunk, resume: stop };
+    if (!isRight && wrong.push(at) && !isHopeful && !isSkipped) break;
+    if (!isSkipped) stop = next;
+  }
+  return wrong;
+}
+
+/** In a file that has grown since it was opened, a record that the end cuts was still being written. */
+function leaveUnfinished(session: Session, chunks: Chunk[], results: MapResult[]): number[] {
+  return [...chunks.keys()].filter((at) => {
+    const chunk = chunks[at];
+    const reachesEnd = results[at].next.position >= chunk.log.size && results[at].began.position < chunk.log.size;
+    if (chunk.failure || chunk.log.isGrowing || !reachesEnd || !session.hasGrown?.(chunk.file)) return false;
+    for (let later = at; chunks[later]?.file === chunk.file; later++) {
+      chunks[later] = { ...chunks[later], log: { ...chunk.log, isGrowing: true } };
     }
-  }
-  return scanner;
+    return true;
+  });
 }
 
-/** The position after the first newline from `position` on, or the chunk's end if no line starts before it. */
-function nextLineStart(storage: Storage, chunk: Chunk, position: number, buffer: Uint8Array): number {
-  for (let at = position; at < chunk.end; at += EDGE_BYTES) {
-    const block = buffer.subarray(0, Math.min(EDGE_BYTES, chunk.end - at));
-    storage.read(chunk.source, at, block);
-    const newline = block.indexOf(NEWLINE);
-    if (newline >= 0) return at + newline + 1;
-  }
-  return chunk.end;
+function partitionsFor({ job, maxChunkBytes }: Session, bytes: number): number {
+  const forMemory = bytes / Math.min(PARTITION_BYTES, maxChunkBytes);
+  const forThreads =
+    job.signaturesChecked === 'all' || job.state ? Math.min(SIGNED_PARTITIONS, bytes / SIGNED_PARTITION_BYTES) : 0;
+  return Math.min(MAX_PARTITIONS, Math.ceil(Math.max(forMemory, forThreads)));
 }
 
-/** Reads whole lines of the chunk, each with its newline. Returns their length, or 0 if the first is too long. */
-function readLines(storage: Storage, chunk: Chunk, position: number, buffer: Uint8Array): number {
-  const inChunk = chunk.end - position;
-  const inFile = chunk.fileSize - position;
-  let filled = 0;
-  for (let wanted = Math.min(BLOCK_BYTES, inChunk + EDGE_BYTES); filled < buffer.length; wanted *= 2) {
-    const end = Math.min(wanted, inFile, buffer.length);
-    storage.read(chunk.source, position + filled, buffer.subarray(filled, end));
-    filled = end;
-    if (filled === inFile && filled < buffer.length) buffer[filled++] = NEWLINE;
-    const block = buffer.subarray(0, filled);
-    const length = block.indexOf(NEWLINE, inChunk - 1) + 1 || block.lastIndexOf(NEWLINE) + 1;
-    if (length > 0) return length;
-  }
-  return 0;
-}
-
-/** The scanner takes any byte past ASCII on trust, so a line that is not UTF-8 is given a start that it rejects. */
-function spoilInvalidLines(block: Uint8Array): void {
-  if (isUtf8(block)) return;
-  for (let start = 0, end = 0; start < block.length; start = end + 1) {
-    end = block.indexOf(NEWLINE, start);
-    if (!isUtf8(block.subarray(start, end))) block[start] = 0;
-  }
+/** Leaves the chunks with their files, so that a location finds its chunk and a later scan guesses nothing. */
+function numberLines({ files }: Session, chunks: Chunk[], results: MapResult[]): ScannedChunk[] {
+  let nextLine = 1;
+  return chunks.map((scanned, at) => {
+    const chunk = Object.assign(scanned, { firstLine: scanned.index === 0 ? 1 : nextLine });
+    nextLine = chunk.firstLine + results[at].counts.lines;
+    const file = files[chunk.file];
+    file.chunks ??= [];
+    file.chunks[chunk.index] = chunk;
+    return { ...results[at], chunk };
+  });
 }

@@ -1,6 +1,6 @@
 // The reduce step: the entries of one partition become findings. All copies of a message meet here, those of the
 // replays too, so each signature is checked once.
-import { Grouping, type Pick } from '../kernels/grouping.js';
+import type { Pick } from '../kernels/grouping.js';
 import { type Checked, failureOf } from '../protocols/authenticate.js';
 import { keyOf, keyText, type Message } from '../protocols/message.js';
 import { forgedSender } from '../protocols/native/forwarding.js';
@@ -23,7 +23,8 @@ import type { Keeper } from './history.js';
 import type { Context } from './job.js';
 import { extend } from './listing.js';
 import { evidenceOf } from './offences.js';
-import { messageAt } from './reread.js';
+import { groupingOf, pickingOf } from './picks.js';
+import { messageIn } from './reread.js';
 import type { Extent } from './storage.js';
 import { type Witness, Witnesses, witnessOf } from './witnesses.js';
 
@@ -79,21 +80,14 @@ class Examiner {
 
   examineTrace(segments: Segment[]): Findings {
     const { context, task } = this;
-    const grouping = new Grouping(
-      segments.map(({ chunk, entries: { source, start, length } }) => ({
-        file: chunk.file,
-        bytes: length,
-        read: (offset, into) => context.storage.read(source, start + offset, into),
-      })),
-    );
+    const grouping = groupingOf(context, segments);
     const findings = emptyFindings();
     [this.#findings, this.#conflicts] = [findings, new Map()];
-    const perFile = this.#hasOwnRules || this.#keeper !== undefined;
-    for (const pick of grouping.picks({ everyMessage: task.everyMessage || perFile, perFile })) {
+    for (const pick of grouping.picks(pickingOf(context, task))) {
       if (!pick.inConflict && this.#authentic?.get(pick.credential) === pick.content) continue;
       const { chunk } = segments[pick.segment];
       if (this.#keeper?.keepCopy(pick, locate(chunk, pick))) continue;
-      const message = messageAt(context, { source: chunk.source, size: chunk.fileSize }, locate(chunk, pick));
+      const message = messageIn(context, chunk, locate(chunk, pick));
       if (context.examines?.(message) ?? true) this.#examine(message, chunk, pick);
     }
     for (const witnesses of this.#conflicts.values()) this.#conclude(witnesses);
@@ -113,9 +107,7 @@ class Examiner {
     }
     const isForging = evidence === 'proven' && this.#examineForwarding(message, location);
     if (evidence && !isForging && message.cell === undefined) this.#authentic?.set(pick.credential, pick.content);
-    // The scanner takes the cells of 5 and "5" for one payload. Only their signatures tell them apart.
-    if (pick.inConflict || (roster && evidence && message.cell !== undefined))
-      this.#addWitness(checked, location, chunk);
+    if (pick.inConflict) this.#addWitness(checked, location, chunk);
     // With a roster a bad signature is told as such, and no rule needs to see it.
     if (this.#hasOwnRules && (evidence || !roster)) {
       const { bySender } = this.#findings;
@@ -155,7 +147,7 @@ class Examiner {
     const { pair, standing } = best;
     if ('evidence' in standing && standing.evidence === 'proven') {
       const sides = (pair as Required<Witness>[]).map(({ chunk, location }) =>
-        this.#checker.check(messageAt(context, { source: chunk.source, size: chunk.fileSize }, location)),
+        this.#checker.check(messageIn(context, chunk, location)),
       );
       standing.evidence = evidenceOf(context, equivocation.name, sides);
     }

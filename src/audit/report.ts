@@ -69,9 +69,16 @@ export interface Note {
     | 'roster-incomplete'
     | 'protocol'
     | 'files-skipped'
+    | 'file-grew'
+    | 'records-unselected'
+    | 'event-unknown'
     | 'last-row-unended'
     | 'leads-not-weighed';
   text: string;
+  /** With `files-skipped`, every file and folder that was left out. */
+  files?: string[];
+  /** With `records-unselected`, how many. */
+  count?: number;
 }
 
 export interface AuditReport {

@@ -1,44 +1,45 @@
-// Reads single lines again, with the general reader. Nobody is accused on the scanner's word alone.
+// Reads records again, with the general reader. Nobody is accused on the scanner's word alone.
 import { InputError } from '../errors.js';
-import { type Json, JsonError, parseJson, parseValidJson } from '../io/json.js';
+import type { LoggedRecord } from '../io/formats/format.js';
+import type { Json } from '../io/json.js';
 import { forwardedLayout, type Layout } from '../io/layout.js';
-import { MAX_LINE_BYTES } from '../io/limits.js';
+import { ENTRY_WORDS, identityOf, isSenderEntry, positionOf, shortIdentityOf } from '../kernels/entry.js';
 import { type Message, readMessage } from '../protocols/message.js';
-import type { Location } from './chunk.js';
+import { type Chunk, chunkIndexOf, type Location, locate, type NumberedChunk, offsetOf, openLog } from './chunk.js';
+import { gatheredRecord } from './gather.js';
 import type { Context } from './job.js';
-import type { Source, Storage } from './storage.js';
+import { scanChunk } from './map.js';
+import type { LogFile } from './storage.js';
 
-const NEWLINE = 0x0a;
-const FIRST_GUESS_BYTES = 1024;
+const MAX_READ_AHEAD = 2 ** 16;
 
-const decoder = new TextDecoder('utf-8', { fatal: true });
-let buffer = new Uint8Array(FIRST_GUESS_BYTES);
-
-/** A file, as far as reading it goes. */
-export interface Readable {
-  source: Source;
-  size: number;
+/** The chunk that each context read last, and for a format that reads in bulk the records from `first` on. */
+interface Latest extends ReturnType<typeof openLog> {
+  chunk: Chunk;
+  ahead?: { first: number; count: number; recordAt(index: number): LoggedRecord };
 }
 
-function lineAt(storage: Storage, { source, size }: Readable, position: number): Uint8Array {
-  for (let wanted = FIRST_GUESS_BYTES; ; wanted *= 8) {
-    const length = Math.min(wanted, size - position, MAX_LINE_BYTES + 1);
-    if (length > buffer.length) buffer = new Uint8Array(length);
-    const block = buffer.subarray(0, length);
-    storage.read(source, position, block);
-    const newline = block.indexOf(NEWLINE);
-    if (newline >= 0) return block.subarray(0, newline);
-    if (length > MAX_LINE_BYTES) throw new InputError(`longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MiB`);
-    if (length === size - position) return block;
-  }
-}
+const latest = new WeakMap<Context, Latest>();
 
-function textOf(line: Uint8Array): string {
-  try {
-    return decoder.decode(line);
-  } catch {
-    throw new InputError('not UTF-8 text');
+function recordAt(context: Context, chunk: Chunk, offset: number): LoggedRecord {
+  const gathered = chunk.gathered && gatheredRecord(context, chunk.gathered, offset);
+  if (gathered) return gathered;
+  let open = latest.get(context);
+  if (open?.chunk !== chunk) {
+    open =
+      open?.chunk.log === chunk.log
+        ? { log: open.log, format: open.format, chunk }
+        : { ...openLog(context, chunk.log), chunk };
+    latest.set(context, open);
   }
+  const { log, format, ahead } = open;
+  if (!format.readsInBulk) return format.read(log, chunk, [offset])(0);
+  if (ahead && offset >= ahead.first && offset < ahead.first + ahead.count) return ahead.recordAt(offset - ahead.first);
+  // Whoever reads on through a chunk gets ever more at once.
+  const count = ahead && offset > ahead.first ? Math.min(16 * ahead.count, MAX_READ_AHEAD) : 1;
+  const offsets = Array.from({ length: count }, (_, index) => offset + index);
+  open.ahead = { first: offset, count, recordAt: format.read(log, chunk, offsets) };
+  return open.ahead.recordAt(0);
 }
 
 function unwrap(record: Json, layout: Layout, forwards: number): Message {
@@ -46,28 +47,56 @@ function unwrap(record: Json, layout: Layout, forwards: number): Message {
   return forwards === 0 ? message : unwrap(message.payload, forwardedLayout(layout), forwards - 1);
 }
 
-/** The message that the scanner accepted at a location. */
-export function messageAt({ job, storage }: Context, file: Readable, location: Location): Message {
-  const line = lineAt(storage, file, location.position);
+/** The message that the scanner accepted at a location in a chunk. */
+export function messageIn(context: Context, chunk: Chunk, location: Location): Message {
   try {
-    return unwrap(parseValidJson(textOf(line)), job.layout, location.forwards);
+    const { record, cell } = recordAt(context, chunk, offsetOf(location));
+    const message = unwrap(record, context.job.layout, location.forwards);
+    if (location.forwards === 0) message.cell = cell;
+    return message;
   } catch (cause) {
-    throw changedLine(location, cause);
+    if (!(cause instanceof InputError)) throw cause;
+    throw new InputError(`line ${location.line} of ${chunk.log.name} changed while it was being audited`, { cause });
   }
 }
 
-/** Why the scanner rejected the line at a location. */
-export function rejectionAt({ job, storage }: Context, file: Readable, location: Location): string {
-  try {
-    readMessage(parseJson(textOf(lineAt(storage, file, location.position))), job.layout);
-  } catch (error) {
-    if (error instanceof JsonError) return `not valid JSON: ${error.problem} at column ${error.column}`;
-    if (error instanceof InputError) return error.message;
-    throw error;
-  }
-  throw changedLine(location, undefined);
+/** The same for a file that has been scanned. */
+export function messageAt(context: Context, { chunks = [] }: LogFile, location: Location): Message {
+  return messageIn(context, chunks[chunkIndexOf(location)], location);
 }
 
-function changedLine({ line }: Location, cause: unknown): InputError {
-  return new InputError(`line ${line} of a log changed while it was being audited`, { cause });
+/** Scans a chunk again for every record, copies included. `wants` sees the low half of each one's identity. */
+export function locationsIn(
+  context: Context,
+  chunk: NumberedChunk,
+  wants: (shortIdentity: number, line: number) => boolean,
+): { location: Location; identity: bigint }[] {
+  const { writer } = scanChunk(context, chunk, { mergeCopies: false, events: false, maxRejections: 0 });
+  const { entries } = writer.scanner.partition(1);
+  const words = new Uint32Array(entries.buffer, entries.byteOffset, entries.length / 4);
+  const found = [];
+  for (let entry = 0; entry < words.length; entry += ENTRY_WORDS) {
+    const position = positionOf(words, entry);
+    if (isSenderEntry(words, entry) || !wants(shortIdentityOf(words, entry), chunk.firstLine + position.line)) continue;
+    found.push({ location: locate(chunk, position), identity: identityOf(words, entry) });
+  }
+  return found;
+}
+
+/** The records within `radius` lines of one, and no more than that many on either side of it. */
+export function locationsAround(
+  context: Context,
+  { chunks = [] }: LogFile,
+  centre: Location,
+  radius: number,
+): Location[] {
+  const isNear = (_: number, line: number): boolean => Math.abs(line - centre.line) <= radius;
+  const index = chunkIndexOf(centre);
+  const near = chunks
+    .filter((chunk, at) => Math.abs(at - index) <= radius && chunk.firstLine <= centre.line + radius)
+    .filter((chunk) => (chunks[chunk.index + 1]?.firstLine ?? Number.POSITIVE_INFINITY) >= centre.line - radius)
+    .flatMap((chunk) => locationsIn(context, chunk, isNear).map(({ location }) => location))
+    .filter(({ forwards }) => forwards === 0);
+  const middle = near.findIndex(({ position }) => position === centre.position);
+  return near.slice(Math.max(0, middle - radius), middle + radius + 1);
 }

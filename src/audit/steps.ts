@@ -1,5 +1,7 @@
 // An audit is a generator of batches of tasks. Whoever drives it decides where they run: here, on threads or on a
 // cluster.
+import type { Gathered } from './chunk.js';
+import { type GatherTask, gather, listPicks, type PickTask } from './gather.js';
 import { type IndexTask, runIndexTask } from './indexed.js';
 import type { Context } from './job.js';
 import { type MapResult, type MapTask, mapChunk } from './map.js';
@@ -7,12 +9,16 @@ import { type ReduceResult, type ReduceTask, reducePartition } from './reduce.js
 import { runTraceTask } from './replay/compare.js';
 import type { TraceTask } from './replay/tasks.js';
 
-export type Task = MapTask | ReduceTask | IndexTask | TraceTask;
+export type Task = MapTask | PickTask | GatherTask | ReduceTask | IndexTask | TraceTask;
 export type TaskResult<T extends Task = Task> = T extends MapTask
   ? MapResult
-  : T extends ReduceTask
-    ? ReduceResult
-    : unknown;
+  : T extends PickTask
+    ? Uint32Array
+    : T extends GatherTask
+      ? Gathered
+      : T extends ReduceTask
+        ? ReduceResult
+        : unknown;
 
 /** Tasks that may run in any order, and at once. */
 export interface Batch<T extends Task = Task> {
@@ -31,6 +37,8 @@ export type Steps<Outcome> = Generator<Batch, Outcome, void>;
 export function runTask(context: Context, task: Task): TaskResult {
   if (task.type === 'trace') return runTraceTask(context, task);
   if (task.type === 'map') return mapChunk(context, task);
+  if (task.type === 'pick') return listPicks(context, task);
+  if (task.type === 'gather') return gather(context, task);
   return task.type === 'reduce' ? reducePartition(context, task) : runIndexTask(context, task);
 }
 

@@ -1,15 +1,9 @@
-/** Bytes in memory, in a named file, or in an open one. It is plain data, so it can be sent to a thread. */
-export type Source = { bytes: Uint8Array } | { path: string } | { fd: number } | PackedSource;
-
-/** Blocks in an open file, some of them compressed. */
-export interface PackedSource {
-  fd: number;
-  /** Where each block starts in the file, and where the last one ends. */
-  bounds: Float64Array;
-}
+import type { FolderFields } from '../io/fields.js';
+import type { Stored } from '../io/source.js';
+import type { NumberedChunk } from './chunk.js';
 
 export interface Extent {
-  source: Source;
+  source: Stored;
   start: number;
   length: number;
 }
@@ -17,20 +11,28 @@ export interface Extent {
 /** All the I/O that an audit does. */
 export interface Storage {
   /** Fills `into` from `position`, or throws. */
-  read(source: Source, position: number, into: Uint8Array): void;
+  read(source: Stored, position: number, into: Uint8Array): void;
   /** Keeps a copy of the pieces, end to end, until the audit ends. */
   keep(...pieces: Uint8Array[]): Extent;
 }
 
-/** A log as JSON Lines, whatever it was written in. */
-export interface LogFile {
+/** A log's bytes, after gzip and UTF-16, and what says how to read them. It is plain data. */
+export interface StoredLog {
   name: string;
-  source: Source;
+  source: Stored;
   size: number;
-  /** The line of the original file that each line came from, where the two differ. */
-  originalLines?: Uint32Array;
-  /** Why the original could not be read, by the position of each line that stands in for such a part. */
-  causes?: Map<number, string>;
+  /** JSON Lines unless given. */
+  format?: string;
+  fields?: FolderFields;
+  /** A record that the end cuts is left unread. */
+  isGrowing?: boolean;
+}
+
+export interface LogFile extends StoredLog {
+  /** Why the rest of the file cannot be read. */
+  damage?: string;
+  /** Set by its first scan. */
+  chunks?: NumberedChunk[];
 }
 
 /** A file or a folder of them, as the user named it. */

@@ -1,27 +1,19 @@
 // Audits traces, each a recording or a replay, by a map over their chunks and a reduce over their partitions.
-import { ENTRY_BYTES, MAX_CHUNK_BYTES } from '../kernels/entry.js';
+
+import { ENTRY_BYTES } from '../kernels/entry.js';
 import type { Archive } from './archive.js';
-import { type Chunk, chunksOf, type NumberedChunk } from './chunk.js';
+import type { NumberedChunk } from './chunk.js';
 import { emptyFindings, type Findings, type Limits, mergeTraces } from './findings.js';
+import { gatherPicks } from './gather.js';
 import type { History } from './history.js';
 import type { Context } from './job.js';
-import type { MapResult, MapTask } from './map.js';
+import { type MapResult, scanTrace } from './map.js';
 import { applyOwnRules } from './own-rules.js';
 import type { ReduceResult, ReduceTask, Segment } from './reduce.js';
 import type { Batch, Steps } from './steps.js';
 import type { LogFile } from './storage.js';
 import { findWholeTraces } from './whole-traces.js';
 
-const MIB = 2 ** 20;
-const MIN_CHUNK_BYTES = 4 * MIB;
-const CHUNK_GROWTH_BYTES = MIB / 8;
-/** The input per partition at which its table of keys stays in the processor's cache. */
-const PARTITION_BYTES = 8 * MIB;
-/** Checking signatures is slow enough that even small logs are worth sharing out. */
-const SIGNED_PARTITION_BYTES = MIB / 16;
-const SIGNED_PARTITIONS = 128;
-const MAX_PARTITIONS = 4096;
-const SECONDS_PER_BYTE = 0.4e-9;
 const SECONDS_PER_ENTRY = 10e-9;
 const SECONDS_PER_SIGNATURE = 50e-6;
 
@@ -33,6 +25,8 @@ export interface Session extends Context {
   /** Earlier audits' messages, for a protocol with an index. This audit adds its own. */
   archive?: Archive;
   history?: History;
+  /** Whether bytes were appended to a file since it was opened. */
+  hasGrown?(file: number): boolean;
 }
 
 export interface ScannedChunk extends MapResult {
@@ -100,48 +94,14 @@ function* reduceTraces(
     seconds: sum(weights) * (settings.everyMessage ? SECONDS_PER_SIGNATURE : SECONDS_PER_ENTRY),
     progress: { label: settings.everyMessage ? 'Checking signatures' : 'Comparing', unit: 'items', weights },
   };
+  yield* gatherPicks(
+    session,
+    chunks.map(({ chunk }) => chunk),
+    batch,
+  );
   yield batch;
   for (const findings of found.values()) applyOwnRules(session, findings, settings.boundaries, settings.limits);
   return found;
-}
-
-/** The map step alone. */
-export function* scanTrace(session: Session, files: LogFile[], events: boolean): Steps<ScannedChunk[]> {
-  const bytes = sum(files.map(({ size }) => size));
-  // Every partition reads from every chunk, so the number of chunks grows only as the root of the input.
-  const evenShare = Math.max(MIN_CHUNK_BYTES, Math.ceil(Math.sqrt(bytes * CHUNK_GROWTH_BYTES)));
-  const chunkBytes = Math.min(evenShare, session.maxChunkBytes, MAX_CHUNK_BYTES / 4);
-  const wanted = new Set(files);
-  const chunks = session.files.flatMap((file, index) => (wanted.has(file) ? chunksOf(file, index, chunkBytes) : []));
-  const partitions = partitionsFor(session, bytes);
-  const results = new Array<MapResult>(chunks.length);
-  const batch: Batch<MapTask> = {
-    count: chunks.length,
-    task: (index) => ({ type: 'map', chunk: chunks[index], partitions, events }),
-    collect(index, result) {
-      results[index] = result;
-    },
-    seconds: bytes * SECONDS_PER_BYTE,
-    progress: { label: 'Scanning', unit: 'bytes', weights: chunks.map(({ start, end }) => end - start) },
-  };
-  yield batch;
-  return numberLines(chunks, results);
-}
-
-function partitionsFor({ job, maxChunkBytes }: Session, bytes: number): number {
-  const forMemory = bytes / Math.min(PARTITION_BYTES, maxChunkBytes);
-  const forThreads =
-    job.signaturesChecked === 'all' || job.state ? Math.min(SIGNED_PARTITIONS, bytes / SIGNED_PARTITION_BYTES) : 0;
-  return Math.min(MAX_PARTITIONS, Math.ceil(Math.max(forMemory, forThreads)));
-}
-
-function numberLines(chunks: Chunk[], results: MapResult[]): ScannedChunk[] {
-  let nextLine = 1;
-  return chunks.map((chunk, index) => {
-    const firstLine = chunk.start === 0 ? 1 : nextLine;
-    nextLine = firstLine + results[index].counts.lines;
-    return { ...results[index], chunk: { ...chunk, firstLine } };
-  });
 }
 
 function segmentsOf(traces: ScannedChunk[][], partition: number): Segment[] {

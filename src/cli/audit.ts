@@ -3,15 +3,15 @@ import { DEFAULT_MAX_LISTED } from '../audit/job.js';
 import type { Proof } from '../audit/proof.js';
 import type { AuditReport } from '../audit/report.js';
 import { parseFieldMap } from '../io/fields.js';
-import { STANDARD_INPUT } from '../io/logs/open.js';
+import { STANDARD_INPUT } from '../io/folder.js';
 import { rejectionLines, renderAuditText } from '../report/audit-text.js';
 import { paintFor, printable, printableJsonPieces } from '../report/terminal.js';
-import { auditFiles, type FileAuditOptions, type LocalAuditOptions } from '../runtime/audit-files.js';
+import { AUDIT_FORMATS, auditFiles, type FileAuditOptions, type LocalAuditOptions } from '../runtime/audit-files.js';
 import { addProofs } from '../runtime/proof-files.js';
 import { refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { addContinuingOptions, type ContinuingFlags, print } from './continuing.js';
-import { addFormatOptions } from './format-options.js';
+import { addReadOptions } from './format-options.js';
 import { byteSize, commaList, kindList, wholeNumber } from './options.js';
 import { PAGE_OUTPUT, PROOFS_OUTPUT } from './outputs.js';
 import { startProgress } from './progress.js';
@@ -69,7 +69,10 @@ export function register(program: Command): void {
     .option('--scratch <folder>', 'where to partition (default: the temporary folder)')
     .option('--queue <url>', 'run on the workers of this Redis or Valkey server')
     .option('--store <folder>', 'the folder shared with those workers');
-  addFormatOptions(addContinuingOptions(command)).addHelpText('after', HELP).action(run);
+  addReadOptions(addContinuingOptions(command), AUDIT_FORMATS)
+    .option('--text-cells', 'read the text in a table’s cells as text, even where it spells JSON')
+    .addHelpText('after', HELP)
+    .action(run);
 }
 
 async function run(logs: string[], flags: Flags, command: Command): Promise<void> {
@@ -116,6 +119,7 @@ function optionsOf(flags: Flags): LocalAuditOptions {
   return {
     ...flags,
     replays: flags.replay,
+    exclude: [flags.proofs, flags.html],
     map: parseFieldMap(flags.map ?? []),
     directKinds: flags.direct,
     memoryBytes: flags.memory,

@@ -1,4 +1,9 @@
-import type { Json, JsonObject } from './json.js';
+// JSON documents that hold many records: a protocol's own, or those whose array --records names.
+import { faithfulJson } from './canonical.js';
+import { isJsonObject, type Json, JsonError, type JsonObject, parseJson, withoutFlaws } from './json.js';
+import { type Layout, pathsRead } from './layout.js';
+import { MAX_NESTING } from './limits.js';
+import { elementsIn, isOtherText, isSelected } from './selection.js';
 
 export interface RecordSink {
   /** A record under our own field names, or its JSON text. `origin`, an object of the document, gives its line. */
@@ -11,4 +16,123 @@ export interface Decoder {
   decode(document: Json, sink: RecordSink): void;
   /** Whether a line that is no JSON belongs in such files, and holds no record. */
   ignores?(text: string): boolean;
+  /** It judges NaN, repeated names and the like itself, record by record. */
+  judgesFlaws?: boolean;
+}
+
+/** Takes what a document holds. Lines count from the document's first, which is 0. */
+export interface DocumentSink {
+  record(json: string, line: number): void;
+  reject(line: number, cause: string): void;
+}
+
+const SURROGATE_ESCAPE = /\\u[dD]/;
+const STRING_OR_MARK = /"[^"\\]*(?:\\.[^"\\]*)*"|[{\r]/g;
+
+export function describeJsonError({ problem, column }: JsonError): string {
+  return `not valid JSON: ${problem} at column ${column}`;
+}
+
+/** Reads the elements of the array that --records names. */
+export function arrayDecoder(layout: Layout): Decoder {
+  const { selection } = layout;
+  const paths = pathsRead(layout);
+  const outermost = new Set(paths.map(([name]) => name));
+  const conditions = selection.where.flatMap(({ part }) => part);
+  return {
+    judgesFlaws: true,
+    ignores: (text) => isOtherText(text, selection),
+    decode(document, sink) {
+      for (const [record, origin] of elementsIn(document, selection, {}, (name) => outermost.has(name))) {
+        try {
+          const isRead = !isJsonObject(record) || conditions.length === 0 || isSelected(record, selection);
+          sink.record(faithfulJson(withoutFlaws(record, isRead ? paths : conditions)), origin);
+        } catch (error) {
+          if (!(error instanceof JsonError)) throw error;
+          sink.reject(describeJsonError(error), origin);
+        }
+      }
+    },
+  };
+}
+
+/** Lists the objects in the order in which they open. Returns how many members they have, or NaN for what is inexact. */
+function listObjects(value: Json, objects: JsonObject[], depth = 0): number {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER ? Number.NaN : 0;
+  if (!Array.isArray(value) && !isJsonObject(value)) return 0;
+  if (depth === MAX_NESTING) return Number.NaN;
+  const inner = Array.isArray(value) ? value : Object.values(value);
+  let members = 0;
+  if (!Array.isArray(value)) {
+    objects.push(value);
+    members = inner.length;
+  }
+  for (const member of inner) if (typeof member !== 'string') members += listObjects(member, objects, depth + 1);
+  return members;
+}
+
+/** No fewer than the members that the text has. */
+function countNames(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf(':'); at >= 0; at = text.indexOf(':', at + 1)) {
+    const before = text.charCodeAt(at - 1);
+    if (before === 0x22 || (before <= 0x20 && text.slice(0, at).trimEnd().endsWith('"'))) count++;
+  }
+  return count;
+}
+
+/** `JSON.parse` is several times faster than the general reader. A repeated name shows as fewer members than written. */
+function parseDocument(
+  text: string,
+  keepsFlaws: boolean | undefined,
+): { value?: Json; objects: JsonObject[]; error?: JsonError } {
+  let objects: JsonObject[] = [];
+  try {
+    const value = JSON.parse(text);
+    const hasSurrogate = text.includes('\ud800') || (text.includes('\\') && SURROGATE_ESCAPE.test(text));
+    if (listObjects(value, objects) === countNames(text) && !hasSurrogate) return { value, objects };
+  } catch {
+    // The general reader says where and why.
+  }
+  let value: Json | undefined;
+  let error: JsonError | undefined;
+  try {
+    value = parseJson(text.replaceAll('\r', '\n'), { keepsFlaws, keepsArrays: true });
+  } catch (thrown) {
+    if (!(thrown instanceof JsonError)) throw thrown;
+    [value, error] = [thrown.partial, thrown];
+  }
+  objects = [];
+  listObjects(value ?? null, objects);
+  return { value, objects, error };
+}
+
+function linesOf(text: string, objects: JsonObject[]): Map<JsonObject | undefined, number> {
+  const lines = new Map<JsonObject | undefined, number>();
+  let [line, opened] = [0, 0];
+  for (const [mark] of text.matchAll(STRING_OR_MARK)) {
+    if (mark === '\r') line++;
+    else if (mark === '{' && opened < objects.length) lines.set(objects[opened++], line);
+  }
+  return lines;
+}
+
+/**
+ * Decodes one document. What precedes a cut or other damage still counts. With `hasLines`, each carriage return in the
+ * text stands for a newline of the file.
+ */
+export function decodeDocument(text: string, hasLines: boolean, decoder: Decoder, sink: DocumentSink): void {
+  const trimmed = text.trim();
+  if (trimmed === '' || (trimmed[0] !== '{' && decoder.ignores?.(trimmed))) return;
+  const { value, objects, error } = parseDocument(text, decoder.judgesFlaws);
+  const lines = hasLines && text.includes('\r') ? linesOf(text, objects) : undefined;
+  if (value !== undefined) {
+    decoder.decode(value, {
+      record: (record, origin) =>
+        sink.record(typeof record === 'string' ? record : faithfulJson(record), lines?.get(origin) ?? 0),
+      // What the start of a broken document lacks is explained by the break.
+      reject: (cause, origin) => error || sink.reject(lines?.get(origin) ?? 0, cause),
+    });
+  }
+  if (error) sink.reject(hasLines ? error.line - 1 : 0, describeJsonError(error));
 }

@@ -1,5 +1,5 @@
 import { InputError } from '../errors.js';
-import { isJsonObject, type Json, type JsonObject } from './json.js';
+import { isJsonObject, type Json, type JsonObject, setMember } from './json.js';
 
 /** The fields of a record, in the order in which the scanner numbers them. */
 export const FIELDS = [
@@ -91,3 +91,26 @@ export function locateFields(map: FieldMap): Record<Field, Part[]> {
   }
   return parts;
 }
+
+/** What the folders above a file say, such as `{ run: 'r1' }`. */
+export type FolderFields = Record<string, string>;
+
+/** Gives a record its folders' value for each of the parts that it lacks. */
+export function fillFromFolders(record: JsonObject, parts: Part[], fields: FolderFields): void {
+  for (const part of parts) {
+    const value = partValue(fields, part);
+    if (value === undefined || (partValue(record, part) ?? null) !== null) continue;
+    const path = part.find((one) => partValue(record, [one]) === null) ?? part[part.length - 1];
+    const parent = path.length > 1 ? partValue(record, [path.slice(0, -1)]) : record;
+    setMember(parent as JsonObject, path[path.length - 1], value);
+  }
+}
+
+/** The parts of a joined field as its text. */
+export function joinParts(texts: string[], escapes: boolean): string {
+  return (escapes ? texts.map((text) => text.replace(/[/\\]/g, '\\$&')) : texts).join('/');
+}
+
+/** The spellings of the two events and of `signature_valid`, in lower case. */
+export const EVENT_WORDS = { send: ['send', 'sent'], receive: ['receive', 'received', 'recv'] };
+export const TRUTH_WORDS = { true: ['true', '1'], false: ['false', '0'] };

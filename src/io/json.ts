@@ -66,9 +66,6 @@ export function parseJson(text: string, options: ParseOptions | number = {}): Js
   return value;
 }
 
-/** Until the map step is replaced. */
-export const parseValidJson = (text: string): Json => parseSoundRecord(text, [[]]);
-
 /** Reads documents that were saved one after another. */
 export function parseDocuments(text: string): Json[] {
   const reader = new JsonReader(text, { keepsArrays: true });

@@ -60,28 +60,32 @@ export function isOtherText(line: string, { where }: Selection): boolean {
 }
 
 /**
- * The records of a document. Each has the fields around it, and `inherited`, where it lacks its own. A document without
- * the array is itself the record. `keeps` may limit the fields that are handed down.
+ * The records of a document, each with the element that it was made from. It has the fields around it, and `inherited`,
+ * where it lacks its own. A document without the array is itself the record. `keeps` limits what is handed down.
  */
-export function recordsIn(
+export function elementsIn(
   document: Json,
   { records = [] }: Selection,
-  inherited: JsonObject = {},
-  keeps: (name: string) => boolean = () => true,
-): Json[] {
-  function descend(value: Json, path: Path, around: JsonObject): Json[] {
+  inherited: JsonObject,
+  keeps: (name: string) => boolean,
+): [record: Json, element?: JsonObject][] {
+  function descend(value: Json, path: Path, around: JsonObject): [Json, JsonObject?][] {
     if (Array.isArray(value) && path.length < records.length)
       return value.flatMap((element) => descend(element, path, around));
-    if (!isJsonObject(value)) return [value];
+    if (!isJsonObject(value)) return [[value]];
     const [name, ...rest] = path;
     const own = Object.entries(value).filter(([other, member]) => member !== null || !Object.hasOwn(around, other));
-    if (name === undefined || !Object.hasOwn(value, name)) return [{ ...around, ...Object.fromEntries(own) }];
+    if (name === undefined || !Object.hasOwn(value, name)) return [[{ ...around, ...Object.fromEntries(own) }, value]];
     const handedDown = own.filter(([other]) => keeps(other) && (other !== name || isJsonObject(value[name])));
     // A parent stays reachable by its own name too, as in --map run=state.id.
     const outer = handedDown.map(([other, member]) => [other, other === name ? without(member, rest) : member]);
     return descend(value[name] ?? [], rest, { ...around, ...Object.fromEntries(outer) });
   }
   return descend(document, records, inherited);
+}
+
+export function recordsIn(document: Json, selection: Selection, inherited: JsonObject = {}): Json[] {
+  return elementsIn(document, selection, inherited, () => true).map(([record]) => record);
 }
 
 function without(value: Json, [name, ...rest]: Path): Json {

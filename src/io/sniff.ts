@@ -125,5 +125,5 @@ function isTable(source: Source, lines: string[], records: number, isHeader: IsH
   const { header, headerLine, delimiter, hasWantedHeader } = findTable(source, isHeader);
   if (records > 0)
     return hasWantedHeader && lines.slice(headerLine).filter((line) => line.includes(delimiter)).length > 2;
-  return hasWantedHeader || (header.length > 2 && !/[{\0]/.test(header.join()));
+  return hasWantedHeader || (header.length > 2 && !lines.some((line) => /\{"[^"]|\0/.test(line)));
 }

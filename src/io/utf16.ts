@@ -1,12 +1,13 @@
 import { StringDecoder } from 'node:string_decoder';
 import { Damage, type Pieces } from './content.js';
 
-const LONE_SURROGATE = /\p{Cs}/gu;
+const NOT_UTF8 = Uint8Array.of(0xff);
 
-/** A lone surrogate becomes a zero, which JSON refuses. U+FFFD would pass for what the sender wrote. */
-function encode(text: string): Buffer {
+/** UTF-8, in which a lone surrogate becomes a byte that readers refuse. U+FFFD would pass for what the sender wrote. */
+export function toUtf8(text: string): Uint8Array {
   const bytes = Buffer.from(text);
-  return bytes.includes('\uFFFD') ? Buffer.from(text.replace(LONE_SURROGATE, '\0')) : bytes;
+  if (!bytes.includes('\uFFFD')) return bytes;
+  return Buffer.concat(text.split(/\p{Cs}/u).flatMap((piece) => [NOT_UTF8, Buffer.from(piece)]).slice(1));
 }
 
 /** UTF-8 from UTF-16, whose byte-order mark is kept. */
@@ -17,7 +18,7 @@ export async function* fromUtf16(pieces: Pieces, isBigEndian: boolean): AsyncGen
     const bytes = Buffer.concat([odd, piece]);
     const units = bytes.subarray(0, bytes.length - (bytes.length % 2));
     odd = bytes.subarray(units.length);
-    yield encode(decoder.write(isBigEndian ? units.swap16() : units));
+    yield toUtf8(decoder.write(isBigEndian ? units.swap16() : units));
   }
   if (odd.length > 0 || decoder.end() !== '') throw new Damage('the UTF-16 text is cut short');
 }

@@ -4,6 +4,7 @@ export const ENTRY_BYTES = 32;
 export const ENTRY_WORDS = ENTRY_BYTES / 4;
 
 const [CONTENT, CREDENTIAL, OFFSET, LINE] = [2, 4, 6, 7];
+const SENDER_ONLY = 3;
 const FORWARDING_SHIFT = 28;
 
 /** An entry's offset leaves this many bits for the position in a chunk. */
@@ -21,6 +22,11 @@ export interface ChunkPosition {
 export function positionOf(words: Uint32Array, entry: number): ChunkPosition {
   const offset = words[entry + OFFSET];
   return { offset: offset % MAX_CHUNK_BYTES, line: words[entry + LINE], forwards: offset >>> FORWARDING_SHIFT };
+}
+
+/** Such an entry is no message, and only says that its sender exists. */
+export function isSenderEntry(words: Uint32Array, entry: number): boolean {
+  return words[entry + CREDENTIAL] === SENDER_ONLY && words[entry + CREDENTIAL + 1] === 0;
 }
 
 /** The low half of `identityOf`, which costs no allocation. */

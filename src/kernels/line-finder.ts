@@ -5,8 +5,8 @@ const MAX_BATCH_LINES = 4096;
 /** What the kernels read past the end of their input, and write past the end of their output. */
 export const PADDING_BYTES = 64;
 
-/** The words of a line's origin: its offset in the span, its line from 0, and its members or 0 if not counted. */
-export const ORIGIN_WORDS = 3;
+/** The words of a line's origin: its offset in the span, and its line from 0. */
+export const ORIGIN_WORDS = 2;
 
 /** JSON records, each on a line that ends in a newline. The views are valid until the next batch is made. */
 export interface Lines {
@@ -14,7 +14,7 @@ export interface Lines {
   origins: Uint32Array;
 }
 
-type Variable = 'cursor' | 'line' | 'members' | 'objectLine' | 'objectStart' | 'openArrays';
+type Variable = 'cursor' | 'line' | 'objectLine' | 'objectStart' | 'openArrays';
 
 /** The exports of assembly/lines. */
 interface LineKernels

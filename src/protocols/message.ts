@@ -1,10 +1,9 @@
 import { InputError } from '../errors.js';
 import { digestOf } from '../io/canonical.js';
-import type { Field, Part } from '../io/fields.js';
+import { EVENT_WORDS, type Field, joinParts, partValue, TRUTH_WORDS } from '../io/fields.js';
+import { describeMissingField } from '../io/hints.js';
 import { isJsonObject, type Json, type JsonObject } from '../io/json.js';
 import type { Layout } from '../io/layout.js';
-import { describeMissingField } from '../io/missing-field.js';
-import { CELL_MEMBER } from './cell-readings.js';
 
 /** One line of a log, under our own field names. */
 export interface LogRecord {
@@ -54,10 +53,6 @@ export interface Message {
   record: JsonObject;
 }
 
-/** The spellings of the two events and of `signature_valid`, in lower case. */
-export const EVENT_WORDS = { send: ['send', 'sent'], receive: ['receive', 'received', 'recv'] };
-export const TRUTH_WORDS = { true: ['true', '1'], false: ['false', '0'] };
-
 export function keyOf({ run, kind, sender, slot, recipient, direct }: Message): MessageKey {
   return direct ? { run, kind, sender, slot, recipient } : { run, kind, sender, slot };
 }
@@ -99,7 +94,7 @@ export function readMessage(record: Json, layout: Layout): Message {
     direct,
     payload,
     digest: digestOf(payload),
-    cell: typeof record[CELL_MEMBER] === 'string' ? record[CELL_MEMBER] : undefined,
+    cell: undefined,
     signature: typeof signature === 'string' ? signature : undefined,
     attested: readAttestation(value('signature_valid')),
     event,
@@ -108,22 +103,12 @@ export function readMessage(record: Json, layout: Layout): Message {
   };
 }
 
-/** The value at the first of a part's paths that the record has. */
-export function partValue(record: JsonObject, part: Part): Json | undefined {
-  for (const path of part) {
-    let value: Json | undefined = record;
-    for (const name of path) value = isJsonObject(value) && Object.hasOwn(value, name) ? value[name] : undefined;
-    if (value !== undefined) return value;
-  }
-  return undefined;
-}
-
 function fieldValue(record: JsonObject, field: Field, layout: Layout): Json | undefined {
   const parts = layout.parts[field];
   if (parts.length < 2) return parts.length === 0 ? undefined : partValue(record, parts[0]);
   const texts = parts.map((part) => asText(partValue(record, part), part[0].join('.')));
   const absent = texts.indexOf(undefined);
-  if (absent < 0) return texts.join('/');
+  if (absent < 0) return joinParts(texts as string[], layout.escapesParts);
   if (texts.every((text) => text === undefined)) return undefined;
   throw new InputError(`missing field "${parts[absent][0].join('.')}", a part of the ${field}`);
 }

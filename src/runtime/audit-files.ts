@@ -1,12 +1,14 @@
-import { type Stats, statSync } from 'node:fs';
 import { type AuditInputs, auditSteps } from '../audit/audit.js';
 import { type AuditOptions, createJob, type Job } from '../audit/job.js';
 import type { AuditReport, Note } from '../audit/report.js';
-import type { Input, LogFile } from '../audit/storage.js';
+import type { LogFile } from '../audit/storage.js';
 import type { Session } from '../audit/trace.js';
 import { InputError } from '../errors.js';
-import { type FormatOptions, type Opening, openInput, type Spool, STANDARD_INPUT } from '../io/logs/open.js';
-import { LOG_FORMATS, type LogFormat } from '../io/logs/opening.js';
+import { STANDARD_INPUT } from '../io/folder.js';
+import { LOG_FORMATS } from '../io/formats/index.js';
+import type { ReadOptions } from '../io/layout.js';
+import type { SniffOptions } from '../io/sniff.js';
+import { Spool } from '../io/spool.js';
 import { PROTOCOLS } from '../protocols/list.js';
 import { loadRoster, openProtocol, type ProtocolFileOptions } from '../protocols/load.js';
 import type { RosterJson } from '../protocols/native/roster.js';
@@ -14,12 +16,18 @@ import type { Protocol } from '../protocols/protocol.js';
 import { drive, type Executor, type Progress } from './executor.js';
 import { LocalExecutor, type LocalOptions } from './local-executor.js';
 import type { State, StateOptions } from './state/state.js';
+import { LogOpener } from './open-logs.js';
 
 export const AUDIT_FORMATS: string[] = [...LOG_FORMATS, ...PROTOCOLS.map(({ format }) => format)];
 
-export interface FileAuditOptions extends AuditOptions, Omit<FormatOptions, 'format'>, ProtocolFileOptions {
-  /** One of `AUDIT_FORMATS`. Each file's name and first bytes show its format, unless it is a protocol's own. */
+export interface FormatOptions extends ReadOptions {
+  /** One of `AUDIT_FORMATS`. Otherwise each file's name shows its format, or else its content does. */
   format?: string;
+}
+
+export interface FileAuditOptions extends AuditOptions, FormatOptions, ProtocolFileOptions {
+  /** Files that a folder leaves out, such as those that the report is written to. The roster's is one. */
+  exclude?: (string | undefined)[];
   /** A roster, or the path of its file. */
   roster?: RosterJson | object | string;
   /** Each replay's file, or its folder of per-agent logs. */
@@ -36,8 +44,7 @@ export interface LocalAuditOptions extends FileAuditOptions, LocalOptions, State
 export interface OpenAudit extends AuditInputs {
   job: Job;
   protocol: Protocol;
-  /** Throws if a file is no longer as it was when it was opened. */
-  refuseChanged(): void;
+  opener: LogOpener;
 }
 
 /** Audits the files and folders that together are one recording. `-` is standard input. */
@@ -50,24 +57,22 @@ export async function auditFiles(paths: string[], options: LocalAuditOptions = {
   const executor = new LocalExecutor(
     options.signedBytes || typeof options.protocol === 'object' ? { ...options, threads: 1 } : options,
   );
+  const spool = new Spool(options.scratch);
   try {
-    const audit = await openAudit(paths, options, () => executor.createSpool());
+    const audit = await openAudit(paths, options, spool);
     if (options.state !== undefined) state = await (await import('./state/state.js')).State.open(audit.job, options);
     const report = await auditWith(executor, audit, options, state);
     await options.onReport?.(report);
     state?.markTold([...report.equivocations, ...report.forgingRelays]);
     return report;
   } finally {
+    spool.close();
     await executor.close();
     await state?.close();
   }
 }
 
-export async function openAudit(
-  paths: string[],
-  options: FileAuditOptions,
-  createSpool: () => Spool,
-): Promise<OpenAudit> {
+export async function openAudit(paths: string[], options: FileAuditOptions, spool: Spool): Promise<OpenAudit> {
   const { replays: replayPaths = [], format } = options;
   checkPaths(paths, replayPaths);
   if (format !== undefined && !AUDIT_FORMATS.includes(format)) {
@@ -76,22 +81,15 @@ export async function openAudit(
   const { protocol, module } = await openProtocol(options);
   const roster = options.roster === undefined ? undefined : loadRoster(options.roster, protocol);
   const job = createJob(options, { roster, protocol, module, hasReplays: replayPaths.length > 0 });
-  const decoder = protocol.decoder?.(job.settings);
 
-  const opened = new Map<string, Stats>();
+  // An index reads the bytes as they are, as the scanner does those of JSON Lines.
+  const own = protocol.index ? 'jsonl' : protocol.decoder && 'json';
+  const reader = (format !== undefined && LOG_FORMATS.includes(format) ? format : own) as SniffOptions['format'];
+  const exclude = [...(options.exclude ?? []), typeof options.roster === 'string' ? options.roster : undefined];
+  const opener = new LogOpener(job.layout, reader, spool, exclude);
+  const [recording, replays] = [await opener.open(paths), await opener.open(replayPaths)];
   const notes: Note[] = roster?.caveat ? [{ code: 'roster-incomplete', text: roster.caveat }] : [];
-  const opening: Opening = {
-    ...options,
-    // An index reads the bytes as they are, as the scanner does those of JSON Lines.
-    format: protocol.index ? 'jsonl' : decoder ? undefined : (format as LogFormat | undefined),
-    decoder,
-    layout: job.layout,
-    createSpool,
-    onFile: (path, stats) => opened.set(path, stats),
-    onNote: (note) => notes.push(note),
-  };
-  const [recording, replays] = [await openAll(paths, opening), await openAll(replayPaths, opening)];
-  return { job, protocol, recording, replays, notes, refuseChanged: () => refuseChanged(opened) };
+  return { job, protocol, recording, replays, notes: [...notes, ...opener.notes], opener };
 }
 
 export function filesOf({ recording, replays }: AuditInputs): LogFile[] {
@@ -105,39 +103,23 @@ export async function auditWith(
   state?: State,
 ): Promise<AuditReport> {
   const { storage, maxChunkBytes } = executor;
-  const session: Session = { job: audit.job, protocol: audit.protocol, files: filesOf(audit), storage, maxChunkBytes };
+  const { job, protocol, opener } = audit;
+  const hasGrown = (file: number): boolean => opener.hasGrown(file);
+  const session: Session = { job, protocol, files: filesOf(audit), storage, maxChunkBytes, hasGrown };
   state?.attach(session);
-  try {
-    return await drive(
-      auditSteps(session, audit, options),
-      (batch) => executor.run(batch, session),
-      options.onProgress,
-    );
-  } finally {
-    // A changed file is also the likeliest cause of a failure.
-    audit.refuseChanged();
-  }
+  const steps = auditSteps(session, audit, options);
+  const report = await drive(steps, (batch) => executor.run(batch, session), options.onProgress).catch((error) => {
+    // A changed file is the likeliest cause of a failure, and this throws for one.
+    opener.notesOnGrowth();
+    throw error;
+  });
+  report.notes.push(...opener.notesOnGrowth());
+  return report;
 }
 
 function checkPaths(paths: string[], replayPaths: string[]): void {
   if (!Array.isArray(paths) || paths.length === 0) throw new InputError('expected a list of at least one log');
   if ([...paths, ...replayPaths].filter((path) => path === STANDARD_INPUT).length > 1) {
     throw new InputError('standard input can be read only once');
-  }
-}
-
-async function openAll(paths: string[], opening: Opening): Promise<Input[]> {
-  const inputs: Input[] = [];
-  for (const path of paths) inputs.push(await openInput(path, opening));
-  return inputs;
-}
-
-/** A report on a file that changed under it would cover neither the old contents nor the new. */
-function refuseChanged(opened: Map<string, Stats>): void {
-  for (const [path, before] of opened) {
-    const after = statSync(path, { throwIfNoEntry: false });
-    if (after?.ino !== before.ino || after.size !== before.size || after.mtimeMs !== before.mtimeMs) {
-      throw new InputError(`${path} changed while it was being audited; audit a copy of it, or pipe it in`);
-    }
   }
 }

@@ -1,30 +1,25 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { memoryStorage, type Source } from '../audit/storage.js';
+import { memoryStorage } from '../audit/storage.js';
+import type { Stored } from '../io/source.js';
 import { describeFailure } from '../system/failure.js';
-import { Unpacker } from './packing.js';
 
 const MAX_OPEN_FILES = 32;
 
 /** Reads any source at any position, and keeps the latest files open. */
 export class FileReader {
   readonly #open = new Map<string, number>();
-  #unpacker: Unpacker | undefined;
 
-  read(source: Source, position: number, into: Uint8Array): void {
+  read(source: Stored, position: number, into: Uint8Array): void {
     if ('bytes' in source) {
       memoryStorage.read(source, position, into);
-      return;
-    }
-    if ('bounds' in source) {
-      this.#unpacker ??= new Unpacker();
-      this.#unpacker.read(source, position, into, (at, stored) => this.read({ fd: source.fd }, at, stored));
       return;
     }
     const name = 'path' in source ? source.path : 'scratch data';
     try {
       const fd = 'fd' in source ? source.fd : this.#descriptor(source.path);
+      const start = position + (('fd' in source && source.offset) || 0);
       for (let done = 0; done < into.length; ) {
-        const count = readSync(fd, into, done, into.length - done, position + done);
+        const count = readSync(fd, into, done, into.length - done, start + done);
         if (count === 0) throw new Error(`${name} became shorter while it was being audited`);
         done += count;
       }

@@ -4,10 +4,8 @@ import type { Context } from '../audit/job.js';
 import { type Batch, runTask } from '../audit/steps.js';
 import { sum } from '../audit/trace.js';
 import { InputError } from '../errors.js';
-import type { Spool } from '../io/logs/open.js';
 import type { Executor } from './executor.js';
 import { LocalStorage } from './local-storage.js';
-import { Packer } from './packing.js';
 import type { LocalSetup } from './thread.js';
 import { checkThreads, ThreadPool } from './thread-pool.js';
 
@@ -21,8 +19,6 @@ const SHARE = 1 / 8;
 const THREAD_START_SECONDS = 0.05;
 /** This thread hands out tasks only between tasks of its own, so each of the others holds a few in advance. */
 const TASKS_IN_HAND = 3;
-/** A log that cannot be scanned in place stays in memory while all such logs together are smaller than this. */
-const SPOOL_MEMORY_BYTES = 4 * MIB;
 
 export interface LocalOptions {
   /** All cores unless given. Small inputs start no threads. */
@@ -38,8 +34,6 @@ export class LocalExecutor implements Executor {
   readonly storage: LocalStorage;
   readonly maxChunkBytes: number;
   readonly #threads: number;
-  #packer: Packer | undefined;
-  #spooledBytes = 0;
   #secondsOfWork = 0;
   /** Each resolves when its threads have started. */
   readonly #pools = new Map<ThreadPool, Promise<unknown>>();
@@ -49,32 +43,6 @@ export class LocalExecutor implements Executor {
     this.#threads = checkThreads(threads ?? Math.min(availableParallelism(), Math.ceil(memoryBytes / THREAD_BYTES)));
     this.maxChunkBytes = Math.ceil((SHARE * memoryBytes) / this.#threads);
     this.storage = new LocalStorage({ memoryBytes: this.maxChunkBytes, scratchFolder: scratch });
-  }
-
-  /** Only the latest spool can be written to. */
-  createSpool(): Spool {
-    const pieces: Uint8Array[] = [];
-    let packer: Packer | undefined;
-    return {
-      append: (bytes) => {
-        this.#spooledBytes += bytes.length;
-        if (this.#spooledBytes <= SPOOL_MEMORY_BYTES) {
-          pieces.push(Uint8Array.from(bytes));
-          return;
-        }
-        if (!packer) {
-          packer = this.#packer ??= new Packer(this.storage.budget.scratchFolder);
-          packer.start();
-          for (const piece of pieces.splice(0)) packer.append(piece);
-        }
-        packer.append(bytes);
-      },
-      finish: (name) => {
-        if (packer) return { name, ...packer.finish() };
-        const bytes = Buffer.concat(pieces);
-        return { name, source: { bytes }, size: bytes.length };
-      },
-    };
   }
 
   async run(batch: Batch, context: Context): Promise<void> {
@@ -120,7 +88,6 @@ export class LocalExecutor implements Executor {
   async close(): Promise<void> {
     await Promise.all([...this.#pools.keys()].map((pool) => pool.close()));
     this.storage.dispose();
-    this.#packer?.close();
   }
 
   /** This one included. */

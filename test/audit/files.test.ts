@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { attributeByzantine, auditFiles } from '../../src/index.js';
 import { MAX_LINE_BYTES } from '../../src/io/limits.js';
+import { Spool } from '../../src/io/spool.js';
 import { Grouping } from '../../src/kernels/grouping.js';
 import { auditWith, openAudit } from '../../src/runtime/audit-files.js';
 import { LocalExecutor } from '../../src/runtime/local-executor.js';
@@ -29,7 +30,7 @@ describe('auditing files', () => {
     ]);
     const check = async (maxChunkBytes) => {
       const executor = Object.assign(new LocalExecutor({ threads: 1 }), { maxChunkBytes });
-      const audit = await openAudit([path], { roster }, () => executor.createSpool());
+      const audit = await openAudit([path], { roster }, new Spool());
       expect(await auditWith(executor, audit, { proofs: true })).toEqual(expected);
     };
     await fc.assert(fc.asyncProperty(fc.integer({ min: 40, max: 700 }), check), { numRuns: 30 });
@@ -87,9 +88,16 @@ describe('auditing files', () => {
     );
   });
 
-  it('refuses a file that changes under it', async () => {
+  it('audits a growing file as it stood, without the record that was being written', async () => {
+    const text = jsonLines(lie);
+    const path = scratchFile('log.jsonl', text.slice(0, -20));
+    const report = await auditFiles([path], { roster, onProgress: () => appendFileSync(path, text.slice(-20)) });
+    expect(report).toMatchObject({ verdict: 'clean', messages: 1, notes: [{ code: 'file-grew' }] });
+  });
+
+  it('refuses a file that is written anew under it', async () => {
     const path = log([lie[0]]);
-    const onProgress = () => appendFileSync(path, jsonLines([lie[1]]));
+    const onProgress = () => writeFileSync(path, jsonLines([lie[1], lie[0]]));
     await expect(auditFiles([path], { roster, onProgress })).rejects.toThrow(/changed while/);
   });
 

@@ -126,7 +126,7 @@ describe('damage', () => {
   it.each([
     [{ timestamp: '2026-02-30T00:00:00Z' }, 'expected a timestamp'],
     [{ height: '0' }, 'expected a height'],
-    [{ height: 2 ** 60 }, 'expected a height'],
+    [{ height: 1e30 }, 'expected a height'],
     [{ round: -1 }, 'expected a round'],
     [{ type: 32 }, 'expected a type of vote'],
     [{ block_id: { hash: X.hash } }, 'expected a hash of parts'],

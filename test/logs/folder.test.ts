@@ -2,10 +2,11 @@ import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
+import { listInput } from '../../src/io/folder.js';
 import { auditFiles } from '../../src/runtime/audit-files.js';
 import { accused } from '../audit/support.js';
 import { jsonLines, scratchFile } from '../support/command.js';
-import { csvOf, roster, SMALL_LOG } from './support.js';
+import { csvOf, parquetOf, roster, SMALL_LOG, textColumns } from './support.js';
 
 const [A, B1, , B2] = SMALL_LOG;
 
@@ -55,14 +56,45 @@ it('rejects what may be a log but cannot be read as one', async () => {
 });
 
 it.each([
-  ['planner.py', jsonLines([B2])],
-  ['node.js', `\n${JSON.stringify(B2)}`],
-  ['.tmp/a.jsonl', jsonLines([B2])],
-  ['.tmp/deep/a', gzipSync(csvOf([B2]))],
-  ['.b', JSON.stringify([B2], null, 2)],
-])('reads %s, whose name says that it is no log', async (name, content) => {
-  const report = await audit(folderOf({ 'a.jsonl': jsonLines([B1]), [name]: content }));
-  expect(accused(report)).toEqual(['b@1']);
+  ['planner.py', 'planner.py'],
+  ['.tmp/a.jsonl', '.tmp'],
+  ['report.json', 'report.json'],
+])('leaves out %s for its name, whatever it holds, and lists it', async (name, listed) => {
+  const folder = folderOf({ 'a.jsonl': jsonLines([B1]), [name]: jsonLines([B2]) });
+  expect(await audit(folder)).toMatchObject({ messages: 1, notes: [{ files: [join(folder, listed)] }] });
+  expect(accused(await auditFiles([folder, join(folder, name)], { roster }))).toEqual(['b@1']);
+});
+
+it('leaves out the roster that it was given, under any name', async () => {
+  const folder = folderOf({ 'a.jsonl': jsonLines([B1]), 'keys.json': JSON.stringify(roster) });
+  expect((await auditFiles([folder], { roster: join(folder, 'keys.json') })).verdict).toBe('clean');
+});
+
+it.each([
+  [['part-2', 'part-10', 'part-011']],
+  [['node.log.10.gz', 'node.log.2.gz', 'node.log.1', 'node.log']],
+  [['syslog.2', 'syslog.1', 'syslog']],
+  [['0.log.20260101-235959.gz', '0.log.20260102-000001', '0.log', '1.log']],
+  [['app.log-20251231', 'app.log-20260101', 'app.log']],
+  [['shard.1', 'shard.2', 'shard.10']],
+])('reads %j in that order', (names) => {
+  const { files } = listInput(folderOf(Object.fromEntries(names.map((name) => [name, '']))));
+  expect(files.map(({ path }) => basename(path))).toEqual(names);
+});
+
+it.each([
+  ['jsonl', jsonLines],
+  ['csv', (records) => csvOf(records, { columns: ['run', 'slot', 'payload', 'signature'] })],
+  ['parquet', (records) => parquetOf(textColumns(records, ['run', 'slot', 'payload', 'signature']))],
+])('gives records in %s the fields of their folders, where they lack their own', async (ending, write) => {
+  const [first, second] = [B1, B2].map(({ run, kind, sender, ...rest }, index) => ({ ...rest, run: index ? run : undefined }));
+  const report = await audit(
+    folderOf({
+      [`run=${B1.run}/kind=${B1.kind}/sender=%62/0.${ending}`]: write([first]),
+      [`run=other/kind=${B1.kind}/sender=b/0.${ending}`]: write([second]),
+    }),
+  );
+  expect([accused(report), report.rejected]).toEqual([['b@1'], []]);
 });
 
 it.each([{ agents: ['a', 'b'] }, { verdict: 'ok' }, { proofs: [] }])(
@@ -72,13 +104,6 @@ it.each([{ agents: ['a', 'b'] }, { verdict: 'ok' }, { proofs: [] }])(
     expect((await audit(folder)).verdict).toBe('inconclusive');
   },
 );
-
-it('neither uses nor passes over records that follow other text in such a file', async () => {
-  const manual = `${'Some words.\n'.repeat(50_000)}${JSON.stringify(B2)}`;
-  const report = await audit(folderOf({ 'a.jsonl': jsonLines([B1]), 'manual.md': manual }));
-  expect(report).toMatchObject({ verdict: 'inconclusive', messages: 1 });
-  expect(report.rejected).toMatchObject([{ cause: expect.stringContaining('holds records after other text') }]);
-});
 
 it('leaves out programs, journals and its own output', async () => {
   const log = { 'a.jsonl': jsonLines([B1, B2]) };

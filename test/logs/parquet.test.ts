@@ -1,10 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { canonicalJson } from '../../src/io/canonical.js';
-import { parseJson } from '../../src/io/json.js';
 import { MAX_LINE_BYTES } from '../../src/io/limits.js';
 import { accused, says } from '../audit/support.js';
-import { converted } from '../fuzz/converted.js';
+import { assertConsistent } from './scanned.js';
 import { audit, causes, linesOf, parquetOf, roster, SMALL_LOG, textColumns } from './support.js';
 
 const OTHER_ENCODINGS = {
@@ -98,7 +97,7 @@ it('reports a file that is cut short, a missing column and the limit on expansio
   ]);
 });
 
-it('writes the values that were stored, with nulls, in every encoding', async () => {
+it('reads the values that were stored, with nulls, in every encoding', async () => {
   const ARBITRARIES = {
     STRING: fc.oneof(
       fc.constantFrom('a', 'b'),
@@ -124,7 +123,9 @@ it('writes the values that were stored, with nulls, in every encoding', async ()
         data: payload.data.map(() => 1),
       }));
       const file = parquetOf([...keys, { name: 'payload', ...payload }], { pageSize: 64, rowGroupSize: 40 });
-      const written = (await converted(file)).map(({ text }) => canonicalJson(parseJson(text).payload));
+      const written = assertConsistent(file, { format: 'parquet' }).rows.map(({ message }) =>
+        canonicalJson(message.payload),
+      );
       expect(written).toEqual(payload.data.map(canonicalJson));
     }),
   );

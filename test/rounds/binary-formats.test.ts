@@ -113,7 +113,7 @@ describe('Parquet', () => {
     const second = { round: 2, proposals: { a: [3] } };
     expect((await read(bytes)).rounds).toEqual([{ round: 1, proposals: { a: [1], b: [2] } }, second]);
     const { rounds, rejected } = await read(bytes.slice().fill(0xff, 4, 20));
-    expect([rounds, rejected]).toEqual([[second], [expect.stringMatching(/^1: a row group is damaged/)]]);
+    expect([rounds, rejected]).toEqual([[second], [expect.stringMatching(/^1: a page is damaged/)]]);
   });
 
   test('a cut file is refused', async () => {

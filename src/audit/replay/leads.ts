@@ -5,7 +5,7 @@ import { Census, type Member, type MissedRound, type ShortMessage } from './cens
 import { selectiveLead, silenceLead, unsentLead } from './lead-wording.js';
 import type { LinkedTrace } from './link.js';
 import type { Lead } from './results.js';
-import { TraceReader } from './stored-trace.js';
+import { TraceReader } from './events.js';
 import type { TraceFunction } from './tasks.js';
 
 const MAX_LEADS_PER_TYPE = 20;

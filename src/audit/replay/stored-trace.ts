@@ -1,19 +1,10 @@
-// How the map step keeps a trace's events, and the way back from a position to its line.
+// How the map step keeps a trace's events.
 
-import { canonicalJson } from '../../io/canonical.js';
 import type { ChunkPosition } from '../../kernels/entry.js';
 import { type Position, readPlaces, readSends, type Stored, sortChunk } from '../../kernels/trace.js';
-import type { Message } from '../../protocols/message.js';
-import { locate, type NumberedChunk } from '../chunk.js';
+import type { NumberedChunk } from '../chunk.js';
 import type { Context } from '../job.js';
-import type { Place } from '../report.js';
-import { messageAt } from '../reread.js';
-import type { Extent, LogFile, Storage } from '../storage.js';
-import type { TraceEvent } from './results.js';
-
-/** The chunks whose places a reader holds at once. */
-const MAX_CHUNKS_HELD = 16;
-const MAX_PAYLOAD_SHOWN = 200;
+import type { Extent, Storage } from '../storage.js';
 
 /** The parts of a `SortedChunk`. */
 export interface ChunkEvents {
@@ -26,7 +17,6 @@ export interface ChunkEvents {
 
 export interface StoredChunk extends ChunkEvents {
   chunk: NumberedChunk;
-  file: LogFile;
   firstPosition: Position;
 }
 
@@ -77,7 +67,7 @@ export function keepEvents(context: Context, rows: Uint8Array, count: number): C
   return { rows: count, events, agents, places, buckets: sorted.buckets };
 }
 
-function placeIn(places: Uint32Array, row: number): ChunkPosition {
+export function placeIn(places: Uint32Array, row: number): ChunkPosition {
   return { offset: places[2 * row], line: places[2 * row + 1], forwards: 0 };
 }
 
@@ -102,57 +92,3 @@ export function lastAtMost(count: number, keyAt: (index: number) => number, valu
   return low - 1;
 }
 
-type PlacedChunk = Omit<StoredChunk, 'buckets'>;
-
-/** Reads the lines of a trace again. */
-export class TraceReader {
-  readonly #places = new Map<PlacedChunk, Uint32Array>();
-
-  constructor(
-    readonly context: Context,
-    readonly chunks: PlacedChunk[],
-  ) {}
-
-  messageAt(position: Position): Message {
-    const [{ chunk, file }, place] = this.#find(position);
-    return messageAt(this.context, file, locate(chunk, place));
-  }
-
-  eventAt(position: Position): TraceEvent {
-    const [{ chunk, file }, place] = this.#find(position);
-    const { line } = locate(chunk, place);
-    return describeEvent({ file: file.name, line: file.originalLines?.[line - 1] ?? line }, this.messageAt(position));
-  }
-
-  #find(position: Position): [PlacedChunk, ChunkPosition] {
-    const { chunks } = this;
-    const chunk = chunks[lastAtMost(chunks.length, (index) => chunks[index].firstPosition, position)];
-    let places = this.#places.get(chunk);
-    if (!places) {
-      if (this.#places.size === MAX_CHUNKS_HELD) this.#places.clear();
-      places = readPlaces(bytesOf(this.context.storage, chunk.places), chunk.rows);
-      this.#places.set(chunk, places);
-    }
-    return [chunk, placeIn(places, position - chunk.firstPosition)];
-  }
-}
-
-/** A record without `event` is shown as a send. */
-export function describeEvent(place: Place, message: Message): TraceEvent {
-  const { event = 'send', replayOf, kind, sender, slot, recipient, digest } = message;
-  const text = canonicalJson(message.payload);
-  // Joining makes a new string, where a slice would keep the whole payload alive.
-  const cut = (): string => [...text.slice(0, MAX_PAYLOAD_SHOWN).replace(/\p{Cs}/u, ''), '…'].join('');
-  return {
-    ...place,
-    event,
-    agent: event === 'send' ? sender : (recipient as string),
-    replayOf,
-    kind,
-    sender,
-    slot,
-    ...(recipient !== undefined && { recipient }),
-    payload: text.length > MAX_PAYLOAD_SHOWN ? cut() : text,
-    digest,
-  };
-}

@@ -3,10 +3,11 @@ import { InputError } from '../../errors.js';
 import { NONE } from '../../kernels/trace.js';
 import type { Outcome } from '../conclude.js';
 import { withholdUnfaithful } from '../convictions.js';
+import { scanTrace } from '../map.js';
 import type { Note } from '../report.js';
 import type { Steps } from '../steps.js';
 import type { Input } from '../storage.js';
-import { type AuditedTrace, type Session, scanTrace, sum } from '../trace.js';
+import { type AuditedTrace, type Session, sum } from '../trace.js';
 import { COMPARE_AT_ONCE, type Compared, type Comparison, compare } from './compare.js';
 import { MAX_TRACE_AGENTS } from './link.js';
 import type { TraceOptions } from './options.js';
@@ -34,12 +35,12 @@ function notWeighed(reason: string): Note {
 }
 
 /** The trace must have been scanned with its events, and must list every bad signature. */
-function storedTrace({ files }: Session, { chunks, findings }: AuditedTrace, inputs: Input[]): StoredTrace {
+function storedTrace({ chunks, findings }: AuditedTrace, inputs: Input[]): StoredTrace {
   let rows = 0;
   const stored = chunks.map(({ chunk, events }) => {
     const [kept, firstPosition] = [events as ChunkEvents, rows];
     rows += kept.rows;
-    return { ...kept, chunk, file: files[chunk.file], firstPosition };
+    return { ...kept, chunk, firstPosition };
   });
   const ordered = inputs.length === 1 && !inputs[0].isFolder && inputs[0].files.length === 1;
   return {
@@ -82,9 +83,9 @@ export function* compareReplays(
   { strict = false, leads = true }: TraceOptions,
 ): Steps<void> {
   const [recording, ...replays] = outcome.traces;
-  const recorded = storedTrace(session, recording, inputs.recording);
+  const recorded = storedTrace(recording, inputs.recording);
   const comparisons = replays.map((replay, index) => ({
-    traces: [recorded, storedTrace(session, replay, [inputs.replays[index]])],
+    traces: [recorded, storedTrace(replay, [inputs.replays[index]])],
     wantsLeads: [leads && index === 0, leads],
     strict,
     memoryBytes: memoryOf(session),
@@ -124,7 +125,7 @@ export function* weighRecording(session: Session, outcome: Outcome, inputs: Inpu
     inputs.flatMap(({ files }) => files),
     true,
   );
-  const traces = [storedTrace(session, { ...recording, chunks }, inputs)];
+  const traces = [storedTrace({ ...recording, chunks }, inputs)];
   const [compared] = yield* compareAll(session, [
     { traces, wantsLeads: [true], strict: false, memoryBytes: memoryOf(session) },
   ]);

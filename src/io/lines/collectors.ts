@@ -5,6 +5,7 @@ import { LineFinder } from '../../kernels/line-finder.js';
 import { isJsonObject, type JsonObject } from '../json.js';
 import { tooLong } from '../limits.js';
 import { bytesAt, type Cursor, type Source, type Span, type Stretch, skipZeros } from '../source.js';
+import { toUtf8 } from '../utf16.js';
 import { type Framing, type LineSink, NEWLINE, oneLine, RETURN } from './framing.js';
 import { bufferBytesFor, firstLineStart, lineAt, nextLineStart, readBlocks } from './plain.js';
 
@@ -22,8 +23,6 @@ const MAX_SPREAD = 4;
 const PART_BYTES = 2 ** 17;
 const CRI_START = /^\d\S* (stdout|stderr) ([PF])(?::\S*)?(?: |$)/;
 
-const notUtf8 = Uint8Array.of(0xff);
-
 /** Bytes that are not UTF-8 stay so, and cost the record only if they lie in a field that is read. */
 function objectIn(line: Buffer, expected: string): JsonObject {
   try {
@@ -40,17 +39,12 @@ function objectIn(line: Buffer, expected: string): JsonObject {
   throw new InputError(`expected ${expected}`);
 }
 
-function bytesOf(text: string): Uint8Array {
-  const pieces = text.split(/\p{Cs}/u).flatMap((piece) => [notUtf8, Buffer.from(piece)]);
-  return pieces.length === 2 ? pieces[1] : Buffer.concat(pieces.slice(1));
-}
-
 /** https://docs.docker.com/engine/logging/drivers/json-file/ */
 function dockerPart(line: Buffer): Part {
   const expected = 'a line of Docker’s json-file driver, with "log" and "stream"';
   const { log, stream } = objectIn(line, expected);
   if (typeof log !== 'string') throw new InputError(`expected ${expected}`);
-  return { stream: String(stream), text: bytesOf(log), isLast: log.endsWith('\n') };
+  return { stream: String(stream), text: toUtf8(log), isLast: log.endsWith('\n') };
 }
 
 function criPart(line: Buffer): Part {
@@ -69,7 +63,7 @@ function journaldPart(line: Buffer): Part {
   const isPartial = entry.CONTAINER_PARTIAL_MESSAGE === 'true' && entry.CONTAINER_PARTIAL_LAST !== 'true';
   return {
     stream: String(entry.CONTAINER_ID ? `${entry.CONTAINER_ID} ${entry.PRIORITY}` : (entry._STREAM_ID ?? entry._PID)),
-    text: typeof message === 'string' ? bytesOf(message) : Uint8Array.from(message as number[]),
+    text: typeof message === 'string' ? toUtf8(message) : Uint8Array.from(message as number[]),
     isLast: entry._LINE_BREAK !== 'line-max' && !isPartial,
   };
 }

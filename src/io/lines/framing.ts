@@ -32,8 +32,9 @@ export function lineOf({ origins }: Lines, index: number): number {
 }
 
 /** A batch of one record, whose newlines are replaced as the kernels replace them. */
-export function oneLine(text: Uint8Array, offset: number, line: number, members = 0): Lines {
-  const bytes = Buffer.concat([text, Uint8Array.of(SPACE)]);
+export function oneLine(text: Uint8Array, offset: number, line: number): Lines {
+  const bytes = new Uint8Array(text.length + 1);
+  bytes.set(text);
   for (const [from, to] of [
     [RETURN, TAB],
     [NEWLINE, RETURN],
@@ -41,5 +42,14 @@ export function oneLine(text: Uint8Array, offset: number, line: number, members 
     for (let at = bytes.indexOf(from); at >= 0; at = bytes.indexOf(from, at)) bytes[at] = to;
   }
   bytes[text.length] = NEWLINE;
-  return { bytes, origins: Uint32Array.of(offset, line, members) };
+  return { bytes, origins: Uint32Array.of(offset, line) };
+}
+
+/** Each line of a batch, without its newline. */
+export function* eachLine({ bytes, origins }: Lines): Generator<[text: Uint8Array, offset: number, line: number]> {
+  for (let at = 0, origin = 0; at < bytes.length; origin += ORIGIN_WORDS) {
+    const end = bytes.indexOf(NEWLINE, at);
+    yield [bytes.subarray(at, end), origins[origin], origins[origin + 1]];
+    at = end + 1;
+  }
 }

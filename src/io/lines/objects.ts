@@ -106,10 +106,10 @@ class ObjectReader {
   }
 
   /** Hands over the text from the position up to `end`, and goes on at `next`. */
-  #take(end: number, next: number, members = 0): void {
+  #take(end: number, next: number): void {
     const { source, position, line, sink } = this;
     if (end - position > this.options.maxBytes) sink.reject(line, tooLong(this.options.maxBytes));
-    else sink.lines(oneLine(bytesAt(source, position, end - position), position - this.span.start, line, members));
+    else sink.lines(oneLine(bytesAt(source, position, end - position), position - this.span.start, line));
     this.line += countBytes(source, NEWLINE, position, next);
     this.position = next;
   }
@@ -136,7 +136,7 @@ class ObjectReader {
     }
     const end = stop === STARVED ? this.source.size : this.#positionOf(kernels.cursor.value);
     if (stop !== PAUSED) return this.#takeDamaged(end);
-    this.#take(end, end, kernels.members.value);
+    this.#take(end, end);
     return true;
   }
 

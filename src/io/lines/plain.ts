@@ -85,7 +85,7 @@ export function frameLines(bytes: Uint8Array, offset: number, firstLine: number)
   let zero = bytes.indexOf(0);
   for (let at = 0, newline = -1; at < bytes.length; ) {
     for (; at === zero; zero = bytes.indexOf(0, at)) bytes[at++] = SPACE;
-    origins.push(offset + at, line, 0);
+    origins.push(offset + at, line);
     if (bytes[at] === 0xef && bytes[at + 1] === 0xbb && bytes[at + 2] === 0xbf) bytes.fill(SPACE, at, at + 3);
     if (newline < at) newline = bytes.indexOf(NEWLINE, at);
     if (zero >= 0 && zero < newline) {

@@ -3,6 +3,7 @@
 import type { DecodedArray, Encoding, ParquetParsers, SchemaElement, SchemaTree } from 'hyparquet';
 import type { convert } from 'hyparquet/src/convert.js';
 import { decodeRuns } from '../../kernels/pages.js';
+import { isOneRun } from '../../kernels/table-columns.js';
 import type { Source } from '../source.js';
 import { decoding, library } from './library.js';
 import { bitWidthOf, type ColumnChunk, chunkOf, levelsOf, type Page, pagesOf } from './pages.js';
@@ -189,8 +190,8 @@ function readLeafAt(source: Source, chunk: ColumnChunk, leaf: Leaf, rows: number
     else firstRow += page.count;
     if (page.isDictionary || rows[next] >= firstRow) continue;
     const { definitions, values } = page.read();
-    const levels = levelsIn(definitions, page.count, definition);
-    const hasNulls = Array.from({ length: definition }).some((_, level) => levels.includes(level));
+    const hasNulls = definition > 0 && !isOneRun(definitions, page.count, definition);
+    const levels = levelsIn(definitions, page.count, hasNulls ? definition : 0);
     const [slots, places]: number[][] = [[], []];
     let [passed, defined] = [0, 0];
     for (; rows[next] < firstRow; next++) {

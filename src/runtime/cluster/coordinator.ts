@@ -2,8 +2,9 @@ import { availableParallelism } from 'node:os';
 import type { AuditReport } from '../../audit/report.js';
 import type { Input } from '../../audit/storage.js';
 import { InputError } from '../../errors.js';
+import { Spool } from '../../io/spool.js';
 import { auditWith, type FileAuditOptions, filesOf, type OpenAudit, openAudit } from '../audit-files.js';
-import { LocalExecutor, type LocalOptions } from '../local-executor.js';
+import type { LocalOptions } from '../local-executor.js';
 import { ThreadPool } from '../thread-pool.js';
 import { type AuditFolder, deleteFolder, openFolder } from './audit-folder.js';
 import type { RunnerSetup } from './bundle-runner.js';
@@ -48,15 +49,15 @@ export async function auditOnCluster(paths: string[], options: ClusterAuditOptio
   const { patienceSeconds = DEFAULT_PATIENCE_SECONDS, signal, onNotice = () => {} } = options;
   const server = new QueueServer(options.queue);
   const store = new Store(options.store);
-  const local = new LocalExecutor(options);
+  const spool = new Spool(options.scratch);
   try {
-    const audit = await openAudit(paths, options, () => local.createSpool());
+    const audit = await openAudit(paths, options, spool);
     const queue = await JobQueue.open(server, { version: buildVersion(), patienceSeconds, signal, onNotice });
     return await coordinate(audit, { store, queue, options });
   } finally {
     server.disconnect();
     store.release();
-    await local.close();
+    spool.close();
   }
 }
 
@@ -92,7 +93,7 @@ async function coordinate(audit: OpenAudit, cluster: Cluster): Promise<AuditRepo
         throw error instanceof ClusterError ? resumable(error, folder) : error;
       }
       const notice = await repair(folder, queue, error);
-      audit.refuseChanged();
+      audit.opener.notesOnGrowth();
       onNotice(notice);
     }
   }

@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
-import { copyInto, type Extent, lengthOf, memoryStorage, type Source, type Storage } from '../../audit/storage.js';
+import { copyInto, type Extent, lengthOf, memoryStorage, type Storage } from '../../audit/storage.js';
+import type { Stored } from '../../io/source.js';
 import { KEPT, type Reference } from './exchange.js';
 import type { Store } from './store.js';
 
@@ -20,7 +21,7 @@ export class StoreStorage implements Storage {
     readonly audit: string,
   ) {}
 
-  read(source: Source, position: number, into: Uint8Array): void {
+  read(source: Stored, position: number, into: Uint8Array): void {
     if (into.length === 0) return;
     if (!('path' in source)) memoryStorage.read(source, position, into);
     else if (source === this.#source) into.set(this.#kept.subarray(position, position + into.length));

@@ -1,12 +1,9 @@
 // Whatever is done to a reply or a roster, each vote comes out in its normal form, and broken JSON is reported.
 import assert from 'node:assert/strict';
 import { parseJson } from '../../../src/io/json.js';
-import { createLayout } from '../../../src/io/layout.js';
-import { decodingReader } from '../../../src/io/logs/decoded.js';
-import { cometbftDecoder } from '../../../src/protocols/cometbft/decoder.js';
+import { cometbftProtocol } from '../../../src/protocols/cometbft/protocol.js';
 import { readCometbftRoster } from '../../../src/protocols/cometbft/roster.js';
 import { signedBytes } from '../../../src/protocols/cometbft/signing.js';
-import { readMessage } from '../../../src/protocols/message.js';
 import {
   asProtobufJson,
   blockId,
@@ -20,7 +17,7 @@ import {
   validatorsReply,
   vote,
 } from '../../cometbft/chain.js';
-import { transcribed } from '../converted.js';
+import { scanned } from '../../logs/scanned.js';
 import { mutateText, mutateValue } from '../mutate.js';
 
 const X = blockId('X');
@@ -30,7 +27,6 @@ const REPLIES = [
   vote('a', X),
 ].flatMap((document) => [document, asProtobufJson(document)]);
 const ROSTER = validatorsReply([validator('a', 1)]);
-const layout = createLayout();
 
 /** Only the votes need an RFC 8785 form, so the rest of a reply may hold any JSON that repeats no name. */
 function isOneDocument(text) {
@@ -53,16 +49,11 @@ export default {
   },
   check({ roster, text, pieceBytes }) {
     if (text === undefined) return readCometbftRoster(roster).agents.size > 0;
-    const entries = transcribed(
-      (transcript) => decodingReader(transcript, cometbftDecoder(CHAIN)),
-      Buffer.from(text),
-      pieceBytes,
-    );
-    for (const { line, text: record, cause } of entries) {
-      assert.ok(line >= 1 && line <= text.split('\n').length);
-      if (!cause) assert.doesNotThrow(() => signedBytes(readMessage(parseJson(record), layout)));
-    }
-    const isAccepted = entries.every(({ cause }) => !cause);
+    const options = { format: 'json', protocol: cometbftProtocol, chainId: CHAIN, chunkBytes: 20 * pieceBytes };
+    const { rows, rejected } = scanned(Buffer.from(text), options);
+    for (const { line } of [...rows, ...rejected]) assert.ok(line >= 1 && line <= text.split('\n').length);
+    for (const { message } of rows) assert.doesNotThrow(() => signedBytes(message));
+    const isAccepted = rejected.length === 0;
     // Commas and brackets around whole documents lose nothing, so they may be wrong.
     const inner = text.replace(/^[\s,[\]]+|[\s,[\]]+$/g, '');
     if (isAccepted && inner !== '' && !/\}[\s,[\]]*\{/.test(inner)) assert.ok(isOneDocument(inner));

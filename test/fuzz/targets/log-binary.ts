@@ -1,8 +1,11 @@
 // Damaged gzip, UTF-16 and Parquet end in rejected lines, never in an error; and gzip that changed never passes.
 import assert from 'node:assert/strict';
+import { rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { parquetWriteBuffer } from 'hyparquet-writer';
-import { converted } from '../converted.js';
+import { auditFiles } from '../../../src/runtime/audit-files.js';
 import { mutateBytes } from '../mutate.js';
 
 const LINE = '{"sender":"a","slot":1,"payload":"é😀"}';
@@ -10,6 +13,7 @@ const columnData = [
   { name: 'sender', type: 'STRING', data: ['a', 'a', null, 'a'] },
   { name: 'slot', type: 'INT64', data: [1n, 2n, 3n, 3n] },
   { name: 'payload', type: 'STRING', data: ['P', '{"a":1}', '5', 'é"'] },
+  { name: 'run', type: 'DOUBLE', data: [1, 1, 1, 1] },
 ];
 const FILES = {
   gzip: gzipSync(`${LINE}\n`),
@@ -24,13 +28,12 @@ export default {
     return { kind, hex: mutateBytes(random, FILES[kind]).toString('hex') };
   },
   async check({ kind, hex }) {
-    const entries = await converted(Buffer.from(hex, 'hex'), { maxDecompressed: 2 ** 20 });
-    const isAccepted = entries.every(({ text }) => text.includes('{"'));
-    if (kind === 'gzip' && isAccepted && hex !== '')
-      assert.deepEqual(
-        entries.map(({ text }) => text),
-        [LINE],
-      );
+    const path = join(tmpdir(), `byzaudit-fuzz-${crypto.randomUUID()}.${kind}`);
+    writeFileSync(path, Buffer.from(hex, 'hex'));
+    const read = auditFiles([path], { maxDecompressed: 2 ** 20 }).finally(() => rmSync(path));
+    const report = await read.catch((error) => assert.match(error.message, /recording is empty/));
+    const isAccepted = report?.verdict === 'clean';
+    if (kind === 'gzip' && isAccepted) assert.equal(report.messages, 1);
     return isAccepted;
   },
 };

@@ -1,12 +1,8 @@
-// The kernel writes the records that the general table reader does, on the same lines, however its input is cut.
+// The kernel takes the rows that the general table reader does, on the same lines, however the file is cut into chunks.
 import assert from 'node:assert/strict';
-import { canonicalJson } from '../../../src/io/canonical.js';
-import { parseJson } from '../../../src/io/json.js';
-import { cellMemberFor, chooseColumns } from '../../../src/io/logs/columns.js';
-import { csvReaderFor } from '../../../src/io/logs/csv.js';
-import { recordOf } from '../../../src/io/logs/csv-row.js';
-import { TableRows } from '../../../src/io/table-rows.js';
-import { memoryOpening, transcribed } from '../converted.js';
+import { sourceOfBytes } from '../../../src/io/source.js';
+import { findTable, readTable } from '../../../src/io/table.js';
+import { assertConsistent } from '../../logs/scanned.js';
 import { mutateText } from '../mutate.js';
 
 const HEADER = ['sender', 'note', 'slot', 'payload', 'run'];
@@ -48,26 +44,7 @@ function rowsOf(random) {
   const name = () => (random.chance(0.7) ? 'b' : random.pick(NAMES));
   const quoted = (cell) => (/[",\r\n]/.test(cell) || random.chance(0.1) ? `"${cell.replaceAll('"', '""')}"` : cell);
   const row = () => (random.chance(0.05) ? HEADER : [name(), name(), name(), payload(), name()]).map(quoted).join();
-  return Array.from({ length: 1 + random.below(3) }, () => row() + random.pick(['\n', '\r\n', '\n\n'])).join('');
-}
-
-function expectedEntries(text, opening) {
-  const [entries, columns] = [[], chooseColumns(HEADER, opening)];
-  const reject = (line, cause) => entries.push({ line, cause });
-  const row = (cells, line) => {
-    try {
-      entries.push({ line, record: parseJson(recordOf(cells, columns, cellMemberFor(opening))) });
-    } catch (error) {
-      reject(line, error.message);
-    }
-  };
-  const rows = new TableRows({ delimiter: ',', newline: '\n', padded: false, header: HEADER, headerLine: 1 }, 2 ** 20, {
-    row,
-    reject,
-  });
-  rows.push(text);
-  rows.end();
-  return entries;
+  return Array.from({ length: 1 + random.below(5) }, () => row() + random.pick(['\n', '\r\n', '\n\n'])).join('');
 }
 
 export default {
@@ -75,19 +52,28 @@ export default {
   generate(random) {
     const [rows, isWellFormed] = [rowsOf(random), random.chance(0.7)];
     const text = `${HEADER}\n${isWellFormed ? rows : mutateText(random, rows, TOKENS)}`;
-    return { text, isWellFormed, hasRoster: random.chance(0.5), pieceBytes: 1 + random.below(40) };
+    return {
+      text: text.toWellFormed(),
+      hasRoster: random.chance(0.5),
+      events: random.chance(0.5),
+      chunkBytes: 8 + random.below(40),
+    };
   },
-  check({ text, isWellFormed, hasRoster, pieceBytes }) {
-    const opening = memoryOpening({ hasRoster });
-    const createReader = csvReaderFor(Buffer.from(HEADER.join()), true, opening);
-    const read = (size) =>
-      transcribed(createReader, Buffer.from(text), size).map(({ line, text: record, cause }) =>
-        cause ? { line, cause } : { line, record: parseJson(record) },
-      );
-    const entries = read(2 ** 20);
-    assert.equal(canonicalJson(read(pieceBytes)), canonicalJson(entries));
-    assert.ok(entries.every(({ line }) => line <= text.split('\n').length));
-    if (isWellFormed) assert.equal(canonicalJson(entries), canonicalJson(expectedEntries(text, opening)));
-    return entries.every(({ cause }) => !cause);
+  check({ text, ...options }) {
+    const source = sourceOfBytes('', Buffer.from(text));
+    const { rows, rejected } = assertConsistent(Buffer.from(text), { ...options, format: 'csv' });
+    const lines = Array.from(
+      readTable(
+        source,
+        findTable(source, () => true),
+        2 ** 20,
+      ),
+      ([, line]) => line,
+    );
+    assert.deepEqual(
+      [...rows, ...rejected].map(({ line }) => line).sort((a, b) => a - b),
+      lines,
+    );
+    return rejected.length === 0;
   },
 };

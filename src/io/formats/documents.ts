@@ -1,0 +1,66 @@
+// JSON documents whose records a decoder finds. A record's offset is its place among those of its piece.
+import { type Decoder, decodeDocument } from '../documents.js';
+import { recordIn, textOf } from '../entry-writer.js';
+import { wrapperHint } from '../hints.js';
+import { MAX_DOCUMENT_BYTES, MAX_LINE_BYTES } from '../limits.js';
+import { eachLine, type Framing, type Lines } from '../lines/framing.js';
+import { jsonObjects } from '../lines/objects.js';
+import type { Stretch } from '../source.js';
+import { type Format, type Log, type Piece, splitBytes } from './format.js';
+
+/** Decoding a byte takes about this many times as long as scanning one. */
+const WEIGHT = 8;
+
+interface Decoded extends Stretch {
+  records: string[];
+  recordLines: number[];
+  rejections: [line: number, cause: string][];
+}
+
+function decode(framing: Framing, { source, decoder }: Log, piece: Piece): Decoded {
+  const found: Omit<Decoded, keyof Stretch> = { records: [], recordLines: [], rejections: [] };
+  const reject = (line: number, cause: string): void => void found.rejections.push([line, cause]);
+  function lines(batch: Lines): void {
+    for (const [bytes, , first] of eachLine(batch)) {
+      const text = textOf(bytes);
+      decodeDocument(text, framing === jsonObjects, decoder as Decoder, {
+        record(json, line) {
+          found.records.push(json);
+          found.recordLines.push(first + line);
+        },
+        reject: (line, cause) => reject(first + line, wrapperHint(text) ?? cause),
+      });
+    }
+  }
+  return {
+    ...framing(source, piece, { lines, reject }, { maxBytes: MAX_DOCUMENT_BYTES, holdsDocuments: true }),
+    ...found,
+  };
+}
+
+export function documentsIn(framing: Framing): Format {
+  return {
+    readsInBulk: true,
+
+    split: ({ source }, pieceBytes) =>
+      splitBytes(source, Math.ceil(pieceBytes / 4), undefined).map((piece) => ({
+        ...piece,
+        weight: WEIGHT * piece.weight,
+      })),
+
+    scan(log, piece, writer) {
+      const { records, recordLines, rejections, ...stretch } = decode(framing, log, piece);
+      const length = records.reduce((sum, json) => sum + json.length + 1, 0);
+      const maxRecords = log.layout.relayKinds.length > 0 ? length / 6 : records.length;
+      writer.start({ maxRecords, bufferBytes: Math.min(3 * length, MAX_LINE_BYTES) + 1 });
+      for (const [line, cause] of rejections) writer.reject(line, cause);
+      writer.texts(records, recordLines);
+      return stretch;
+    },
+
+    read(log, piece, offsets) {
+      const { records } = decode(framing, log, piece);
+      return (index) => ({ record: recordIn(records[offsets[index]] ?? '', log) });
+    },
+  };
+}
