@@ -58,7 +58,9 @@ export function chooseColumns(
     const names = Object.fromEntries(headings.filter(Boolean).map((heading) => [heading, '']));
     const rows = sample().map((row) => ({ ...fields, ...row }));
     throw new InputError(
-      [describeMissingField(names, missing, layout, ''), hintFor(rows.length > 0 ? rows : [names], layout) ?? []].flat().join('; '),
+      [describeMissingField(names, missing, layout, ''), hintFor(rows.length > 0 ? rows : [names], layout) ?? []]
+        .flat()
+        .join('; '),
     );
   }
   const columns = headings.map((heading): Column => ({ member: '', role: 'unused', heading }));

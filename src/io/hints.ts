@@ -140,9 +140,12 @@ export function hintFor(records: JsonObject[], layout: Layout, hasOthers = false
   const other = layout.otherFormats?.find(({ marks }) => marks.some((mark) => namesIn(first).includes(mark)));
   if (other) return `for such replies, add --format ${other.format}`;
   const looksLikeRecord = (record: JsonObject): boolean =>
-    REQUIRED.filter((field) => hasField(record, field, layout) || likelySource(field, [record], namesIn(record))).length > 1;
+    REQUIRED.filter((field) => hasField(record, field, layout) || likelySource(field, [record], namesIn(record)))
+      .length > 1;
   const inArray = !layout.selection.records && !looksLikeRecord(first) && recordsHint(first, looksLikeRecord);
   const map = mapHint(sample, layout);
   const isMixed = hasOthers && (!map || map.includes('=NAME'));
-  return inArray || (isMixed ? 'if the log also holds other things, choose the messages with --where FIELD=VALUE' : map);
+  return (
+    inArray || (isMixed ? 'if the log also holds other things, choose the messages with --where FIELD=VALUE' : map)
+  );
 }

@@ -7,7 +7,12 @@ const NOT_UTF8 = Uint8Array.of(0xff);
 export function toUtf8(text: string): Uint8Array {
   const bytes = Buffer.from(text);
   if (!bytes.includes('\uFFFD')) return bytes;
-  return Buffer.concat(text.split(/\p{Cs}/u).flatMap((piece) => [NOT_UTF8, Buffer.from(piece)]).slice(1));
+  return Buffer.concat(
+    text
+      .split(/\p{Cs}/u)
+      .flatMap((piece) => [NOT_UTF8, Buffer.from(piece)])
+      .slice(1),
+  );
 }
 
 /** UTF-8 from UTF-16, whose byte-order mark is kept. */

@@ -87,7 +87,10 @@ it.each([
   ['csv', (records) => csvOf(records, { columns: ['run', 'slot', 'payload', 'signature'] })],
   ['parquet', (records) => parquetOf(textColumns(records, ['run', 'slot', 'payload', 'signature']))],
 ])('gives records in %s the fields of their folders, where they lack their own', async (ending, write) => {
-  const [first, second] = [B1, B2].map(({ run, kind, sender, ...rest }, index) => ({ ...rest, run: index ? run : undefined }));
+  const [first, second] = [B1, B2].map(({ run, kind, sender, ...rest }, index) => ({
+    ...rest,
+    run: index ? run : undefined,
+  }));
   const report = await audit(
     folderOf({
       [`run=${B1.run}/kind=${B1.kind}/sender=%62/0.${ending}`]: write([first]),
