@@ -7,8 +7,8 @@ import { type Chunk, type Gathered, openLog } from './chunk.js';
 import type { Context } from './job.js';
 import { groupingOf, pickingOf } from './picks.js';
 import type { ReduceTask } from './reduce.js';
-import { copyInto } from './storage.js';
 import type { Batch, Steps } from './steps.js';
+import { copyInto } from './storage.js';
 
 /** A slot holds a record's offset and one, where it starts, and its length. */
 const SLOT_WORDS = 3;

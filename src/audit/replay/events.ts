@@ -74,5 +74,7 @@ export function describeEvent(place: Place, message: Message): TraceEvent {
 /** The usable records within `radius` lines of any line. */
 export function eventsAround(session: Session, centre: Location, radius: number): TraceEvent[] {
   const file = session.files[centre.file];
-  return locationsAround(session, file, centre, radius).map((location) => describeEvent(placeOf(session, location), messageAt(session, file, location)));
+  return locationsAround(session, file, centre, radius).map((location) =>
+    describeEvent(placeOf(session, location), messageAt(session, file, location)),
+  );
 }

@@ -2,10 +2,10 @@
 import { agentsOf, type Position, type Summary } from '../../kernels/trace.js';
 import { readReceipt } from '../../protocols/native/receipt.js';
 import { Census, type Member, type MissedRound, type ShortMessage } from './census.js';
+import { TraceReader } from './events.js';
 import { selectiveLead, silenceLead, unsentLead } from './lead-wording.js';
 import type { LinkedTrace } from './link.js';
 import type { Lead } from './results.js';
-import { TraceReader } from './events.js';
 import type { TraceFunction } from './tasks.js';
 
 const MAX_LEADS_PER_TYPE = 20;

@@ -91,4 +91,3 @@ export function lastAtMost(count: number, keyAt: (index: number) => number, valu
   }
   return low - 1;
 }
-
