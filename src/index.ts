@@ -15,7 +15,12 @@ export { renderAuditPage } from './report/page/audit-page.js';
 export { renderGuardPage } from './report/page/guard-page.js';
 export { renderRacePage } from './report/page/race-page.js';
 export { describeRace } from './report/race-text.js';
-export { auditFiles, type FileAuditOptions, type FormatOptions, type LocalAuditOptions } from './runtime/audit-files.js';
+export {
+  auditFiles,
+  type FileAuditOptions,
+  type FormatOptions,
+  type LocalAuditOptions,
+} from './runtime/audit-files.js';
 export type { Progress } from './runtime/executor.js';
 export type { LocalOptions } from './runtime/local-executor.js';
 export { type CheckedProof, verifyProofFile } from './runtime/proof-files.js';

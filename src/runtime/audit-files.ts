@@ -15,8 +15,8 @@ import type { RosterJson } from '../protocols/native/roster.js';
 import type { Protocol } from '../protocols/protocol.js';
 import { drive, type Executor, type Progress } from './executor.js';
 import { LocalExecutor, type LocalOptions } from './local-executor.js';
-import type { State, StateOptions } from './state/state.js';
 import { LogOpener } from './open-logs.js';
+import type { State, StateOptions } from './state/state.js';
 
 export const AUDIT_FORMATS: string[] = [...LOG_FORMATS, ...PROTOCOLS.map(({ format }) => format)];
 

@@ -11,12 +11,12 @@ import {
   identityOf,
 } from '../../audit/findings.js';
 import type { History } from '../../audit/history.js';
+import { scanTrace } from '../../audit/map.js';
 import { INCOMPLETE_KEY } from '../../audit/notes.js';
 import type { Equivocation, ForgingRelay, Note, Place } from '../../audit/report.js';
 import type { Steps } from '../../audit/steps.js';
 import type { Extent } from '../../audit/storage.js';
 import { type ScannedChunk, type Session, sum } from '../../audit/trace.js';
-import { scanTrace } from '../../audit/map.js';
 import { findSenders } from '../../audit/whole-traces.js';
 import type { Checked } from '../../protocols/authenticate.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
