@@ -1,24 +1,34 @@
 // Exports cannot be generic, so a kernel that reads proposals takes `wide`: true for float64, false for float32.
-import * as trace from './trace';
+// Everything that the guard remembers is float32. `bytes` is the size of such a vector, padded to 16 values.
+import * as whitening from './whitening';
 
-export { combine, project } from './products';
+export { remember } from './means';
+export { combine, products, squaredStep } from './products';
+export { inverseDeviations, positiveValues } from './whitening';
+export { hashWords } from './words';
 
-export function advance(
+export function allFinite(wide: bool, row: usize, bytes: usize): bool {
+  return wide ? whitening.allFinite<f64>(row, 2 * bytes) : whitening.allFinite<f32>(row, bytes);
+}
+
+export function whitenedSquares(wide: bool, row: usize, centre: usize, scale: f64, gain: usize, bytes: usize): f64 {
+  return wide
+    ? whitening.whitenedSquares<f64>(row, centre, scale, gain, bytes)
+    : whitening.whitenedSquares<f32>(row, centre, scale, gain, bytes);
+}
+
+export function whiten(
   wide: bool,
   row: usize,
   centre: usize,
   scale: f64,
-  residual: usize,
-  step: usize,
-  deviation: usize,
-  kept: f32,
+  gain: usize,
+  variance: usize,
+  rate: f32,
+  out: usize,
   bytes: usize,
-  sums: usize,
-): void {
-  if (wide) trace.advance<f64>(row, centre, scale, residual, step, deviation, kept, bytes, sums);
-  else trace.advance<f32>(row, centre, scale, residual, step, deviation, kept, bytes, sums);
-}
-
-export function allFinite(wide: bool, row: usize, bytes: usize): bool {
-  return wide ? trace.allFinite<f64>(row, bytes) : trace.allFinite<f32>(row, bytes);
+): f64 {
+  return wide
+    ? whitening.whiten<f64>(row, centre, scale, gain, variance, rate, out, bytes)
+    : whitening.whiten<f32>(row, centre, scale, gain, variance, rate, out, bytes);
 }

@@ -1,5 +1,6 @@
 import { CaptureGuard, type Scenario, simulateFederation } from 'byzaudit';
-import { ReferenceGuardKernels } from 'byzaudit/reference';
+import { Guard } from '../../src/guard/guard.js';
+import { ReferenceGuardKernels } from '../../src/reference/guard-kernels.js';
 import { type Comparison, type Timing, timeCall } from '../harness/index.js';
 
 /** A multiple of the three colluders' cycle, so that the rotation goes on when the rounds repeat. */
@@ -8,7 +9,7 @@ const ROUNDS = 60;
 function observing(work: string, scenario: Partial<Scenario>, target?: number): Comparison {
   const measure = (): { ours: Timing; peers: Timing[] } => {
     const rounds = [...simulateFederation({ ...scenario, rounds: ROUNDS }).rounds()];
-    const time = (name: string, guard: CaptureGuard, warmUpPasses: number): Timing => {
+    const time = (name: string, guard: Pick<Guard, 'observe'>, warmUpPasses: number): Timing => {
       const answer = rounds.map((round) => {
         const { verdict, suspects, selected, aggregate } = guard.observe(round);
         return { verdict, suspects, selected, aggregate };
@@ -20,9 +21,12 @@ function observing(work: string, scenario: Partial<Scenario>, target?: number): 
       return { ...timeCall(name, next), answer };
     };
     const ours = time('byzaudit', new CaptureGuard(), 50);
-    return { ours, peers: [time('reference', new CaptureGuard({}, ReferenceGuardKernels), 1)] };
+    return {
+      ours,
+      peers: [time('reference', new Guard({}, (dimensions) => new ReferenceGuardKernels(dimensions)), 1)],
+    };
   };
-  return { work, target, measure };
+  return { work, target, tolerance: 1e-4, measure };
 }
 
 export const comparisons: Comparison[] = [

@@ -12,7 +12,7 @@ import { PAGE_OUTPUT, SNAPSHOT_OUTPUT } from './outputs.js';
 import { startProgress } from './progress.js';
 import { addRoundOptions, decimalMark, type RoundFlags } from './round-options.js';
 
-const EXIT_CODES = { clean: 0, captured: 1, 'over-budget': 1, drifting: 1, inconclusive: 2 };
+const EXIT_CODES = { clean: 0, captured: 1, 'over-budget': 1, shifted: 1, drifting: 1, inconclusive: 2 };
 
 const EXAMPLES = `
 Rounds are JSON Lines such as {"round":1,"agent":"A1","proposal":[0.1,0.2]}, a wide or long CSV table, Parquet,

@@ -2,7 +2,8 @@ import { InputError } from '../errors.js';
 import { rollingLag1Autocorrelation } from '../kernels/autocorrelation.js';
 import { checkInteger } from '../kernels/vectors.js';
 import type { Vector } from '../vector.js';
-import { acceptedBy, CaptureGuard } from './capture-guard.js';
+import { CaptureGuard } from './capture-guard.js';
+import { acceptedBy } from './options.js';
 import { checkTopology, PROFILE_FORMAT, PROFILE_VERSION } from './profile.js';
 import { checkSettings, defaultWindow } from './settings.js';
 import type { CalibrationOptions, GuardProfile, Observation, Round } from './types.js';
@@ -48,8 +49,9 @@ export class Calibration {
 
   observe(round: Round): void {
     const { f, window } = this.#topology ?? this.#options;
+    const { aggregator, embed } = this.#options;
     this.#run ??= {
-      guard: new CaptureGuard({ f, window, aggregator: this.#options.aggregator, centre: 'pooled', quarantine: false }),
+      guard: new CaptureGuard({ f, window, aggregator, embed, centre: 'pooled', quarantine: false }),
       peaks: { rounds: 0, autocorrelation: -Infinity, level: 0 },
       named: new Set(),
     };

@@ -1,86 +1,116 @@
-// Where one round's proposals lie.
-import type { GuardKernels } from '../reference/guard-kernels.js';
-import { lowestScoring } from '../reference/median.js';
+// Where one round's proposals lie: their deviations from the coordinate-wise median, whitened.
+import type { GuardKernels } from '../kernels/guard-kernels.js';
 import type { FloatArray } from '../vector.js';
-import { sortAscending } from './order.js';
-import type { Proposal } from './screening.js';
+import { type Agent, GAIN } from './cohort.js';
+import { SLOW_ROUNDS } from './means.js';
+import { median, quantile, sorted } from './statistics.js';
+
+/** A usable proposal. */
+export interface Proposal {
+  agent: Agent;
+  /** Its index among the rows that the kernels hold. */
+  row: number;
+  /** From the median, in the proposals' own units. */
+  rawDistance: number;
+  /** From the median, whitened, in radii. */
+  distance: number;
+  /** `distance` over its sender's usual one. */
+  surprise: number;
+}
 
 export interface Cloud {
-  /** The typical distance of a proposal from the median. Zero only when all agree. */
+  proposals: Proposal[];
+  /** The median of `rawDistance`. */
   spread: number;
-  /** The distance within which all but f proposals lie. */
+  /** The kernels' scale for a deviation. */
+  scale: number;
+  /** The whitened distance that holds two thirds of the proposals, which is the unit of all that is remembered. */
   radius: number;
-  /** Where a majority agrees to within rounding, the most that rounding explains; otherwise null. */
-  rounding: number | null;
+  /** The median of `distance`. */
+  medianDistance: number;
+  /** Whether two thirds of the proposals agree to within rounding. */
+  isUnanimous: boolean;
 }
 
+/** A proposal this many times as far out as its sender usually is, or as the radius, is an outlier. */
+export const OUTLIER_SURPRISE = 2;
+/** No agent is taken to lie farther out than this as a rule, in radii. */
+const FARTHEST_USUAL = 50;
+const ROUNDS_TO_LEARN_DISTANCE = 4;
+/** Added to each coordinate's variance, as a share of a high one, so that a quiet coordinate is not blown up. */
+const VARIANCE_FLOOR = 0.15;
+const ROUNDS_PER_FIT = 8;
+/** A deviation is pulled in to this many radii, so that its square fits a float32. */
+const FARTHEST = 1e6;
 /** Generous for sums of float32 numbers, and for numbers that were printed with six digits. */
 const RELATIVE_ROUNDING = 1e-5;
-/** Distances this far below the largest may be rounding. */
-const NEGLIGIBLE = 1e-3;
 
-export const rowsOf = (proposals: Proposal[]): number[] => proposals.map(({ row }) => row);
-
-const upperMedian = (sorted: number[]): number => sorted[sorted.length >> 1];
-
-/** The length of the error that rounding may leave in a vector like `median`. */
-export function roundingOf(median: FloatArray, relative: number = RELATIVE_ROUNDING): number {
+/** The length of the error that rounding may leave in a vector like this one. */
+export function roundingOf(vector: FloatArray): number {
   let largest = 0;
-  for (let k = 0; k < median.length; k++) largest = Math.max(largest, Math.abs(median[k]));
-  return relative * largest * Math.sqrt(median.length);
+  for (let k = 0; k < vector.length; k++) largest = Math.max(largest, Math.abs(vector[k]));
+  return RELATIVE_ROUNDING * largest * Math.sqrt(vector.length);
 }
 
-/** A majority that agrees exactly says nothing about noise, so the scatter of the others among themselves stands in. */
-function spreadOfDissent(kernels: GuardKernels, dissenters: Proposal[], rounding: number): number {
-  const rows = rowsOf(dissenters);
+/** A majority that agrees says nothing about noise, so beside one the others' median distance is the radius. */
+function radiusOf(distances: number[], rawDistances: number[], rounding: number | null): number {
+  if (rounding === null) return quantile(sorted(distances), 2 / 3) || 1;
+  const dissent = distances.filter((_, i) => rawDistances[i] > rounding);
+  return (dissent.length > 0 && median(dissent)) || 1;
+}
+
+function surpriseOf(agent: Agent, distance: number): number {
+  const surprise = agent.rounds > ROUNDS_TO_LEARN_DISTANCE ? distance / Math.max(1, agent.usualDistance) : 1;
+  if (surprise <= OUTLIER_SURPRISE) {
+    const change = Math.min(distance, FARTHEST_USUAL) - agent.usualDistance;
+    agent.usualDistance += change / Math.min(agent.rounds, SLOW_ROUNDS);
+  }
+  return surprise;
+}
+
+/**
+ * Leaves each agent's whitened deviation in its `latest` slot, and the kernels centred on the median. Each coordinate
+ * is scaled by the majority's variance, so that a minority cannot widen the coordinates in which it pushes. `age` is
+ * the number of rounds measured before.
+ */
+export function measureCloud(
+  kernels: GuardKernels,
+  agents: Agent[],
+  rows: number[],
+  known: Agent[],
+  age: number,
+): Cloud {
   kernels.centreOnMedian(rows);
-  const scatter = upperMedian(sortAscending(kernels.distances(rows)));
-  return scatter > rounding ? scatter : upperMedian(sortAscending(dissenters.map(({ distance }) => distance)));
-}
+  const raw = kernels.distances(rows).map((distance) => Math.min(distance, Number.MAX_VALUE));
+  const ascending = sorted(raw);
+  const inner = quantile(ascending, 2 / 3);
+  // Rounding takes a pass to measure, and matters only beside distances that dwarf it.
+  const limit = inner <= 100 * RELATIVE_ROUNDING * ascending[raw.length - 1] ? roundingOf(kernels.centre()) : 0;
+  const rounding = inner <= limit ? limit : null;
+  const scale = Math.min(1 / radiusOf(raw, raw, rounding), Number.MAX_VALUE);
 
-/** Measures the cohort, sets the `distance` of all `proposals`, and leaves the kernels centred on the median. */
-export function measureCloud(kernels: GuardKernels, proposals: Proposal[], cohort: Proposal[], f: number): Cloud {
-  kernels.centreOnMedian(rowsOf(cohort));
-  const distances = kernels.distances(rowsOf(proposals));
-  for (let i = 0; i < proposals.length; i++) proposals[i].distance = Math.min(distances[i], Number.MAX_VALUE);
+  const scales = raw.map((distance) => Math.min(scale, FARTHEST / distance));
+  const whiten = ({ slots, rounds }: Agent, i: number): number =>
+    kernels.whiten(rows[i], scales[i], GAIN, slots, 1 / Math.min(rounds, SLOW_ROUNDS)) * (scale / scales[i]);
+  if (age === 0) agents.forEach(whiten);
+  if (age < ROUNDS_PER_FIT || age % ROUNDS_PER_FIT === 0) {
+    const measured = known.filter(({ rounds }) => rounds > 1 || age === 0).map(({ slots }) => slots.variance);
+    if (2 * measured.length > known.length) kernels.fitGain(GAIN, measured, VARIANCE_FLOOR);
+  }
+  const lengths = agents.map(whiten);
+  const radius = radiusOf(lengths, raw, rounding);
 
-  const sorted = sortAscending(cohort.map(({ distance }) => distance));
-  const radius = sorted[Math.max(sorted.length - 1 - f, sorted.length >> 1)];
-  const cloud: Cloud = { spread: upperMedian(sorted), radius, rounding: null };
-  if (cloud.spread > NEGLIGIBLE * sorted[sorted.length - 1]) return cloud;
-
-  const median = kernels.copyMedian();
-  const rounding = roundingOf(median);
-  if (cloud.spread > rounding) return cloud;
-  const dissenters = cohort.filter(({ distance }) => distance > rounding);
-  cloud.rounding = rounding;
-  cloud.spread = dissenters.length > 0 ? spreadOfDissent(kernels, dissenters, rounding) : sorted[sorted.length - 1];
-  kernels.centreOn(median);
-  return cloud;
-}
-
-/** The spread about the trimmed median, given the `distances` from it. Outliers inflate it less than the cloud's own. */
-export function trimmedSpread({ spread, rounding }: Cloud, distances: number[]): number {
-  return rounding === null ? Math.max(upperMedian(sortAscending([...distances])), spread / 2) : spread;
-}
-
-/** The `count` proposals with the least `distances`, with ties broken by value as in `trimmedMedian`. */
-export function nearest(proposals: Proposal[], distances: number[], count: number): Proposal[] {
-  const limit = sortAscending([...distances])[count - 1];
-  const within = proposals.filter((_, i) => distances[i] <= limit);
-  if (within.length === count) return within;
-  const vectors = proposals.map(({ vector }) => vector);
-  const left = new Set(proposals);
-  return lowestScoring(vectors, distances, count).flatMap((vector) => {
-    // Agents that agree may share one array.
-    for (const proposal of left) if (proposal.vector === vector && left.delete(proposal)) return proposal;
-    return [];
+  const proposals = agents.map((agent, i): Proposal => {
+    const distance = Math.min(lengths[i] / radius || 0, Number.MAX_VALUE);
+    return { agent, row: rows[i], rawDistance: raw[i], distance, surprise: surpriseOf(agent, distance) };
   });
-}
-
-const UNIT_RANGE = 2 ** 12;
-
-/** The length that counts as one in the kernels' float32 vectors. It follows `length` only by large jumps. */
-export function followUnit(unit: number, length: number): number {
-  return length === 0 || (length < unit * UNIT_RANGE && length > unit / UNIT_RANGE) ? unit : length;
+  const medianDistance = quantile(sorted(proposals.map(({ distance }) => distance)), 1 / 2);
+  return {
+    proposals,
+    spread: quantile(ascending, 1 / 2),
+    scale,
+    radius,
+    medianDistance,
+    isUnanimous: rounding !== null,
+  };
 }

@@ -9,18 +9,18 @@ export const PROFILE_FORMAT = 'byzaudit-profile';
 export const PROFILE_VERSION = 1;
 
 /** Checks the two fields that every saved file begins with. */
-export function checkFormat(name: string, saved: unknown, format: string, version: number): void {
+export function checkFormat(name: string, saved: unknown, format: string, versions: number[]): void {
   const found = saved as { format?: unknown; version?: unknown } | null | undefined;
   if (found?.format !== format)
     throw new InputError(`${name}: expected format "${format}", got ${shown(found?.format)}`);
-  if (found.version !== version) {
-    throw new InputError(`${name}: expected version ${version}, got ${shown(found.version)}`);
+  if (!versions.includes(found.version as number)) {
+    throw new InputError(`${name}: expected version ${versions.join(' or ')}, got ${shown(found.version)}`);
   }
 }
 
 /** A private copy of a profile, which may have come from any JSON. */
 export function checkedProfile(profile: GuardProfile): GuardProfile {
-  checkFormat('profile', profile, PROFILE_FORMAT, PROFILE_VERSION);
+  checkFormat('profile', profile, PROFILE_FORMAT, [PROFILE_VERSION]);
   const { topology, thresholds, falseAlarmRate, runs, roundsPerRun, excused } = profile;
   for (const name of ['agents', 'fewestAgents', 'dimensions', 'f', 'window'] as const) {
     checkInteger(`profile: topology.${name}`, topology?.[name], 0);
@@ -74,8 +74,4 @@ export function checkTopology(
   }
   if (run.agents === undefined || coversAgentCount(topology, run.agents)) return;
   refuse('agents', [...new Set([topology.fewestAgents, topology.agents])].join(' to '), run.agents);
-}
-
-export function isExcused(profile: GuardProfile | undefined, agents: string[]): boolean {
-  return profile?.excused.some((group) => agents.every((agent) => group.includes(agent))) ?? false;
 }

@@ -3,11 +3,10 @@
 import { InputError } from '../errors.js';
 import { lag1Autocorrelation } from '../kernels/autocorrelation.js';
 import { checkInteger } from '../kernels/vectors.js';
-import { createStreak, evidenceOfStreak, extendStreak } from './account.js';
-import { pushWithin } from './drift.js';
 import { CollusiveQuorumCaptureError } from './errors.js';
-import { middle } from './order.js';
 import { checkRate, checkSettings, DEFAULT_FALSE_ALARM_RATE, defaultWindow, shown } from './settings.js';
+import { median, pushWithin } from './statistics.js';
+import { createStreak, evidenceOfStreak, extendStreak } from './streak.js';
 
 /** One agent's choice between two proposals. */
 export interface Comparison {
@@ -97,7 +96,7 @@ export class RankGuard {
       const message = `expected comparisons of the accepted proposal by 2f + 1 = ${2 * f + 1} agents, got ${judged.length}`;
       throw new CollusiveQuorumCaptureError('too-few-comparisons', message);
     }
-    const [round, rank, ranks, streak] = [this.#rounds++, middle(judged), this.#ranks, this.#streak];
+    const [round, rank, ranks, streak] = [this.#rounds++, median(judged), this.#ranks, this.#streak];
     pushWithin(ranks, rank, window);
     extendStreak(streak, rank > toleratedRank, round, 1 / falseAlarmRate);
     return {

@@ -1,108 +1,116 @@
+// Which proposals can be measured.
 import { InputError } from '../errors.js';
-import { isFloat32 } from '../kernels/vectors.js';
-import { isFiniteRow } from '../reference/median.js';
-import type { FloatArray } from '../vector.js';
+import type { GuardKernels } from '../kernels/guard-kernels.js';
+import { firstNonFinite, isFloat32 } from '../kernels/vectors.js';
+import { HASHED_DIMENSIONS, wordsOf } from '../kernels/word-hashing.js';
+import type { Vector } from '../vector.js';
 import { shown } from './settings.js';
-import type { Vectors } from './slots.js';
-import type { Fault, Round } from './types.js';
+import type { Fault, GuardOptions, Round } from './types.js';
+
+/** A list of numbers, a text to be hashed, or null for anything else. */
+export type Content = Vector | string | null;
+
+/** What a guard's proposals are: vectors of this length, or texts to be hashed. */
+export type Form = number | 'text';
 
 /** A round's proposals, sorted by agent so that their order changes nothing. */
 export interface Submissions {
   agents: string[];
-  /** Null for whatever is not a list of numbers. */
-  vectors: (FloatArray | null)[];
+  contents: Content[];
 }
 
-export function asFloats(value: unknown): FloatArray | null {
+function asVector(value: unknown): Vector | null {
   if (value instanceof Float32Array || value instanceof Float64Array) return value;
-  if (isFloat32(value as FloatArray)) return new Float32Array(value as FloatArray);
+  if (isFloat32(value as Vector)) return value as Vector;
   if (!Array.isArray(value) && !(ArrayBuffer.isView(value) && 'length' in value)) return null;
-  const list = value as ArrayLike<unknown>;
-  // Checked first, so that a sparse array with a huge length allocates nothing.
+  const list = value as Vector;
   for (let k = 0; k < list.length; k++) if (typeof list[k] !== 'number') return null;
-  return new Float64Array(list as ArrayLike<number>);
+  return list;
 }
 
-export function submissionsOf(round: Round): Submissions {
-  const proposals = round?.proposals;
-  if (typeof proposals !== 'object' || proposals === null || proposals instanceof Map) {
-    const found = proposals instanceof Map ? 'a Map' : shown(proposals);
-    throw new InputError(`proposals: expected a plain object with a vector for each agent, got ${found}`);
+export function contentOf(value: unknown, embed: GuardOptions['embed']): Content {
+  if (typeof value !== 'string') return asVector(value);
+  if (!embed) return value;
+  const vector = embed(value);
+  if (vector instanceof Promise) {
+    throw new InputError('embed: expected a vector, got a promise; embed first, and pass the vectors with `texts`');
   }
-  const agents = Object.keys(proposals).sort();
-  return { agents, vectors: agents.map((agent) => asFloats(proposals[agent])) };
+  return asVector(vector);
 }
 
-/** The commonest length of a finite proposal, provided that no other is as common and that `quorum` proposals have it. */
-export function agreedLength({ vectors }: Submissions, quorum: number): number | undefined {
-  const counts = new Map<number, number>();
-  for (const vector of vectors) {
-    if (vector?.length && isFiniteRow(vector)) counts.set(vector.length, (counts.get(vector.length) ?? 0) + 1);
+function checkRecord(name: string, value: unknown, holding: string): void {
+  if (typeof value === 'object' && value !== null && !(value instanceof Map)) return;
+  const found = value instanceof Map ? 'a Map' : shown(value);
+  throw new InputError(`${name}: expected a plain object with ${holding} for each agent, got ${found}`);
+}
+
+export function checkRound(round: Round): void {
+  checkRecord('proposals', round?.proposals, 'a vector or a text');
+  if (round.texts != null) checkRecord('texts', round.texts, 'a text');
+  if (round.sampleSizes != null) checkRecord('sampleSizes', round.sampleSizes, 'a number');
+}
+
+export function submissionsOf(
+  proposals: Round['proposals'],
+  agents: string[],
+  embed?: GuardOptions['embed'],
+): Submissions {
+  return { agents, contents: agents.map((agent) => contentOf(proposals[agent], embed)) };
+}
+
+export const formOf = (content: Content): Form | undefined => (typeof content === 'string' ? 'text' : content?.length);
+export const dimensionsOf = (form: Form): number => (form === 'text' ? HASHED_DIMENSIONS : form);
+
+/** The commonest form of a usable proposal and the number that have it, provided that no other is as common. */
+export function commonForm({ contents }: Submissions): { form: Form; backers: number } | undefined {
+  const counts = new Map<Form, number>();
+  for (const content of contents) {
+    if (!content?.length || (typeof content === 'string' ? wordsOf(content).size === 0 : firstNonFinite(content) >= 0))
+      continue;
+    const form = formOf(content) as Form;
+    counts.set(form, (counts.get(form) ?? 0) + 1);
   }
   const [first, second] = [...counts].sort((a, b) => b[1] - a[1]);
-  return first && first[1] >= quorum && first[1] !== second?.[1] ? first[0] : undefined;
+  return first && first[1] !== second?.[1] ? { form: first[0], backers: first[1] } : undefined;
 }
 
-/** The record of support for the length that a guard works with. */
-export interface LengthVote {
-  /** The most proposals that have had it in one round. */
-  backers: number;
-  /** Rounds in a row in which a majority agreed on another. */
-  lostRounds: number;
+/** The length that most of a round's proposals have. */
+export function commonLength({ proposals }: Round, embed?: GuardOptions['embed']): number | undefined {
+  const common = commonForm(submissionsOf(proposals, Object.keys(proposals), embed));
+  return common && dimensionsOf(common.form);
 }
 
-/** Counts a round's vote. A majority is one of the fullest round so far, so that absences do not make one. */
-export function voteOnLength(vote: LengthVote, submissions: Submissions, dimensions: number, f: number): void {
-  const { vectors } = submissions;
-  const backers = vectors.reduce((count, vector) => count + Number(vector?.length === dimensions), 0);
-  vote.backers = Math.max(vote.backers, backers);
-  const quorum = Math.max(f, Math.max(vectors.length, vote.backers) >> 1) + 1;
-  const isLost = vectors.length - backers >= quorum && agreedLength(submissions, quorum) !== undefined;
-  vote.lostRounds = isLost ? vote.lostRounds + 1 : 0;
+export interface Screened {
+  /** The senders of the usable proposals, and their rows in the kernels. */
+  names: string[];
+  rows: number[];
+  malformed: Fault[];
+  /** False when every usable proposal is float32. */
+  wide: boolean;
 }
 
-/** A proposal that can be measured. */
-export interface Proposal {
-  agent: string;
-  vector: FloatArray;
-  /** Its index among the rows that the kernels hold. */
-  row: number;
-  /** From the median of the round's cohort. */
-  distance: number;
-}
-
-export interface ScreenedRound {
-  proposals: Proposal[];
-  faults: Fault[];
-  /** The row of the accepted proposal: `none` if the planner named none, `unusable` if it named a bad one. */
-  accepted: number | 'none' | 'unusable';
-}
+const isWide = (content: Vector | string): boolean => typeof content !== 'string' && !isFloat32(content);
 
 /** Sets aside what cannot be measured, and loads the rest into the kernels. */
-export function screen(
-  { agents, vectors }: Submissions,
-  choice: Round['accepted'],
-  { kernels, dimensions }: Vectors,
-): ScreenedRound {
-  const rows = vectors.filter((vector): vector is FloatArray => vector?.length === dimensions);
-  const chosen = asFloats(choice);
-  const chosenRow = chosen?.length === dimensions ? rows.push(chosen) - 1 : -1;
-  const finite = kernels.load(rows);
-
-  const round: ScreenedRound = { proposals: [], faults: [], accepted: choice == null ? 'none' : 'unusable' };
-  if (chosenRow >= 0 && finite[chosenRow]) round.accepted = chosenRow;
-  const chosenAgent = typeof choice === 'number' ? String(choice) : choice;
-  let row = -1;
-  for (let i = 0; i < agents.length; i++) {
+export function screen({ agents, contents }: Submissions, form: Form, kernels: GuardKernels): Screened {
+  const fitting = contents.filter((content): content is Vector | string => formOf(content) === form);
+  const usable = kernels.load(fitting, fitting.some(isWide));
+  const screened: Screened = { names: [], rows: [], malformed: [], wide: false };
+  for (let i = 0, row = 0; i < agents.length; i++) {
     const agent = agents[i];
-    const vector = vectors[i];
-    if (!vector) round.faults.push({ agent, cause: 'not-a-vector' });
-    else if (vector.length !== dimensions) round.faults.push({ agent, cause: 'wrong-length' });
-    else if (!finite[++row]) round.faults.push({ agent, cause: 'not-finite' });
-    else {
-      round.proposals.push({ agent, vector, row, distance: 0 });
-      if (agent === chosenAgent) round.accepted = row;
+    const found = formOf(contents[i]);
+    if (found !== form) {
+      screened.malformed.push({ agent, cause: typeof found === 'number' ? 'wrong-length' : 'not-a-vector' });
+      continue;
     }
+    if (usable[row]) {
+      screened.names.push(agent);
+      screened.rows.push(row);
+      screened.wide ||= isWide(fitting[row]);
+    } else {
+      screened.malformed.push({ agent, cause: form === 'text' ? 'no-words' : 'not-finite' });
+    }
+    row++;
   }
-  return round;
+  return screened;
 }

@@ -1,5 +1,7 @@
 import { InputError } from '../errors.js';
 import { checkInteger } from '../kernels/vectors.js';
+import { AGGREGATOR_NAMES } from './aggregators/aggregate.js';
+import type { GuardAggregator } from './types.js';
 
 /** A guard's options, once the first round has filled in the defaults. */
 export interface Settings {
@@ -8,8 +10,7 @@ export interface Settings {
   falseAlarmRate: number;
 }
 
-/** How the false-alarm rate is divided among the tests that need no profile. */
-export const ERROR_SHARES = { rotation: 0.9, budget: 0.05, drift: 0.05 } as const;
+export const GUARD_AGGREGATORS: readonly GuardAggregator[] = ['weighted-mean', ...AGGREGATOR_NAMES];
 
 export const DEFAULT_FALSE_ALARM_RATE = 0.01;
 const SHORTEST_DEFAULT_WINDOW = 9;
@@ -20,6 +21,11 @@ export function defaultFaultBudget(agents: number): number {
 
 export function defaultWindow(f: number): number {
   return Math.max(SHORTEST_DEFAULT_WINDOW, 2 * f + 2);
+}
+
+/** The factor on thresholds that were set for the default rate. False alarms fall about exponentially with them. */
+export function strictness({ falseAlarmRate }: Settings): number {
+  return Math.log(falseAlarmRate) / Math.log(DEFAULT_FALSE_ALARM_RATE);
 }
 
 /** A value as an error message shows it. */

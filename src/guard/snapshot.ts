@@ -1,20 +1,35 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 
 import { InputError } from '../errors.js';
+import type { Slot } from '../kernels/guard-kernels.js';
 import { toBytes, toText } from '../system/bytes.js';
+import { migrated } from './migration.js';
 import { checkFormat } from './profile.js';
+import type { Rulings, RunState } from './state.js';
+import type { GuardOptions } from './types.js';
 
 /** A guard's whole state, as plain JSON. */
 export interface GuardSnapshot {
   format: 'byzaudit-guard-snapshot';
-  version: 1;
+  version: 1 | 2;
   /** Of `state`. It catches damage; it does not stop whoever can rewrite both. */
   sha256: string;
   state: string;
 }
 
+/** What `state` holds. */
+export interface Saved {
+  options: GuardOptions;
+  /** Whether the guard had the option `embed`, which cannot be saved. */
+  embeds: boolean;
+  rulings: Rulings;
+  rounds: number;
+  run?: RunState;
+  vectors: Map<Slot, Float32Array>;
+}
+
 const FORMAT = 'byzaudit-guard-snapshot';
-const VERSION = 1;
+const VERSION = 2;
 /** In base64 this is two thirds of the longest string that V8 can hold. */
 const MOST_BYTES = 2 ** 28;
 
@@ -50,7 +65,7 @@ function untagged(_key: string, value: { tag?: string; data: never } | null): un
   }
 }
 
-export function encodeSnapshot(content: unknown): GuardSnapshot {
+export function encodeSnapshot(content: Saved): GuardSnapshot {
   let bytes = 0;
   const state = JSON.stringify(content, (_key, value) => {
     if (ArrayBuffer.isView(value)) bytes += value.byteLength;
@@ -61,10 +76,15 @@ export function encodeSnapshot(content: unknown): GuardSnapshot {
   return { format: FORMAT, version: VERSION, sha256: digestOf(state), state };
 }
 
-export function decodeSnapshot(snapshot: GuardSnapshot): unknown {
-  checkFormat('snapshot', snapshot, FORMAT, VERSION);
+export function decodeSnapshot(snapshot: GuardSnapshot): Saved {
+  checkFormat('snapshot', snapshot, FORMAT, [1, VERSION]);
   if (typeof snapshot.state !== 'string' || digestOf(snapshot.state) !== snapshot.sha256) {
     throw new InputError('snapshot: the state does not match its checksum, so it was damaged or edited');
   }
-  return JSON.parse(snapshot.state, untagged);
+  const content = JSON.parse(snapshot.state, untagged);
+  // The checksum does not cover the version.
+  if ('slots' in content !== (snapshot.version === 1)) {
+    throw new InputError(`snapshot: its state is not of version ${snapshot.version}`);
+  }
+  return snapshot.version === 1 ? migrated(content) : content;
 }

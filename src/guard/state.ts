@@ -1,53 +1,62 @@
+// All that a guard remembers apart from the kernels' slots. It is plain data, so that a snapshot is a copy of it.
 import type { FloatArray } from '../vector.js';
-import type { Budget } from './budget.js';
-import { createDriftMeter, createStraying, type DriftMeter, type Straying } from './drift.js';
-import { createQuarantine, type Quarantine } from './quarantine.js';
-import { createRotation, type Rotation } from './rotation/index.js';
-import type { LengthVote } from './screening.js';
+import { type Axis, createAxis } from './axis.js';
+import type { Cohort } from './cohort.js';
+import { createDrift, type DriftState } from './detectors/drift.js';
+import { DETECTORS } from './detectors/index.js';
+import { createMemory, type Memory } from './means.js';
+import { dimensionsOf, type Form } from './screening.js';
 import type { Settings } from './settings.js';
-import type { Pool, Vectors } from './slots.js';
+import type { TextRound } from './texts.js';
 import type { GuardOptions } from './types.js';
 
-/** The drift from the trimmed median of a whole window. */
-export interface PooledDrift {
-  /** Each round's proposals, less the f farthest out. */
-  survivors: FloatArray[][];
-  meter: DriftMeter;
-  /** The round since which a calibrated threshold has been passed. */
-  exceededSince: number | null;
+/** The operator's decisions. They outlast a change in the form of the proposals. */
+export interface Rulings {
+  excluded: Set<string>;
+  excused: string[][];
 }
 
-/** All that a guard remembers apart from the kernels' slots. It is plain data, so that a snapshot is a copy of it. */
-export interface GuardState {
-  options: GuardOptions;
+/** What has been learnt from proposals of one form. */
+export interface RunState {
   settings: Settings;
-  dimensions: number;
-  lengthVote: LengthVote;
-  slots: Pool;
-  /** The length that counts as one in the agents' traces. */
-  unit: number;
-  rotation: Rotation;
-  budget: Budget;
-  meter: DriftMeter;
-  straying: Straying;
-  pooled: PooledDrift | null;
-  quarantine: Quarantine;
+  form: Form;
+  /** The most proposals that have had this form in one round. */
+  backers: number;
+  /** Rounds in a row in which a majority agreed on another. */
+  lostRounds: number;
+  /** The number of rounds measured. */
+  age: number;
+  cohort: Cohort;
+  memory: Memory;
+  /** The views that had a bloc, and so a direction, in the round before. */
+  aimedViews: number[];
+  axis: Axis;
+  /** By the detector's name. */
+  detectors: Record<string, unknown>;
+  /** Agents first seen after `firstRound` wait until `lastRound` has passed. */
+  probation: { firstRound: number; lastRound: number } | null;
+  drift: DriftState;
+  /** With a pooled centre, each recent round's proposals, less the f farthest out. */
+  survivors: FloatArray[][] | null;
+  texts: TextRound[];
 }
 
-export function createState(options: GuardOptions, settings: Settings, vectors: Vectors): GuardState {
+export function createRun(options: GuardOptions, settings: Settings, form: Form, backers: number): RunState {
   const isPooled = options.centre === 'pooled' || options.profile !== undefined;
   return {
-    options,
     settings,
-    dimensions: vectors.dimensions,
-    lengthVote: { backers: 0, lostRounds: 0 },
-    slots: vectors.slots,
-    unit: 0,
-    rotation: createRotation(vectors),
-    budget: new Map(),
-    meter: createDriftMeter(vectors),
-    straying: createStraying(),
-    pooled: isPooled ? { survivors: [], meter: createDriftMeter(vectors), exceededSince: null } : null,
-    quarantine: createQuarantine(),
+    form,
+    backers,
+    lostRounds: 0,
+    age: 0,
+    cohort: { agents: new Map(), freeIndices: [] },
+    memory: createMemory(),
+    aimedViews: [],
+    axis: createAxis(),
+    detectors: Object.fromEntries(DETECTORS.map((detector) => [detector.name, detector.start()])),
+    probation: null,
+    drift: createDrift(dimensionsOf(form), isPooled),
+    survivors: isPooled ? [] : null,
+    texts: [],
   };
 }

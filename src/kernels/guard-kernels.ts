@@ -1,39 +1,96 @@
-import {
-  DEVIATION_KEPT,
-  DIRECTIONS_PER_PASS,
-  type GuardKernels,
-  type Slot,
-  type Trace,
-} from '../reference/guard-kernels.js';
-import type { FloatArray } from '../vector.js';
+import type { FloatArray, Vector } from '../vector.js';
 import { guardBinary } from './binaries/guard.js';
-import { distancesTo } from './distances.js';
+import { distanceBetween, isTrusted } from './distances.js';
 import { GROUP_COLUMNS, type StatisticsKernels, statisticsKernels, workBytes } from './statistics.js';
+import { folded } from './word-hashing.js';
 import { Workspace } from './workspace.js';
 
-/** The exports of assembly/guard. `bytes` is the padded size of a vector. */
-interface Exports {
-  allFinite(wide: boolean, row: number, bytes: number): 0 | 1;
-  advance(
-    wide: boolean,
-    row: number,
-    centre: number,
-    scale: number,
-    residual: number,
-    step: number,
-    deviation: number,
-    kept: number,
-    bytes: number,
-    sums: number,
-  ): void;
-  project(vectors: number, count: number, directions: number, directionCount: number, bytes: number, out: number): void;
-  combine(target: number, vectors: number, weights: number, count: number, bytes: number): number;
+/** Names a float32 vector that stays with the kernels from round to round. It starts as zeros. */
+export type Slot = number;
+
+/** One agent's vectors. */
+export interface AgentSlots {
+  /** Its whitened deviation. */
+  latest: Slot;
+  /** Its deviation in the round before, until `remember` replaces that by the residual from its slow mean. */
+  spare: Slot;
+  /** The running mean of its squared deviations. */
+  variance: Slot;
+  /** Its fast mean less its habit, its slow mean less its habit, and its slow mean. */
+  means: [sudden: Slot, gradual: Slot, lasting: Slot];
 }
 
+/** The share of a new value in each running mean. */
+export interface Rates {
+  fast: number;
+  slow: number;
+  habit: number;
+}
+
+/** Entry (i, j) is `values[i * stride + j]`, until the next call. */
+export interface Products {
+  values: Float64Array;
+  stride: number;
+}
+
+/** A guard's arithmetic on long vectors. It holds one round's rows, a centre, and the slots. */
+export interface GuardKernels {
+  /** Hashes the texts. A row is usable if its numbers are finite, or its text has a word. */
+  load(rows: (Vector | string)[], wide: boolean): boolean[];
+  /** Like `centre` and `view`, valid until the next call that loads or writes. */
+  row(row: number): FloatArray;
+  centre(): FloatArray;
+  view(slot: Slot): Float32Array;
+  centreOn(centre: FloatArray): void;
+  centreOnMedian(rows: number[]): void;
+  /** Adds the sum of weight × (row − centre) to the centre. */
+  moveCentre(rows: number[], weights: number[]): void;
+  distances(rows: number[]): number[];
+  /** The length of z = gain × scale × (row − centre). */
+  whitenedDistance(row: number, scale: number, gain: Slot): number;
+  /** The same, and stores z as the agent's `latest` and moves its `variance` at `rate`. */
+  whiten(row: number, scale: number, gain: Slot, agent: AgentSlots, rate: number): number;
+  /**
+   * Sets gain = sqrt(floor / (variance + floor)), with each coordinate's median variance. The floor is `floorShare` of
+   * the 90th percentile of the coordinates in use, each at the variance that two thirds of the agents stay within.
+   */
+  fitGain(gain: Slot, variances: Slot[], floorShare: number): void;
+  /** Adds scale × latest to the means, at most `longestStep` from the habit. Returns the residual's squared length. */
+  remember(agent: AgentSlots, scale: number, longestStep: number, rates: Rates): number;
+  /** The length of scale × latest − earlierScale × spare. */
+  stepLength(agent: AgentSlots, scale: number, earlierScale: number): number;
+  /** Pass one list twice for a Gram matrix, which takes half of the time. */
+  products(left: Slot[], right: Slot[]): Products;
+  /** Returns the length of the weighted sum. */
+  combine(target: Slot, slots: Slot[], weights: number[]): number;
+}
+
+/** A coordinate with less variance than this is not in use. */
+export const UNUSED_VARIANCE = 1e-28;
+
+type Addresses<Count extends number, List extends number[] = []> = List['length'] extends Count
+  ? List
+  : Addresses<Count, [...List, number]>;
+
+/** The exports of assembly/guard, which documents their arguments. */
+interface Exports {
+  allFinite(wide: boolean, row: number, bytes: number): 0 | 1;
+  hashWords(text: number, bytes: number, out: number): number;
+  whitenedSquares(wide: boolean, row: number, centre: number, scale: number, gain: number, bytes: number): number;
+  whiten(wide: boolean, ...rest: Addresses<8>): number;
+  positiveValues(values: number, count: number, least: number, out: number): number;
+  inverseDeviations(variances: number, floor: number, bytes: number): void;
+  remember(...all: Addresses<11>): number;
+  squaredStep(vector: number, scale: number, other: number, otherScale: number, bytes: number): number;
+  products(left: number, rows: number, right: number, columns: number, bytes: number, out: number): void;
+  combine(target: number, table: number, weights: number, count: number, bytes: number): number;
+}
+
+/** An odd number of cache lines between vectors spreads a column over all of the cache's sets. */
 const CACHE_LINE_BYTES = 64;
-/** Outside this range a float32 sum of squares may have underflowed or overflowed, so it is taken again with care. */
-const SMALLEST_PLAIN_SQUARES = 1e-30;
-const LARGEST_PLAIN_SQUARES = 1e38;
+const TILE = 3;
+const LARGEST_FLOAT32_SCALE = 1e38;
+const encoder = new TextEncoder();
 
 /** Space that is reused from call to call. When outgrown it moves, and the old space is left behind. */
 class Area {
@@ -55,41 +112,51 @@ export class SimdGuardKernels implements GuardKernels {
   readonly #statistics: StatisticsKernels = statisticsKernels(this.#workspace);
   readonly #kernels: Exports = this.#workspace.kernels(guardBinary);
   readonly #dimensions: number;
-  readonly #columns: number;
+  /** Of a padded float32 vector. */
+  readonly #bytes: number;
   readonly #slots: number[] = [];
-  /** The centre, the rows, and room for one more. */
+  /** The centre, and then the rows. */
   readonly #matrix = new Area();
   readonly #table = new Area();
   readonly #numbers = new Area();
   readonly #work = new Area();
-  #rows: FloatArray[] = [];
+  readonly #infinities: number;
   #wide = false;
-  #isMedianWide = false;
   #stride = 0;
 
   constructor(dimensions: number) {
     this.#dimensions = dimensions;
-    this.#columns = Math.ceil(dimensions / GROUP_COLUMNS) * GROUP_COLUMNS;
+    this.#bytes = 4 * GROUP_COLUMNS * Math.ceil(dimensions / GROUP_COLUMNS);
+    this.#infinities = this.#workspace.reserve(this.#bytes);
+    this.#workspace.f32.fill(Infinity, this.#infinities / 4, this.#infinities / 4 + dimensions);
   }
 
-  load(rows: FloatArray[]): boolean[] {
-    this.#rows = rows;
-    this.#wide = rows.some((row) => row instanceof Float64Array);
-    const bytes = this.#columns * (this.#wide ? 8 : 4);
-    // An odd number of cache lines spreads a column over all of the cache's sets.
-    this.#stride = bytes | CACHE_LINE_BYTES;
-    const centre = this.#matrix.fit(this.#workspace, (rows.length + 2) * this.#stride);
-    const table = this.#table.fit(this.#workspace, 4 * (rows.length + 2));
-    this.#statistics.layOut(this.#wide, table, rows.length + 2, this.#dimensions, centre, this.#stride);
+  load(rows: (Vector | string)[], wide: boolean): boolean[] {
+    this.#wide = wide;
+    this.#stride = (wide ? 2 * this.#bytes : this.#bytes) | CACHE_LINE_BYTES;
+    const centre = this.#matrix.fit(this.#workspace, (rows.length + 1) * this.#stride);
+    const table = this.#table.fit(this.#workspace, 4 * (rows.length + 1));
+    this.#statistics.layOut(wide, table, rows.length + 1, this.#dimensions, centre, this.#stride);
     return rows.map((row, i) => {
+      if (typeof row === 'string') return this.#hash(folded(row), this.#rowAt(i));
       this.#write(row, this.#rowAt(i));
-      return this.#kernels.allFinite(this.#wide, this.#rowAt(i), bytes) === 1;
+      return this.#kernels.allFinite(wide, this.#rowAt(i), this.#bytes) === 1;
     });
   }
 
-  append(row: FloatArray): number {
-    this.#write(row, this.#rowAt(this.#rows.length));
-    return this.#rows.push(row) - 1;
+  row(row: number): FloatArray {
+    const values = this.#wide ? this.#workspace.f64 : this.#workspace.f32;
+    const start = this.#rowAt(row) / values.BYTES_PER_ELEMENT;
+    return values.subarray(start, start + this.#dimensions);
+  }
+
+  centre(): FloatArray {
+    return this.row(-1);
+  }
+
+  view(slot: Slot): Float32Array {
+    const start = this.#slotAt(slot) / 4;
+    return this.#workspace.f32.subarray(start, start + this.#dimensions);
   }
 
   centreOn(centre: FloatArray): void {
@@ -98,13 +165,14 @@ export class SimdGuardKernels implements GuardKernels {
 
   centreOnMedian(rows: number[]): void {
     const work = this.#work.fit(this.#workspace, workBytes(rows.length));
-    const { address } = this.#matrix;
-    this.#statistics.median(this.#wide, this.#rowTable(rows), rows.length, this.#dimensions, address, work);
-    this.#isMedianWide = this.#wide && rows.some((row) => this.#rows[row] instanceof Float64Array);
+    this.#statistics.median(this.#wide, this.#rowTable(rows), rows.length, this.#dimensions, this.#rowAt(-1), work);
   }
 
-  copyMedian(): FloatArray {
-    return this.#isMedianWide ? new Float64Array(this.#centre()) : new Float32Array(this.#centre());
+  moveCentre(rows: number[], weights: number[]): void {
+    const factors = this.#numbers.fit(this.#workspace, 8 * rows.length);
+    this.#write(weights, factors);
+    const table = this.#rowTable(rows);
+    this.#statistics.weightedStep(this.#wide, table, rows.length, this.#dimensions, factors, 1, this.#rowAt(-1));
   }
 
   distances(rows: number[]): number[] {
@@ -112,64 +180,103 @@ export class SimdGuardKernels implements GuardKernels {
     const table = this.#rowTable(rows);
     const { f64 } = this.#workspace;
     for (let i = 0; i < rows.length; i++) f64[sums / 8 + i] = 0;
-    this.#statistics.addSquaredDistances(this.#wide, table, rows.length, this.#dimensions, this.#matrix.address, sums);
+    this.#statistics.addSquaredDistances(this.#wide, table, rows.length, this.#dimensions, this.#rowAt(-1), sums);
     return rows.map((row, i) => {
       const squares = f64[sums / 8 + i];
-      if (squares > SMALLEST_PLAIN_SQUARES && squares < LARGEST_PLAIN_SQUARES) return Math.sqrt(squares);
-      return distancesTo([this.#rows[row]], this.#centre())[0];
+      return isTrusted(squares, this.#wide) ? Math.sqrt(squares) : distanceBetween(this.row(row), this.centre());
     });
   }
 
-  advance(trace: Trace, row: number | null, scale: number): void {
-    const sums = this.#numbers.fit(this.#workspace, 3 * 8);
-    const centre = this.#matrix.address;
-    this.#kernels.advance(
-      this.#wide,
-      row === null ? centre : this.#rowAt(row),
-      centre,
-      scale,
-      this.#slotAt(trace.residual),
-      this.#slotAt(trace.step),
-      this.#slotAt(trace.deviation),
-      DEVIATION_KEPT,
-      4 * this.#columns,
-      sums,
+  whitenedDistance(row: number, scale: number, gain: Slot): number {
+    const centre = this.#rowAt(-1);
+    const at = this.#slotAt(gain);
+    return Math.sqrt(
+      this.#kernels.whitenedSquares(this.#wide, this.#rowAt(row), centre, this.#capped(scale), at, this.#bytes),
     );
-    const { f64 } = this.#workspace;
-    trace.stepLength = Math.sqrt(f64[sums / 8]);
-    trace.deviationLength = Math.sqrt(f64[sums / 8 + 1]);
-    trace.persistence = f64[sums / 8 + 2];
   }
 
-  project(vectors: Slot[], directions: Slot[]): Float64Array {
-    const entries = vectors.length * DIRECTIONS_PER_PASS;
-    const out = this.#numbers.fit(this.#workspace, 8 * entries);
-    const table = this.#table.fit(this.#workspace, 4 * (vectors.length + directions.length));
-    const directionTable = table + 4 * vectors.length;
-    this.#fillTable(table, vectors);
-    this.#fillTable(directionTable, directions);
-    this.#kernels.project(table, vectors.length, directionTable, directions.length, 4 * this.#columns, out);
-    return this.#workspace.f64.subarray(out / 8, out / 8 + entries);
+  whiten(row: number, scale: number, gain: Slot, { variance, latest }: AgentSlots, rate: number): number {
+    const squares = this.#kernels.whiten(
+      this.#wide,
+      this.#rowAt(row),
+      this.#rowAt(-1),
+      this.#capped(scale),
+      this.#slotAt(gain),
+      this.#slotAt(variance),
+      rate,
+      this.#slotAt(latest),
+      this.#bytes,
+    );
+    return Math.sqrt(squares);
   }
 
-  combine(target: Slot, vectors: Slot[], weights: number[]): number {
-    const factors = this.#numbers.fit(this.#workspace, 4 * vectors.length);
-    const table = this.#table.fit(this.#workspace, 4 * vectors.length);
-    this.#fillTable(table, vectors);
+  fitGain(gain: Slot, variances: Slot[], floorShare: number): void {
+    const count = variances.length;
+    // With a third as many rows of infinities, the median is the quantile at two thirds.
+    const padded = 2 * Math.round((2 * (count - 1)) / 3) + 1;
+    const out = this.#slotAt(gain);
+    const work = this.#work.fit(this.#workspace, Math.max(workBytes(padded), 8 * (this.#dimensions + 1)));
+    const table = this.#table.fit(this.#workspace, 4 * Math.max(count, padded));
+    this.#fillTable(table, variances, count);
+    this.#workspace.u32.fill(this.#infinities, table / 4 + count, table / 4 + padded);
+    this.#statistics.median(false, table, padded, this.#dimensions, out, work);
+    const used = this.#kernels.positiveValues(out, this.#dimensions, UNUSED_VARIANCE, work);
+    const floor = used && floorShare * this.#statistics.quickselect(work, used, Math.floor(0.9 * (used - 1)));
+    this.#statistics.median(false, table, count, this.#dimensions, out, work);
+    this.#kernels.inverseDeviations(out, floor || 1, this.#bytes);
+  }
+
+  remember({ latest, spare, means }: AgentSlots, scale: number, longestStep: number, rates: Rates): number {
+    return this.#kernels.remember(
+      this.#slotAt(latest),
+      scale,
+      longestStep,
+      this.#slotAt(means[0]),
+      this.#slotAt(means[1]),
+      this.#slotAt(means[2]),
+      rates.fast,
+      rates.slow,
+      rates.habit,
+      this.#slotAt(spare),
+      this.#bytes,
+    );
+  }
+
+  stepLength({ latest, spare }: AgentSlots, scale: number, earlierScale: number): number {
+    return Math.sqrt(
+      this.#kernels.squaredStep(this.#slotAt(latest), scale, this.#slotAt(spare), earlierScale, this.#bytes),
+    );
+  }
+
+  products(left: Slot[], right: Slot[]): Products {
+    const rows = TILE * Math.ceil(left.length / TILE);
+    const stride = TILE * Math.ceil(right.length / TILE);
+    const out = this.#numbers.fit(this.#workspace, 8 * rows * stride);
+    const table = this.#table.fit(this.#workspace, 4 * (rows + stride));
+    const rightTable = left === right ? table : table + 4 * rows;
+    this.#fillTable(table, left, rows);
+    if (left !== right) this.#fillTable(rightTable, right, stride);
+    this.#kernels.products(table, rows, rightTable, stride, this.#bytes, out);
+    return { values: this.#workspace.f64.subarray(out / 8, out / 8 + rows * stride), stride };
+  }
+
+  combine(target: Slot, slots: Slot[], weights: number[]): number {
+    const factors = this.#numbers.fit(this.#workspace, 4 * slots.length);
+    const table = this.#table.fit(this.#workspace, 4 * slots.length);
+    this.#fillTable(table, slots, slots.length);
     const { f32 } = this.#workspace;
     for (let i = 0; i < weights.length; i++) f32[factors / 4 + i] = weights[i];
-    return Math.sqrt(this.#kernels.combine(this.#slotAt(target), table, factors, vectors.length, 4 * this.#columns));
+    return Math.sqrt(this.#kernels.combine(this.#slotAt(target), table, factors, slots.length, this.#bytes));
   }
 
-  view(slot: Slot): Float32Array {
-    const start = this.#slotAt(slot) / 4;
-    return this.#workspace.f32.subarray(start, start + this.#dimensions);
+  #hash(text: string, row: number): boolean {
+    const start = this.#work.fit(this.#workspace, 3 * text.length + 1);
+    const { written } = encoder.encodeInto(text, this.#workspace.u8.subarray(start, start + 3 * text.length));
+    return this.#kernels.hashWords(start, written, row) > 0;
   }
 
-  #centre(): FloatArray {
-    const values = this.#wide ? this.#workspace.f64 : this.#workspace.f32;
-    const start = this.#matrix.address / values.BYTES_PER_ELEMENT;
-    return values.subarray(start, start + this.#dimensions);
+  #capped(scale: number): number {
+    return Math.min(scale, this.#wide ? Number.MAX_VALUE / 2 : LARGEST_FLOAT32_SCALE);
   }
 
   #rowAt(row: number): number {
@@ -178,12 +285,11 @@ export class SimdGuardKernels implements GuardKernels {
 
   /** Nothing is ever released, so a new slot lies in memory that is still all zeros. */
   #slotAt(slot: Slot): number {
-    while (slot >= this.#slots.length)
-      this.#slots.push(this.#workspace.reserve((4 * this.#columns) | CACHE_LINE_BYTES));
+    while (slot >= this.#slots.length) this.#slots.push(this.#workspace.reserve(this.#bytes | CACHE_LINE_BYTES));
     return this.#slots[slot];
   }
 
-  #write(vector: FloatArray, address: number): void {
+  #write(vector: Vector, address: number): void {
     if (this.#wide) this.#workspace.f64.set(vector, address / 8);
     else this.#workspace.f32.set(vector, address / 4);
   }
@@ -194,9 +300,10 @@ export class SimdGuardKernels implements GuardKernels {
     return address;
   }
 
-  #fillTable(table: number, slots: Slot[]): void {
-    for (let i = 0; i < slots.length; i++) {
-      const address = this.#slotAt(slots[i]);
+  /** Repeats the last slot up to `count`. */
+  #fillTable(table: number, slots: Slot[], count: number): void {
+    for (let i = 0; i < count; i++) {
+      const address = this.#slotAt(slots[Math.min(i, slots.length - 1)]);
       this.#workspace.u32[table / 4 + i] = address;
     }
   }

@@ -3,5 +3,4 @@ export type { Vector } from '../vector.js';
 export * from './aggregators.js';
 export { lag1Autocorrelation, rollingLag1Autocorrelation, vectorLag1Autocorrelation } from './autocorrelation.js';
 export { findConflicts } from './find-conflicts.js';
-export { ReferenceGuardKernels } from './guard-kernels.js';
 export { coordinateMedian, pooledTrimmedMedian, trimmedMedian } from './median.js';

@@ -10,6 +10,7 @@ const DIRECTION_SHOWN = 4;
 
 export const TEST_NAMES: Record<GuardTest, string> = {
   rotation: 'Rotation',
+  shift: 'Shift',
   budget: 'Fault budget',
   drift: 'Drift',
   'calibrated-drift': 'Calibrated drift',
@@ -19,6 +20,7 @@ const FAULT_PHRASES: Record<Fault['cause'], string> = {
   'not-a-vector': 'sent something other than a vector',
   'wrong-length': 'sent a vector of the wrong length',
   'not-finite': 'sent NaN or an infinity',
+  'no-words': 'no words',
   outlier: 'was far from the others',
 };
 

@@ -45,7 +45,6 @@ describe('a profile', () => {
     [{ dimensions: 9 }, {}, /another topology: expected dimensions 8, got 9/],
     [{ agents: 9 }, {}, /expected agents 7, got 9/],
     [{}, { f: 1 }, /expected f 2, got 1/],
-    [{ planner: 'none' }, {}, /expected acceptedBy planner/],
   ])('is refused for %o %o', (changes, options, message) => {
     expect(() => watch(run(0, changes), { profile, ...options })).toThrow(message);
   });

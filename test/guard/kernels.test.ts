@@ -1,64 +1,101 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Guard } from '../../src/guard/guard.js';
 import { SimdGuardKernels } from '../../src/kernels/guard-kernels.js';
-import { CaptureGuard, simulateFederation } from '../../src/portable.js';
-import { ReferenceGuardKernels } from '../../src/reference/index.js';
+import { HASHED_DIMENSIONS, wordsOf } from '../../src/kernels/word-hashing.js';
+import { simulateFederation } from '../../src/portable.js';
+import { ReferenceGuardKernels } from '../../src/reference/guard-kernels.js';
 import { createRandom } from '../../src/system/random.js';
 import { seeds } from './support.js';
 
+const BOTH = [SimdGuardKernels, ReferenceGuardKernels];
+const [GAIN, SUM] = [0, 1];
+
+function entries({ values, stride }, rows, columns) {
+  return seeds(rows).flatMap((i) => seeds(columns).map((j) => values[i * stride + j]));
+}
+
 /** Uses every kernel over three rounds of changing precision, and lists what they gave. */
-function exercise(Kernels, { dimensions, count, directions, seed }) {
+function exercise(Kernels, { dimensions, count, seed }) {
   const random = createRandom(seed);
   const kernels = new Kernels(dimensions);
-  const traces = seeds(count).map((i) => ({ residual: 3 * i, step: 3 * i + 1, deviation: 3 * i + 2 }));
+  const rows = seeds(count);
+  const agents = rows.map((i) => {
+    const [latest, spare, variance, ...means] = seeds(6, 2 + 6 * i);
+    return { latest, spare, variance, means };
+  });
   const results = [];
+  kernels.view(GAIN).fill(1);
   for (let round = 0; round < 3; round++) {
-    const Type = random.below(2) ? Float32Array : Float64Array;
-    const draw = () => Type.from({ length: dimensions }, random.normal);
+    const wide = random.below(2) === 1;
+    const draw = () => (wide ? Float64Array : Float32Array).from({ length: dimensions }, random.normal);
     const spoilt = draw();
     spoilt[random.below(dimensions)] = [Number.NaN, Infinity, -Infinity][round];
-    results.push(...kernels.load([...traces.map(draw), spoilt]).map(Number));
-    kernels.centreOnMedian(seeds(count));
-    results.push(...kernels.copyMedian(), ...kernels.distances([...seeds(count), kernels.append(draw())]));
-    for (const [i, trace] of traces.entries()) {
-      kernels.advance(trace, i === round ? null : i, 0.7);
-      results.push(trace.stepLength, trace.deviationLength, trace.persistence);
+    results.push(...kernels.load([...rows.map(draw), spoilt], wide).map(Number), ...kernels.row(0));
+    kernels.centreOnMedian(rows);
+    results.push(...kernels.centre(), ...kernels.distances(rows));
+    for (const [i, agent] of agents.entries()) {
+      results.push(kernels.whiten(i, 0.7, GAIN, agent, 0.5), kernels.whitenedDistance(i, 0.3, GAIN));
+      results.push(kernels.stepLength(agent, 1.5, 0.4));
+      results.push(kernels.remember(agent, 0.8, 1 + i, { fast: 0.5, slow: 0.3, habit: 0.1 }));
     }
-    const slots = seeds(3 * count);
-    const products = kernels.project(
-      slots,
-      seeds(directions).map(() => random.below(3 * count)),
+    kernels.fitGain(
+      GAIN,
+      agents.map(({ variance }) => variance),
+      0.2,
     );
-    results.push(...products.filter((_, i) => i % 4 < directions));
-    results.push(kernels.combine(2, slots, slots.map(random.normal)), ...kernels.view(2));
+    const slots = agents.flatMap(({ spare, means }) => [spare, ...means]);
+    results.push(...kernels.view(GAIN), ...entries(kernels.products(slots, slots), slots.length, slots.length));
+    results.push(...entries(kernels.products(slots, slots.slice(-2)), slots.length, 2));
+    results.push(kernels.combine(SUM, [SUM, ...slots], [0.5, ...slots.map(random.normal)]), ...kernels.view(SUM));
+    kernels.moveCentre(rows, rows.map(random.uniform));
+    results.push(...kernels.centre());
   }
   return results;
 }
 
 test('the SIMD kernels agree with the reference', () => {
   const shape = fc.record({
-    dimensions: fc.integer({ min: 1, max: 70 }),
+    dimensions: fc.oneof({ weight: 9, arbitrary: fc.integer({ min: 1, max: 70 }) }, fc.constant(1100)),
     count: fc.integer({ min: 1, max: 7 }),
-    directions: fc.integer({ min: 0, max: 4 }),
     seed: fc.nat(),
   });
-  fc.assert(
-    fc.property(shape, (given) => {
-      const [found, expected] = [exercise(SimdGuardKernels, given), exercise(ReferenceGuardKernels, given)];
-      expect(found).toHaveLength(expected.length);
-      const errors = found.map((value, i) => Math.abs(value - expected[i]) / Math.max(10, Math.abs(expected[i])));
-      expect(Math.max(...errors)).toBeLessThan(1e-4);
-    }),
+  const agree = (given) => {
+    const [found, expected] = BOTH.map((Kernels) => exercise(Kernels, given));
+    expect(found).toHaveLength(expected.length);
+    const errors = found.map((value, i) => Math.abs(value - expected[i]) / Math.max(10, Math.abs(expected[i])));
+    expect(errors.reduce((a, b) => Math.max(a, b))).toBeLessThan(1e-4);
+  };
+  fc.assert(fc.property(shape, agree), { seed: 1, numRuns: 60 });
+});
+
+test('both hash any text alike', () => {
+  const [simd, reference] = BOTH.map((Kernels) => new Kernels(HASHED_DIMENSIONS));
+  // Each end of each range of code points, and its neighbour outside.
+  const edges = [0x30, 0x3a, 0x61, 0x7b, 0xc0, 0xd7, 0xd8, 0xf7, 0xf8, 0x2000, 0x3040, 0xac00, 0xd7b0, 0xd801, 0x10000];
+  const unit = fc.oneof(
+    fc.constantFrom('a', 'b', ' ', ...edges.flatMap((code) => [code - 1, code].map((at) => String.fromCodePoint(at)))),
+    fc.string({ unit: 'binary', maxLength: 1 }),
   );
+  const agree = (text) => {
+    const usable = simd.load([text], false);
+    expect(usable).toEqual(reference.load([text], false));
+    if (usable[0]) expect(simd.row(0).every((value, k) => Math.abs(value - reference.row(0)[k]) < 1e-6)).toBe(true);
+  };
+  fc.assert(fc.property(fc.string({ unit, maxLength: 30, size: 'max' }), agree), { seed: 1, numRuns: 300 });
+});
+
+test('a word is the same in any case or width, and ideographs need no spaces', () => {
+  expect([...wordsOf('Buy “ＡＣＭＥ”—café 42, acme 云服务')]).toEqual(['buy', 'acme', 'café', '42', '云', '服', '务']);
 });
 
 test('a guard decides the same on either', () => {
   const { rounds } = simulateFederation({ colluders: 3, dimensions: 50, onset: 5, stop: 20, rounds: 40 });
-  const [found, expected] = [SimdGuardKernels, ReferenceGuardKernels].map((Kernels) => {
-    const guard = new CaptureGuard({}, Kernels);
+  const [found, expected] = BOTH.map((Kernels) => {
+    const guard = new Guard({}, (dimensions) => new Kernels(dimensions));
     return Array.from(rounds(), (round) => {
-      const { verdict, suspects, aggregate, selected } = guard.observe(round);
-      return { verdict, suspects, aggregate, selected };
+      const { verdict, suspects, weights, selected } = guard.observe(round);
+      return { verdict, suspects, selected, weights: Object.values(weights).map((weight) => weight.toFixed(3)) };
     });
   });
   expect(found).toEqual(expected);

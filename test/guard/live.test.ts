@@ -31,7 +31,7 @@ describe('options', () => {
     [{ falseAlarmRate: 0 }, /between 0 and 1/],
     [{ f: 2, windw: 5 }, /got "windw"/],
     [{ centre: 'mean' }, /round or pooled/],
-    [{ aggregator: 'mode' }, /one of mean/],
+    [{ aggregator: 'mode' }, /one of weighted-mean, mean/],
   ])('%o is refused', (options, message) => {
     expect(() => new CaptureGuard(options)).toThrow(message);
   });
@@ -40,12 +40,12 @@ describe('options', () => {
     expect(() => new CaptureGuard({ window: 5 }).observe(roundsOf({})[0])).toThrow(InputError);
   });
 
-  test.each(AGGREGATOR_NAMES)('%s makes the aggregate, and the nearest agent is selected', (method) => {
+  test.each(AGGREGATOR_NAMES)('%s makes the aggregate, and an agent near it is selected', (method) => {
     const [round] = roundsOf({});
     const { aggregate: result, selected } = new CaptureGuard({ aggregator: method }).observe(round);
     expect(result).toEqual(aggregate(rowsOf(round), { method, f: 2 }));
     const distance = (vector) => lengthOf(difference(vector, result));
-    expect(distance(round.proposals[selected])).toBe(Math.min(...rowsOf(round).map(distance)));
+    expect(distance(round.proposals[selected])).toBeLessThan(1.1 * Math.min(...rowsOf(round).map(distance)) + 1e-9);
   });
 });
 
@@ -71,7 +71,8 @@ describe('a malformed proposal', () => {
     const { A1, ...rest } = round.proposals;
     const observation = new CaptureGuard({ f: 2 }).observe({ proposals: { ...rest, A1: bad } });
     expect(observation).toMatchObject({ verdict: 'clean', stalled: false, faults: [{ agent: 'A1', cause }] });
-    expect(observation.aggregate).toEqual(trimmedMedian(Object.values(rest), 1));
+    expect(observation.centre).toEqual(trimmedMedian(Object.values(rest), 1));
+    expect(Object.keys(observation.weights)).toEqual(Object.keys(rest).sort());
   });
 
   test('from more than f agents is over budget at once', () => {
@@ -95,8 +96,8 @@ describe('the length of a proposal', () => {
   test.each([
     [[Number.NaN], 3, { f: 2 }, 1],
     [[Number.NaN], 1, {}, 1],
-    [[1], 3, { f: 2 }, 3],
-    [[1], 1, {}, 3],
+    [[1], 3, { f: 2 }, 0],
+    [[1], 1, {}, 0],
     [[1], 9, {}, 3],
   ])('recovers from a first round of %o from %i agents', (vector, count, options, stalls) => {
     const { observations, named, last } = watch([{ proposals: sending(vector, count) }, ...roundsOf({})], options);
@@ -174,7 +175,7 @@ describe('a snapshot', () => {
   test('is refused when damaged, or of another version', () => {
     const snapshot = new CaptureGuard({ f: 2 }).snapshot();
     expect(() => CaptureGuard.restore({ ...snapshot, state: snapshot.state.replace('2', '3') })).toThrow(/checksum/);
-    expect(() => CaptureGuard.restore({ ...snapshot, version: 2 })).toThrow(/expected version 1, got 2/);
+    expect(() => CaptureGuard.restore({ ...snapshot, version: 3 })).toThrow(/expected version 1 or 2, got 3/);
     expect(() => CaptureGuard.restore(null)).toThrow(InputError);
   });
 

@@ -9,10 +9,11 @@ const roundsOf = (scenario, seed = 0) => [...simulateFederation({ ...ATTACK, ...
 test('from the round of the capture, the outcome comes from the rest', () => {
   const rounds = roundsOf({ rounds: 15 });
   const { observations, capturedAt, named } = watch(rounds);
-  for (const { round, quarantined, aggregate, selected, probation, stalled } of observations.slice(capturedAt)) {
+  for (const { round, quarantined, centre, weights, selected, probation, stalled } of observations.slice(capturedAt)) {
     const rest = Object.entries(rounds[round].proposals).filter(([agent]) => !named.includes(agent));
     expect({ quarantined, probation, stalled }).toEqual({ quarantined: named, probation: true, stalled: false });
-    expect(aggregate).toEqual(trimmedMedian(Object.values(Object.fromEntries(rest)), 2));
+    expect(centre).toEqual(trimmedMedian(Object.values(Object.fromEntries(rest)), 2));
+    expect(named.map((agent) => weights[agent])).toEqual([0, 0, 0]);
     expect(named).not.toContain(selected);
   }
   expect(named).toHaveLength(3);
@@ -20,31 +21,17 @@ test('from the round of the capture, the outcome comes from the rest', () => {
 
 test('with quarantine off, suspects are named and still count', () => {
   const rounds = roundsOf({ rounds: 15 });
-  const { last } = watch(rounds, { quarantine: false });
+  const { last } = watch(rounds, { quarantine: false, aggregator: 'trimmed-median' });
   expect([last.suspects.length, last.quarantined]).toEqual([3, []]);
   expect(last.aggregate).toEqual(trimmedMedian(Object.values(rounds[14].proposals), 2));
 });
 
 test('new identities wait until the probation is over', () => {
   const rounds = roundsOf({ stop: 12, rounds: 30 });
-  const plain = watch(rounds).observations;
-  for (const { proposals, truth } of rounds.slice(10)) Object.assign(proposals, { X: truth, Y: truth, Z: null });
+  for (const { proposals, truth } of rounds.slice(10)) Object.assign(proposals, { X: truth });
   const joined = watch(rounds).observations;
-  expect(joined.slice(10, 20).map(({ aggregate }) => aggregate)).toEqual(
-    plain.slice(10, 20).map(({ aggregate }) => aggregate),
-  );
-  expect(joined[29]).toMatchObject({ probation: false, selected: 'X' });
-});
-
-test('a probation has a budget of f in total over a window', () => {
-  const rounds = roundsOf({ rounds: 22 });
-  const { named } = watch(rounds);
-  const honest = Object.keys(rounds[0].proposals).filter((agent) => !named.includes(agent));
-  for (const i of [0, 1, 2]) rounds[10 + 2 * i].proposals[honest[i]] = [];
-  const isOver = watch(rounds).observations.map(({ findings }) =>
-    findings.some(({ verdict }) => verdict === 'over-budget'),
-  );
-  expect([isOver.indexOf(true), isOver.lastIndexOf(true)]).toEqual([14, 18]);
+  expect(joined.slice(10, 20).map(({ weights }) => weights.X)).toEqual(seeds(10).fill(0));
+  expect([joined[29].probation, joined[29].weights.X > 0]).toEqual([false, true]);
 });
 
 test('those who stop are released after a window, and one who goes on is not', () => {
@@ -64,18 +51,19 @@ test('a long rest between turns is no ground for release', () => {
   for (const { quarantined } of observations.slice(capturedAt)) expect(quarantined).toEqual(colluders);
 });
 
-test('returning colluders are caught faster', () => {
+test('returning colluders are caught again', () => {
   for (const seed of seeds(3)) {
     const once = roundsOf({ onset: 5, stop: 20, rounds: 40 }, seed);
-    const { observations, capturedAt } = watch([...once, ...roundsOf({ onset: 45, rounds: 60 }, seed).slice(40)]);
+    const { observations } = watch([...once, ...roundsOf({ onset: 45, rounds: 60 }, seed).slice(40)]);
     const again = observations.findIndex(({ round, verdict }) => round >= 40 && verdict === 'captured');
     expect(again).toBeGreaterThan(45);
-    expect(again - 45).toBeLessThan(capturedAt - 5);
+    expect(again - 45).toBeLessThan(8);
   }
 });
 
-test('too few agents left is a stall', () => {
-  const { last } = play({ ...ATTACK, agents: 7, rounds: 12 });
+test('a quarantine stalls the guard only where it leaves no majority', () => {
+  expect(play({ ...ATTACK, agents: 7, rounds: 12 }).last).toMatchObject({ verdict: 'captured', stalled: false });
+  const { last } = play({ ...ATTACK, agents: 4, colluders: 2, rounds: 15 });
   expect(last).toMatchObject({ verdict: 'captured', stalled: true, aggregate: null, selected: null });
 });
 

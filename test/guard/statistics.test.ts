@@ -1,8 +1,6 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { createStreak, extendStreak, shareOfAttempt } from '../../src/guard/account.js';
-import { chanceOfCancelling } from '../../src/guard/rotation/odds.js';
-import { signTest } from '../../src/guard/sign-test.js';
+import { signTest } from '../../src/guard/statistics.js';
+import { createStreak, extendStreak, shareOfAttempt } from '../../src/guard/streak.js';
 import { RankGuard, REFERENCE_CASE } from '../../src/portable.js';
 import { createRandom } from '../../src/system/random.js';
 import { play, seeds } from './support.js';
@@ -19,32 +17,6 @@ test('a fair coin establishes a streak no more often than the bound allows', () 
   });
   expect(established.length).toBeGreaterThan(5);
   expect(established.length).toBeLessThanOrEqual(50);
-});
-
-test('the chance of cancelling matches a count of every outcome', () => {
-  const STEPS = 12;
-  const counts = fc.array(fc.integer({ min: 1, max: 4 }), { minLength: 1, maxLength: 3 }).map((some) => [0, ...some]);
-  fc.assert(
-    fc.property(fc.array(counts, { minLength: 1, maxLength: 4 }), fc.nat(2), (agents, tolerance) => {
-      let outcomes = [{ sum: 0, chance: 1 }];
-      for (const own of agents) {
-        const still = STEPS - own.reduce((a, b) => a + b);
-        const moves = [
-          [0, still],
-          ...own.flatMap((count, weight) => [
-            [weight, count / 2],
-            [-weight, count / 2],
-          ]),
-        ];
-        outcomes = moves.flatMap(([weight, count]) =>
-          outcomes.map(({ sum, chance }) => ({ sum: sum + weight, chance: (chance * count) / STEPS })),
-        );
-      }
-      const [still, ...moved] = outcomes;
-      const cancelled = moved.reduce((total, { sum, chance }) => total + (Math.abs(sum) <= tolerance ? chance : 0), 0);
-      expect(chanceOfCancelling(agents, STEPS, tolerance)).toBeCloseTo(cancelled / (1 - still.chance), 10);
-    }),
-  );
 });
 
 test('the sign test is exact, and leaves out zeros', () => {

@@ -4,7 +4,7 @@ import { compareRounds, type RoundLabel } from '../../io/rounds/labels.js';
 import { nameOf } from '../../io/rounds/open.js';
 import { noRounds, type ReadRoundsOptions, type RoundConsumer, readRounds } from '../../io/rounds/read.js';
 import { CaptureGuard } from '../capture-guard.js';
-import { agreedLength, submissionsOf } from '../screening.js';
+import { commonLength } from '../screening.js';
 import { defaultFaultBudget } from '../settings.js';
 import type { GuardSnapshot } from '../snapshot.js';
 import type { GuardOptions, Observation, Round } from '../types.js';
@@ -101,7 +101,7 @@ class GuardRun implements RoundConsumer {
 
   /** Another planner's rounds would make the guard start afresh. */
   #checkContinues(round: Round): void {
-    const [known, found] = [this.#guard.dimensions, agreedLength(submissionsOf(round), 1)];
+    const [known, found] = [this.#guard.dimensions, commonLength(round)];
     if (known === undefined || found === undefined || found === known) return;
     throw new InputError(`${nameOf(this.#path)}: the proposals do not have the length of those in the snapshot`);
   }

@@ -8,7 +8,13 @@ import { heatMap, lineChart, type Series } from './round-charts.js';
 
 const MAX_SENTENCE = 600;
 const EVIDENCE_CEILING = 4;
-const TEST_TONES: Record<GuardTest, string> = { rotation: 'grave', budget: 'c', drift: 'a', 'calibrated-drift': 'd' };
+const TEST_TONES: Record<GuardTest, string> = {
+  shift: 'Shift',
+  rotation: 'grave',
+  budget: 'c',
+  drift: 'a',
+  'calibrated-drift': 'd',
+};
 
 const list = (lines: string[]): Content => bullets(lines.map((line) => excerpt(line, MAX_SENTENCE)));
 

@@ -1,0 +1,107 @@
+// A likelihood-ratio test of a variance ratio. Agents who take turns each vary along their direction, while their sum
+// stays steady: r = Var(sum) / sum of Var is near 0, against 1 for independent agents.
+import { type History, onsetIndex } from '../positions.js';
+import { largest, mean, sum, variance } from '../statistics.js';
+
+export interface Turns {
+  /** A log-likelihood ratio. */
+  evidence: number;
+  /** For each agent that takes turns: its place in the history, and the offset above which it is pushing. */
+  takers: { index: number; border: number }[];
+  /** The most rounds in a row for which one of them rested. */
+  longestRest: number;
+}
+
+/** One agent's offsets, round by round. */
+type Series = number[];
+
+/** The agents and the rounds were chosen by looking, and real noise is not normal, so the ratio counts for less. */
+const DISCOUNT = 0.7;
+/** Agents who switch on and off by themselves, and do so every round, cancel in about one round of this many. */
+const ROUNDS_PER_COINCIDENCE = 3;
+/** From this many rounds on, each doubling halves the odds, since the test is repeated after every round. */
+const FREE_ROUNDS = 4;
+
+const sumsOf = (all: Series[]): Series => all[0].map((_, t) => all.reduce((total, own) => total + own[t], 0));
+
+/** The values above the series' mean, and the others. */
+function halvesOf(series: Series): [pushing: Series, resting: Series] {
+  const usual = mean(series);
+  return [series.filter((value) => value > usual), series.filter((value) => value <= usual)];
+}
+
+function borderOf(series: Series): number {
+  return mean(halvesOf(series).map(mean));
+}
+
+/**
+ * The series that vary by more than noise, on the side of the push and more than once, and without which the others'
+ * sum would vary more.
+ */
+function turnTakers(all: Series[], noise: number): number[] {
+  const variances = all.map(variance);
+  const moving = [...all.keys()].filter((i) => {
+    if (!(variances[i] > 2 * noise && mean(all[i]) > Math.sqrt(variances[i]) / 4)) return false;
+    const border = borderOf(all[i]);
+    return all[i].filter((value) => value > border).length > 1;
+  });
+  if (moving.length === 0) return moving;
+  const sums = sumsOf(moving.map((i) => all[i]));
+  const together = variance(sums);
+  return moving.filter((i) => variance(sums.map((total, t) => total - all[i][t])) > together + variances[i] / 4);
+}
+
+/** For normal series, (r − 1 − ln r) / 2 for each step. A sum that is steadier than `noise` allows is luck. */
+function normalEvidence(all: Series[], noise: number): number {
+  const ratio = Math.max(variance(sumsOf(all)), all.length * noise) / sum(all.map(variance));
+  return ratio < 1 ? (DISCOUNT * (all[0].length - 1) * (ratio - 1 - Math.log(ratio))) / 2 : 0;
+}
+
+function evidenceOf(all: Series[], borders: number[], noise: number): number {
+  // Read as on or off, a push whose size changes from round to round still cancels.
+  const size = 2 * Math.sqrt(mean(all.map(variance)));
+  const switched = all.map((own, i) => own.map((value) => (value > borders[i] ? size : 0)));
+  const restingNoise = mean(all.map((own) => variance(halvesOf(own)[1]) || 0));
+  const normal = Math.max(normalEvidence(all, noise), normalEvidence(switched, Math.max(noise, restingNoise)));
+  // However exactly they cancel, the evidence is no more than the handovers give as coincidences.
+  const steps = all[0].length - 1;
+  const handovers = all[0].filter((_, t) => t > 0 && switched.some((own) => own[t] !== own[t - 1])).length;
+  const coincidences = handovers * Math.log((ROUNDS_PER_COINCIDENCE * steps) / handovers);
+  return Math.min(normal, coincidences) - Math.log(Math.max(1, steps / FREE_ROUNDS));
+}
+
+/** An absence can be read as chance, which leaves the round out, or as a rest. */
+function readingsOfAbsence(all: Series[]): Series[][] {
+  const isWhole = all[0].map((_, t) => all.every((own) => !Number.isNaN(own[t])));
+  if (!isWhole.includes(false)) return [all];
+  return [all.map((own) => own.filter((_, t) => isWhole[t])), all.map((own) => own.map((value) => value || 0))];
+}
+
+function longestRest(series: Series, border: number): number {
+  let [rest, longest] = [0, 0];
+  for (const value of series) {
+    rest = value > border ? 0 : rest + 1;
+    longest = Math.max(longest, rest);
+  }
+  return longest;
+}
+
+/** The best case that at least `fewest` of a group have taken turns since its onset. */
+export function testTurns(history: History, fewest: number): Turns | undefined {
+  const onset = onsetIndex(history);
+  let best: Turns | undefined;
+  // The first round may hold only part of the push.
+  for (const start of [onset, onset + 1]) {
+    for (const reading of readingsOfAbsence(history.offsets.map((own) => own.slice(start)))) {
+      const indices = turnTakers(reading, history.noise);
+      if (indices.length < fewest) continue;
+      const all = indices.map((i) => reading[i]);
+      const borders = all.map(borderOf);
+      const evidence = evidenceOf(all, borders, history.noise);
+      if (!(evidence > (best?.evidence ?? 0))) continue;
+      const takers = indices.map((index, i) => ({ index, border: borders[i] }));
+      best = { evidence, takers, longestRest: largest(all.map((own, i) => longestRest(own, borders[i]))) };
+    }
+  }
+  return best;
+}

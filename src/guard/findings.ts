@@ -1,0 +1,108 @@
+// Turns alarms into findings: which way the push goes, and what carries it.
+import type { GuardKernels } from '../kernels/guard-kernels.js';
+
+import { scaleFor } from '../kernels/statistics.js';
+import type { FloatArray } from '../vector.js';
+import type { Cloud } from './cloud.js';
+import { GAIN } from './cohort.js';
+import type { Alarm } from './detectors/detector.js';
+import { explainTexts, type TextRound } from './texts.js';
+import type { Finding, PushedColumn } from './types.js';
+
+export interface FindingContext {
+  kernels: GuardKernels;
+  texts: TextRound[];
+  /** Null for hashed text, whose coordinates mean nothing. */
+  columns: string[] | null;
+}
+
+const MOST_COLUMNS = 16;
+
+function once<Value>(compute: () => Value): () => Value {
+  let value: Value | undefined;
+  return () => (value ??= compute());
+}
+
+function lengthOf(vector: FloatArray): number {
+  let squares = 0;
+  for (let k = 0; k < vector.length; k++) squares += vector[k] * vector[k];
+  const scale = scaleFor(squares);
+  return scale === 1 || !vector.some(Boolean)
+    ? Math.sqrt(squares)
+    : Math.sqrt((vector as Float64Array).reduce((sum, value) => sum + (value * scale) ** 2, 0)) / scale;
+}
+
+function unit(vector: FloatArray): FloatArray | null {
+  const length = lengthOf(vector);
+  return length > 0 && length < Infinity ? vector.map((value) => value / length) : null;
+}
+
+function largestColumns(whitened: FloatArray | null, names: string[]): PushedColumn[] {
+  if (!whitened) return [];
+  const least = whitened.map(Math.abs).sort().at(-MOST_COLUMNS) ?? 0;
+  const columns: PushedColumn[] = [];
+  for (const [dimension, weight] of whitened.entries()) {
+    if (weight === 0 || Math.abs(weight) < least) continue;
+    columns.push(dimension < names.length ? { dimension, name: names[dimension], weight } : { dimension, weight });
+  }
+  return columns.sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight)).slice(0, MOST_COLUMNS);
+}
+
+/** How far the round's mean moves when the suspects are left out. Leaves that move in the kernels' centre. */
+export function shiftBy(kernels: GuardKernels, { proposals }: Cloud, suspects: Set<string>): number {
+  const others = proposals.filter(({ agent }) => !suspects.has(agent.name)).length;
+  if (others === 0 || others === proposals.length) return 0;
+  const rows = proposals.map(({ row }) => row);
+  kernels.centre().fill(0);
+  kernels.moveCentre(
+    rows,
+    proposals.map(({ agent }) => 1 / proposals.length - (suspects.has(agent.name) ? 0 : 1 / others)),
+  );
+  return Math.min(lengthOf(kernels.centre()), Number.MAX_VALUE) || 0;
+}
+
+/**
+ * `pull` is a copy of the push, whitened or not. An alarm lasts for many rounds and is read in few, so all that takes a
+ * pass over it, or over the texts, waits until it is asked for.
+ */
+export function findingOf(
+  { verdict, test, message, innocentReading, suspects }: Alarm,
+  {
+    sinceRound,
+    shift,
+    pull,
+    isWhitened,
+  }: { sinceRound: number; shift: number; pull: FloatArray | null; isWhitened: boolean },
+  { kernels, texts, columns }: FindingContext,
+): Finding {
+  const gain = pull && kernels.view(GAIN).slice();
+  const scaled = (power: number): FloatArray | null =>
+    pull && gain && unit(pull.map((value, k) => value * gain[k] ** power));
+  const direction = once(() => scaled(isWhitened ? -1 : 0));
+  const pushed = once(() => (columns ? largestColumns(scaled(isWhitened ? 0 : 1), columns) : []));
+  const names = new Set(suspects.map(({ agent }) => agent));
+  const explanation = once(() => explainTexts(texts, names, sinceRound));
+  return {
+    verdict,
+    test,
+    message,
+    innocentReading,
+    suspects: suspects
+      .map(({ agent, sinceRound, evidence }) => ({ agent, sinceRound, evidence }))
+      .sort((a, b) => (a.agent < b.agent ? -1 : 1)),
+    sinceRound,
+    shift,
+    get direction() {
+      return direction();
+    },
+    get columns() {
+      return pushed();
+    },
+    get words() {
+      return explanation().words;
+    },
+    get proposals() {
+      return explanation().proposals;
+    },
+  };
+}

@@ -1,0 +1,72 @@
+// Statistics of short lists.
+import type { SignTest } from './types.js';
+
+const LONGEST_INSERTION_SORT = 24;
+
+/** A sorted copy. A guard sorts several short lists a round, for which a built-in sort costs more to call than to run. */
+export function sorted(values: readonly number[]): ArrayLike<number> {
+  if (values.length > LONGEST_INSERTION_SORT) return new Float64Array(values).sort();
+  const result = values.slice();
+  for (let i = 1; i < result.length; i++) {
+    let at = i;
+    for (; at > 0 && result[at - 1] > values[i]; at--) result[at] = result[at - 1];
+    result[at] = values[i];
+  }
+  return result;
+}
+
+/** The nearest rank, in a sorted list. A `share` of one half gives the upper median. */
+export function quantile(ascending: ArrayLike<number>, share: number): number {
+  return ascending[Math.round(share * (ascending.length - 1))];
+}
+
+export function median(values: readonly number[]): number {
+  const ascending = sorted(values);
+  return ascending[(values.length - 1) >> 1] / 2 + ascending[values.length >> 1] / 2;
+}
+
+export function sum(values: readonly number[]): number {
+  let total = 0;
+  for (let i = 0; i < values.length; i++) total += values[i];
+  return total;
+}
+
+export function mean(values: readonly number[]): number {
+  return sum(values) / values.length;
+}
+
+/** Unbiased. */
+export function variance(values: readonly number[]): number {
+  const centre = mean(values);
+  let squares = 0;
+  for (let i = 0; i < values.length; i++) squares += (values[i] - centre) ** 2;
+  return squares / (values.length - 1);
+}
+
+export function largest(values: readonly number[]): number {
+  let most = -Infinity;
+  for (let i = 0; i < values.length; i++) if (values[i] > most) most = values[i];
+  return most;
+}
+
+/** Appends to a list that keeps its last `limit` values. */
+export function pushWithin<Value>(values: Value[], value: Value, limit: number): void {
+  if (values.push(value) > limit) values.shift();
+}
+
+/** The exact two-sided sign test. Zeros are left out. */
+export function signTest(values: number[]): SignTest {
+  let [positive, total] = [0, 0];
+  for (const value of values) {
+    if (value > 0) positive++;
+    if (value !== 0) total++;
+  }
+  // In logarithms, since 2^-total underflows in the window of a large federation.
+  let logTerm = -total * Math.LN2;
+  let tail = 0;
+  for (let k = 0; k <= Math.min(positive, total - positive); k++) {
+    tail += Math.exp(logTerm);
+    logTerm += Math.log((total - k) / (k + 1));
+  }
+  return { positive, total, pValue: Math.min(1, 2 * tail) };
+}

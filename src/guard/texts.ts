@@ -1,0 +1,93 @@
+// The words and the proposals that show a push. They are found by counting, so they work with any embedding.
+import { wordsOf } from '../kernels/word-hashing.js';
+import type { TellingProposal } from './types.js';
+
+/** A round's texts, by agent. It is never changed once made. */
+export interface TextRound {
+  round: number;
+  texts: [agent: string, text: string][];
+}
+
+const KEPT_ROUNDS = 48;
+const KEPT_TEXTS = 2048;
+/** Of a longer text, this much of its start and its end together is kept. */
+const KEPT_CHARACTERS = 16_384;
+const QUOTED_CHARACTERS = 240;
+const MOST_WORDS = 8;
+const MOST_PROPOSALS = 3;
+/** In standard errors. Among thousands of words, chance gives some a score of 3. */
+const LEAST_SCORE = 3.5;
+
+/** The recent texts, with this round's. The list given stays as it is, since earlier findings may still read it. */
+export function withTexts(recent: TextRound[], { round, texts }: TextRound): TextRound[] {
+  const half = KEPT_CHARACTERS / 2;
+  const cut = (text: string): string =>
+    text.length > KEPT_CHARACTERS ? `${text.slice(0, half)} ${text.slice(-half)}` : text;
+  const kept = Math.min(KEPT_ROUNDS, Math.ceil(KEPT_TEXTS / texts.length) + 1);
+  return [...recent.slice(1 - kept), { round, texts: texts.map(([agent, text]) => [agent, cut(text)]) }];
+}
+
+interface Sample extends TellingProposal {
+  words: Set<string>;
+}
+
+function countsOf(samples: Sample[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const { words } of samples) for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
+  return counts;
+}
+
+/** Each word's two-proportion z score, for those that the first samples use more than chance explains. Best first. */
+function excessWords(pushed: Sample[], others: Sample[]): Map<string, number> {
+  const elsewhere = countsOf(others);
+  const scored = [...countsOf(pushed)].map(([word, count]): [string, number] => {
+    const other = elsewhere.get(word) ?? 0;
+    const share = (count + other) / (pushed.length + others.length);
+    const error = Math.sqrt(share * (1 - share) * (1 / pushed.length + 1 / others.length));
+    return [word, (count / pushed.length - other / others.length) / error];
+  });
+  return new Map(
+    scored
+      .filter(([, score]) => score > LEAST_SCORE)
+      .sort((a, b) => b[1] - a[1])
+      .slice(0, MOST_WORDS),
+  );
+}
+
+function scoreOf(words: Set<string>, scores: Map<string, number>): number {
+  return [...scores].reduce((total, [word, score]) => total + (words.has(word) ? score : 0), 0);
+}
+
+/** A short text, or the sentence of a long one that holds the most of the words. */
+function passageOf(text: string, scores: Map<string, number>): string {
+  if (text.length <= QUOTED_CHARACTERS) return text;
+  const passages = text
+    .split(/(?<=[.!?])\s+|\n+/)
+    .flatMap((sentence) => sentence.match(/.{1,240}(?:\s|$)|.{1,240}/gsu) ?? []);
+  const weights = passages.map((passage) => scoreOf(wordsOf(passage), scores));
+  return passages[weights.indexOf(Math.max(...weights))]?.trim() ?? '';
+}
+
+/** Compares what the suspects wrote since the onset with all else that is kept. */
+export function explainTexts(
+  recent: TextRound[],
+  suspects: Set<string>,
+  sinceRound: number,
+): { words: string[]; proposals: TellingProposal[] } {
+  const [pushed, others]: Sample[][] = [[], []];
+  for (const { round, texts } of recent) {
+    for (const [agent, text] of texts) {
+      (suspects.has(agent) && round >= sinceRound ? pushed : others).push({ agent, round, text, words: wordsOf(text) });
+    }
+  }
+  const scores = excessWords(pushed, others);
+  const ranked = pushed
+    .map((sample) => ({ ...sample, score: scoreOf(sample.words, scores) }))
+    .filter(({ score }) => score > 0);
+  ranked.sort((a, b) => b.score - a.score || b.round - a.round);
+  const bestOfEach = ranked.filter(({ agent }, place) => ranked.findIndex((other) => other.agent === agent) === place);
+  const proposals = bestOfEach
+    .slice(0, MOST_PROPOSALS)
+    .map(({ agent, round, text }) => ({ agent, round, text: passageOf(text, scores) }));
+  return { words: [...scores.keys()], proposals };
+}
