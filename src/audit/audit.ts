@@ -10,7 +10,7 @@ import type { AuditOptions } from './job.js';
 import { ALL } from './listing.js';
 import { INCOMPLETE_KEY } from './notes.js';
 import { notesOnReading, refuseUnmatched, refuseUnseenSources } from './reading.js';
-import type { TraceOptions } from './replay/options.js';
+import type { TraceOptions } from './replay/results.js';
 import { compareReplays, weighRecording } from './replay/traces.js';
 import type { AuditReport, BadSignature, Note } from './report.js';
 import { messageAt } from './reread.js';

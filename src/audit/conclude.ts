@@ -11,7 +11,7 @@ import type { AuditOptions } from './job.js';
 import { compareNames, type Listing } from './listing.js';
 import { notesOn } from './notes.js';
 import { createProof, type Proof } from './proof.js';
-import { diagramsOf } from './replay/diagrams.js';
+import { diagramsOf } from './replay/events.js';
 import type { Lead, ReplayResult } from './replay/results.js';
 import type {
   AuditReport,

@@ -2,6 +2,16 @@ export { AttributionError, type AttributionOptions, attributeByzantine } from '.
 export type { AuditOptions } from './job.js';
 export type { Proof, ProofCheck } from './proof.js';
 export { formatProofs, parseProofs } from './proof-file.js';
-export type * from './replay/results.js';
+export type {
+  BrokenEdge,
+  Diagram,
+  Divergence,
+  Fidelity,
+  Lead,
+  ReplayCause,
+  ReplayResult,
+  SwappedDelivery,
+  TraceEvent,
+} from './replay/results.js';
 export type * from './report.js';
 export { type VerifyOptions, verifyProofs } from './verify.js';

@@ -10,7 +10,7 @@ import type { Protocol, ProtocolSettings } from '../protocols/protocol.js';
 import type { Roster } from '../protocols/roster.js';
 import type { Keeper } from './history.js';
 import type { Proof } from './proof.js';
-import type { TraceOptions } from './replay/options.js';
+import type { TraceOptions } from './replay/results.js';
 import type { AuditReport } from './report.js';
 import type { Storage } from './storage.js';
 

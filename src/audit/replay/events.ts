@@ -4,17 +4,24 @@ import type { ChunkPosition } from '../../kernels/entry.js';
 import { type Position, readPlaces } from '../../kernels/trace.js';
 import type { Message } from '../../protocols/message.js';
 import { placeOf } from '../bad-lines.js';
-import { type Location, locate } from '../chunk.js';
-import type { Context } from '../job.js';
+import { compareLocations, type Location, locate } from '../chunk.js';
+import type { FoundConflict } from '../findings.js';
+import type { Context, Job } from '../job.js';
 import type { Place } from '../report.js';
 import { locationsAround, messageAt, messageIn } from '../reread.js';
 import type { Session } from '../trace.js';
-import type { TraceEvent } from './results.js';
+import type { Diagram, TraceEvent } from './results.js';
 import { bytesOf, lastAtMost, placeIn, type StoredChunk } from './stored-trace.js';
 
 /** The chunks whose places a reader holds at once. */
 const MAX_CHUNKS_HELD = 16;
+const MAX_EVENTS_HELD = 512;
 const MAX_PAYLOAD_SHOWN = 200;
+const MAX_DIAGRAMS = 5;
+const RADIUS_LINES = 8;
+
+/** One replay after another shows the same events of the recording. */
+const describedEvents = new WeakMap<Job, Map<string, TraceEvent>>();
 
 type PlacedChunk = Omit<StoredChunk, 'buckets'>;
 
@@ -34,8 +41,17 @@ export class TraceReader {
 
   eventAt(position: Position): TraceEvent {
     const [{ chunk }, place] = this.#find(position);
-    const { line } = locate(chunk, place);
-    return describeEvent({ file: chunk.log.name, line }, this.messageAt(position));
+    const location = locate(chunk, place);
+    const described = describedEvents.get(this.context.job) ?? new Map<string, TraceEvent>();
+    describedEvents.set(this.context.job, described);
+    const key = `${location.file} ${location.position}`;
+    const event =
+      described.get(key) ?? describeEvent({ file: chunk.log.name, line: location.line }, this.messageAt(position));
+    // It goes to the end, so that the one that was shown longest ago is the first.
+    described.delete(key);
+    described.set(key, event);
+    if (described.size > MAX_EVENTS_HELD) described.delete(described.keys().next().value as string);
+    return { ...event };
   }
 
   #find(position: Position): [PlacedChunk, ChunkPosition] {
@@ -52,29 +68,36 @@ export class TraceReader {
 }
 
 /** A record without `event` is shown as a send. */
-export function describeEvent(place: Place, message: Message): TraceEvent {
+function describeEvent({ file, line }: Place, message: Message): TraceEvent {
   const { event = 'send', replayOf, kind, sender, slot, recipient, digest } = message;
   const text = canonicalJson(message.payload);
   // Joining makes a new string, where a slice would keep the whole payload alive.
   const cut = (): string => [...text.slice(0, MAX_PAYLOAD_SHOWN).replace(/\p{Cs}/u, ''), '…'].join('');
-  return {
-    ...place,
-    event,
-    agent: event === 'send' ? sender : (recipient as string),
-    replayOf,
-    kind,
-    sender,
-    slot,
-    ...(recipient !== undefined && { recipient }),
-    payload: text.length > MAX_PAYLOAD_SHOWN ? cut() : text,
-    digest,
-  };
+  const agent = event === 'send' ? sender : (recipient as string);
+  const payload = text.length > MAX_PAYLOAD_SHOWN ? cut() : text;
+  // Literals make objects several times faster and smaller than spreading does, and each replay shows some sixty.
+  return recipient === undefined
+    ? { file, line, event, agent, replayOf, kind, sender, slot, payload, digest }
+    : { file, line, event, agent, replayOf, kind, sender, slot, recipient, payload, digest };
 }
 
 /** The usable records within `radius` lines of any line. */
-export function eventsAround(session: Session, centre: Location, radius: number): TraceEvent[] {
+function eventsAround(session: Session, centre: Location, radius: number): TraceEvent[] {
   const file = session.files[centre.file];
   return locationsAround(session, file, centre, radius).map((location) =>
     describeEvent(placeOf(session, location), messageAt(session, file, location)),
   );
+}
+
+/** The lines around the two messages of each of the first few conflicts. */
+export function diagramsOf(session: Session, conflicts: FoundConflict[]): Diagram[] {
+  return conflicts.slice(0, MAX_DIAGRAMS).map(({ locations }, equivocation) => {
+    const around = locations
+      .toSorted(compareLocations)
+      .flatMap((location) => eventsAround(session, location, RADIUS_LINES));
+    return {
+      equivocation,
+      events: [...new Map(around.map((event) => [`${event.line} ${event.file}`, event])).values()],
+    };
+  });
 }

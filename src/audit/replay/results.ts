@@ -1,3 +1,14 @@
+// What comparing traces takes, and what it gives.
+
+export interface TraceOptions {
+  /** Calls a replay unfaithful if it breaks the recording's happens-before order. */
+  strict?: boolean;
+  /** True weighs leads in a recording of any size, and false in none. By default large ones need replays. */
+  leads?: boolean;
+  /** Adds `diagrams` to the report. */
+  diagrams?: boolean;
+}
+
 export type Fidelity = 'unfaithful' | 'identical' | 'diverged' | 'reordered';
 
 /** Why a replay is not identical. The first two make it unfaithful, the last reordered, and the rest diverged. */

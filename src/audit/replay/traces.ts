@@ -10,8 +10,7 @@ import type { Input } from '../storage.js';
 import { type AuditedTrace, type Session, sum } from '../trace.js';
 import { COMPARE_AT_ONCE, type Compared, type Comparison, compare } from './compare.js';
 import { MAX_TRACE_AGENTS } from './link.js';
-import type { TraceOptions } from './options.js';
-import type { Lead, ReplayResult } from './results.js';
+import type { Lead, ReplayResult, TraceOptions } from './results.js';
 import type { ChunkEvents, StoredTrace } from './stored-trace.js';
 import { inParallel } from './tasks.js';
 
