@@ -8,7 +8,7 @@ const command = fileURLToPath(new URL(JSON.parse(readFileSync(new URL(manifest),
 const cwd = fileURLToPath(new URL('.', import.meta.url));
 const CULPRIT_FOUND = 1;
 
-for (const args of ['audit votes.jsonl --roster roster.json', 'guard rounds.jsonl']) {
+for (const args of ['audit votes.jsonl --roster roster.json', 'guard plans.jsonl']) {
   console.log(`\n$ byzaudit ${args}`);
   const { status } = spawnSync(process.execPath, [command, ...args.split(' ')], { cwd, stdio: 'inherit' });
   if (status !== CULPRIT_FOUND) process.exitCode = 1;

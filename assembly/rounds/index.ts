@@ -23,6 +23,9 @@ const SPACED_1E999: u64 = 0x20393939653120;
 const SPACED_MINUS_1E999: u64 = 0x2039393965312d20;
 /** Shorter integers are exact in a float64. */
 const LONG_INTEGER_BYTES: usize = 16;
+/** So many digits cannot overflow 32 bits. */
+const MAX_INDEX_DIGITS: usize = 9;
+const ZERO: u32 = 0x30;
 
 let values: usize = 0;
 let outline: usize = 0;
@@ -56,24 +59,55 @@ function readWord(at: usize): usize {
   return load<u64>(at) == INFINITY ? at + 8 : 0;
 }
 
+/** Stores the number or word at `at`. Returns the address of what follows it, or 0. */
+// @ts-expect-error: decorator
+@inline function liftNumber(at: usize, to: usize): usize {
+  let end = inline.always(readNumber(at));
+  if (end != 0) {
+    store<f64>(to, numberValue);
+  } else {
+    end = readWord(at);
+    if (end == 0) return 0;
+    store<f64>(to, wordValue);
+  }
+  return skipSpace(end);
+}
+
 /** Appends the array that opens at `at` to the values. Returns the address after it, or 0 unless it is all numbers. */
 function liftArray(at: usize): usize {
   let to = values + ((<usize>valueCount) << 3);
   do {
-    const start = skipSpace(at + 1);
-    at = inline.always(readNumber(start));
-    if (at != 0) {
-      store<f64>(to, numberValue);
-    } else {
-      at = readWord(start);
-      if (at == 0) return 0;
-      store<f64>(to, wordValue);
-    }
+    at = liftNumber(skipSpace(at + 1), to);
+    if (at == 0) return 0;
     to += 8;
-    at = skipSpace(at);
   } while (load<u8>(at) == COMMA);
   if (load<u8>(at) != CLOSE_BRACKET) return 0;
   valueCount = <u32>((to - values) >> 3);
+  return at + 1;
+}
+
+/** Reads the name `"index":`. Returns the address of its value, or 0 for any other name. */
+function readIndex(at: usize, index: u32): usize {
+  if (load<u8>(at) != QUOTE) return 0;
+  const start = ++at;
+  let name: u32 = 0;
+  for (; <u32>load<u8>(at) - ZERO <= 9 && at - start < MAX_INDEX_DIGITS; at++) name = name * 10 + load<u8>(at) - ZERO;
+  const isPlain = at == start + 1 || (at > start && load<u8>(start) != ZERO);
+  if (!isPlain || name != index || load<u8>(at) != QUOTE) return 0;
+  at = skipSpace(at + 1);
+  return load<u8>(at) == COLON ? skipSpace(at + 1) : 0;
+}
+
+/** As `liftArray`, for `{"0":0.5,"1":-1}`, which is how JSON.stringify writes a typed array. */
+function liftTypedArray(at: usize): usize {
+  let count: u32 = 0;
+  do {
+    at = readIndex(skipSpace(at + 1), count);
+    if (at != 0) at = liftNumber(at, values + ((<usize>(valueCount + count++)) << 3));
+    if (at == 0) return 0;
+  } while (load<u8>(at) == COMMA);
+  if (load<u8>(at) != CLOSE_BRACE) return 0;
+  valueCount += count;
   return at + 1;
 }
 
@@ -83,28 +117,36 @@ function write(byte: u32): void {
 
 function writeCount(count: u32): void {
   if (count >= 10) writeCount(count / 10);
-  write(0x30 + (count % 10));
+  write(ZERO + (count % 10));
 }
 
 function copy(at: usize, end: usize): void {
   while (at < end) write(load<u8>(at++));
 }
 
-/** Copies a string, or as much of it as the line holds. */
+/** Copies a string, or as much of it as the line holds. It may write 16 bytes past the outline's end. */
 function copyString(at: usize): usize {
-  let end = at + 1;
-  for (let byte = load<u8>(end); byte != NEWLINE; byte = load<u8>(end)) {
-    end += byte == BACKSLASH && load<u8>(end + 1) != NEWLINE ? 2 : 1;
-    if (byte == QUOTE) break;
+  write(load<u8>(at++));
+  while (true) {
+    const bytes = v128.load(at);
+    v128.store(outlineEnd, bytes);
+    const ends = v128.or(i8x16.eq(bytes, i8x16.splat(<i8>QUOTE)), i8x16.eq(bytes, i8x16.splat(<i8>NEWLINE)));
+    const plain = <usize>ctz(i8x16.bitmask(v128.or(ends, i8x16.eq(bytes, i8x16.splat(<i8>BACKSLASH)))) | 0x10000);
+    at += plain;
+    outlineEnd += plain;
+    if (plain == 16) continue;
+    const byte = load<u8>(at);
+    if (byte == NEWLINE) return at;
+    write(load<u8>(at++));
+    if (byte == QUOTE) return at;
+    if (load<u8>(at) != NEWLINE) write(load<u8>(at++));
   }
-  copy(at, end);
-  return end;
 }
 
 /** Writes `[first,end]`, the place of the array's numbers among the values. Returns 0 if it is not all numbers. */
 function outlineArray(at: usize): usize {
   const first = valueCount;
-  const end = liftArray(at);
+  const end = load<u8>(at) == OPEN_BRACKET ? liftArray(at) : liftTypedArray(at);
   if (end == 0) return 0;
   write(OPEN_BRACKET);
   writeCount(first);
@@ -142,8 +184,8 @@ export function outlineLine(at: usize): usize {
   for (let byte = load<u8>(at); byte != NEWLINE; byte = load<u8>(at)) {
     let next: usize = 0;
     if (byte == QUOTE) next = copyString(at);
-    else if (byte == OPEN_BRACKET) next = outlineArray(at);
-    else if (byte == OPEN_BRACE || byte == COMMA || byte == SPACE) next = 0;
+    else if (byte == OPEN_BRACKET || byte == OPEN_BRACE) next = outlineArray(at);
+    else if (byte == COMMA || byte == SPACE) next = 0;
     else if (byte == CLOSE_BRACE || byte == CLOSE_BRACKET) open--;
     else if (byte == COLON) nameCount++;
     else next = outlineScalar(at);
@@ -154,7 +196,7 @@ export function outlineLine(at: usize): usize {
     if (byte == OPEN_BRACE || byte == OPEN_BRACKET) depth = max(depth, ++open);
     // Digits that are not a number would be tried again from each of their places.
     do write(load<u8>(at++));
-    while (<u32>byte - 0x30 <= 9 && <u32>load<u8>(at) - 0x30 <= 9);
+    while (<u32>byte - ZERO <= 9 && <u32>load<u8>(at) - ZERO <= 9);
   }
   return at + 1;
 }

@@ -1,13 +1,12 @@
 import type { Command } from 'commander';
 import type { GuardProfile } from '../guard/types.js';
-import { parseRoundMap } from '../io/rounds/fields.js';
 import { counted, printable, printableJson } from '../report/terminal.js';
 import { refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { wholeNumber } from './options.js';
 import { PROFILE_OUTPUT } from './outputs.js';
 import { startProgress } from './progress.js';
-import { addRoundOptions, decimalMark, type RoundFlags } from './round-options.js';
+import { addRoundOptions, inputOptionsFrom, type RoundFlags } from './round-options.js';
 
 const EXAMPLES = `
 Each recording is a file or a folder, in any format that byzaudit guard reads. All must come from the same planner
@@ -46,7 +45,7 @@ function describeProfile({
 async function calibrate(paths: string[], flags: CalibrateFlags): Promise<void> {
   refuseOverwriting([{ path: flags.out, sort: PROFILE_OUTPUT }], paths);
   const { calibrateFiles } = await import('../guard/files/calibration.js');
-  const options = { ...flags, map: parseRoundMap(flags.map ?? []), decimal: decimalMark(flags) };
+  const options = { ...flags, ...inputOptionsFrom(flags), otherFiles: [flags.out] };
   const progress = await startProgress('Calibrating', 'items');
   const profile = await calibrateFiles(paths, { ...options, onProgress: progress.update }).finally(progress.stop);
   const json = printableJson(profile, 2);

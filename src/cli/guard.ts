@@ -3,31 +3,36 @@ import { InputError } from '../errors.js';
 import type { GuardedRun, GuardFileOptions } from '../guard/files/file.js';
 import type { GuardOptions } from '../guard/types.js';
 import { describeRejected, type RejectedInput } from '../io/rounds/entry.js';
-import { parseRoundMap } from '../io/rounds/fields.js';
 import { counted, paintFor, printable, printableJson } from '../report/terminal.js';
 import { refuseOverwriting } from '../system/outputs.js';
 import { parseTextFile } from '../system/text-file.js';
 import { writeWholeFile } from '../system/whole-file.js';
+import { commaList } from './options.js';
 import { PAGE_OUTPUT, SNAPSHOT_OUTPUT } from './outputs.js';
 import { startProgress } from './progress.js';
-import { addRoundOptions, decimalMark, type RoundFlags } from './round-options.js';
+import { addRoundOptions, inputOptionsFrom, type RoundFlags } from './round-options.js';
 
 const EXIT_CODES = { clean: 0, captured: 1, 'over-budget': 1, shifted: 1, drifting: 1, inconclusive: 2 };
 
 const EXAMPLES = `
 Rounds are JSON Lines such as {"round":1,"agent":"A1","proposal":[0.1,0.2]}, a wide or long CSV table, Parquet,
 an .npy or .npz array of shape (rounds, agents, dimensions), or a folder with one file per round. Any may be gzipped.
+A proposal is a list of numbers, base64 of float32 values, or plain text.
 
 Examples:
-  byzaudit guard rounds.jsonl
+  byzaudit guard plans.jsonl --html report.html
   byzaudit guard updates.npy --f 2 --json
-  byzaudit guard log.csv --map round=step,agent=client
+  byzaudit guard log.csv --map round=step,agent=client,sampleSize=num_examples
   planner | byzaudit guard - --follow --save guard.json
-  byzaudit guard tuesday.jsonl --resume guard.json --save guard.json
+  byzaudit guard tuesday.jsonl --resume guard.json --save guard.json --excuse A1,A4,A7
 
-Exit code: 0 clean; 1 captured, over-budget or drifting; 2 bad input, or no alarm while some input was unusable.`;
+Exit code: 0 clean; 1 captured, over-budget, shifted or drifting; 2 bad input, or no alarm while some input was unusable.`;
 
-interface GuardFlags extends RoundFlags, Pick<GuardOptions, 'centre' | 'quarantine'> {
+interface GuardFlags
+  extends RoundFlags,
+    Pick<GuardOptions, 'centre' | 'quarantine'>,
+    Pick<GuardFileOptions, 'excuse' | 'exclude' | 'release'> {
+  excludeConvicted?: string[];
   profile?: string;
   resume?: string;
   skipSeen?: boolean;
@@ -45,15 +50,24 @@ function parseJson<T>(text: string): T {
   }
 }
 
+/** The agents that an audit's JSON report convicts. */
+function parseConvicted(text: string): string[] {
+  const convicted = parseJson<{ convicted?: unknown } | null>(text)?.convicted;
+  if (Array.isArray(convicted) && convicted.every((agent) => typeof agent === 'string')) return convicted;
+  throw new InputError('expected the report of byzaudit audit --json, with its list "convicted"');
+}
+
 function optionsFrom(flags: GuardFlags): GuardFileOptions {
-  if (flags.skipSeen && !flags.resume) throw new InputError('--skip-seen needs --resume');
+  const { profile, resume, exclude = [], excludeConvicted = [] } = flags;
+  if (flags.skipSeen && !resume) throw new InputError('--skip-seen needs --resume');
+  if (flags.release && !resume) throw new InputError('--release needs --resume, since a new guard has left nobody out');
   return {
     ...flags,
-    map: parseRoundMap(flags.map ?? []),
-    decimal: decimalMark(flags),
-    profile:
-      flags.profile === undefined ? undefined : parseTextFile(flags.profile, parseJson<GuardFileOptions['profile']>),
-    resume: flags.resume === undefined ? undefined : parseTextFile(flags.resume, parseJson<GuardFileOptions['resume']>),
+    ...inputOptionsFrom(flags),
+    otherFiles: [profile, resume, flags.save, ...excludeConvicted],
+    exclude: [...exclude, ...excludeConvicted.flatMap((path) => parseTextFile(path, parseConvicted))],
+    profile: profile === undefined ? undefined : parseTextFile(profile, parseJson<GuardFileOptions['profile']>),
+    resume: resume === undefined ? undefined : parseTextFile(resume, parseJson<GuardFileOptions['resume']>),
   };
 }
 
@@ -79,19 +93,16 @@ async function guardLive(path: string, flags: GuardFlags): Promise<GuardedRun> {
   const { summarise } = await import('../guard/files/timeline.js');
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
-  // The exit code is kept current, since a closed pipe ends the process at once.
+  // With nobody left to read the answers, the run ends as it does on a signal, and its files are written.
+  process.stdout.once('error', () => stop.abort());
   return followGuard(path, {
     ...optionsFrom(flags),
     signal: stop.signal,
-    onRejected(rejected) {
-      warn(rejected);
-      process.exitCode ||= EXIT_CODES.inconclusive;
-    },
+    onRejected: warn,
     onRound(observation, round) {
-      const { faults, centre, aggregate, verdict } = observation;
+      const { weights, faults, centre, aggregate } = observation;
       const vectors = flags.vectors && { centre: centre && [...centre], aggregate: aggregate && [...aggregate] };
-      if (verdict !== 'clean') process.exitCode = EXIT_CODES[verdict];
-      process.stdout.write(printableJson({ ...summarise(observation, round), faults, ...vectors }));
+      process.stdout.write(printableJson({ ...summarise(observation, round), weights, faults, ...vectors }));
     },
   });
 }
@@ -102,7 +113,7 @@ async function guard(path: string, flags: GuardFlags): Promise<void> {
       { path: flags.save, sort: SNAPSHOT_OUTPUT },
       { path: flags.html, sort: PAGE_OUTPUT },
     ],
-    [path, flags.profile],
+    [path, flags.profile, ...(flags.excludeConvicted ?? [])],
   );
   const { report, snapshot } = await (flags.follow ? guardLive : guardWhole)(path, flags);
   process.exitCode = EXIT_CODES[report.verdict];
@@ -120,9 +131,9 @@ async function guard(path: string, flags: GuardFlags): Promise<void> {
 export function register(program: Command): void {
   const command = program
     .command('guard')
-    .description("look for a rotating coalition in a planner's rounds of proposals")
+    .description("weigh a planner's rounds of proposals, and look for a minority that steers them")
     .argument('<rounds>', 'a file, a folder with one file per round, or - for standard input');
-  addRoundOptions(command, 'the chance of any alarm in an honest run (default: 0.01)')
+  addRoundOptions(command, 'the rate of honest runs with an alarm to aim at (default: 0.01)')
     .option('--profile <file>', 'thresholds from byzaudit calibrate, which also catch small pulls')
     .addOption(
       new Option('--centre <kind>', 'what drift is measured from (default: round, or pooled with a profile)').choices([
@@ -133,6 +144,18 @@ export function register(program: Command): void {
     .addOption(
       new Option('--watch-only', 'report, but leave nobody out of the aggregate').implies({ quarantine: false }),
     )
+    .option(
+      '--excuse <agents>',
+      'a group that may move together, such as the B of an A/B test; repeat it for more groups',
+      (text, groups: string[][] = []) => [...groups, commaList(text)],
+    )
+    .option('--exclude <agents>', 'leave these agents out until they are released', commaList)
+    .option(
+      '--exclude-convicted <file>',
+      'exclude the agents that a report of byzaudit audit --json convicts',
+      (path, paths: string[] = []) => [...paths, path],
+    )
+    .option('--release <agents>', 'with --resume, end the quarantine or exclusion of these agents', commaList)
     .option('--json', 'print the report as JSON')
     .option('--follow', 'read a live stream of JSON Lines and print one JSON line per round')
     .addOption(

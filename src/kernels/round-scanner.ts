@@ -6,6 +6,10 @@ export const MAX_NESTING = 64;
 /** The limit on what a line holds beside its numbers, all of which becomes JavaScript objects. */
 export const MAX_OUTLINE_BYTES = 8 * 2 ** 20;
 
+/** Stands for the values of a name that an object has twice. Only a reader of that name need mind. */
+export const REPEATED = Symbol('repeated');
+
+const STRING_OR_NAME = /"([^"\\]*(?:\\.[^"\\]*)*)"(\s*:)?/g;
 const VALUE_BYTES_PER_BYTE = 4;
 const OUTLINE_BYTES_PER_BYTE = 8;
 
@@ -19,7 +23,8 @@ interface RoundKernels {
 }
 
 /**
- * Parses lines of JSON that are mostly numbers. Each array of numbers becomes a `Float64Array`, in which `null` is NaN.
+ * Parses lines of JSON that are mostly numbers. Each array of numbers, also as JSON.stringify writes a typed one,
+ * becomes a `Float64Array`, in which `null` is NaN.
  * Python's `NaN` and `Infinity` are accepted, and integers of 16 characters or more keep their digits, as strings.
  */
 export class RoundScanner {
@@ -30,6 +35,7 @@ export class RoundScanner {
   readonly #decoder = new TextDecoder('utf-8', { ignoreBOM: true });
   #values = 0;
   #outline = 0;
+  #lineStart = 0;
   #at = 0;
   #end = 0;
   #namesFound = 0;
@@ -54,6 +60,7 @@ export class RoundScanner {
   /** The value on the next line, or undefined if it is blank. Its arrays are valid until the next `load`. */
   nextLine(): unknown {
     const kernels = this.#kernels;
+    this.#lineStart = this.#at;
     this.#at = kernels.outlineLine(this.#at);
     const outlineEnd = kernels.outlineEnd.value;
     if (kernels.depth.value > MAX_NESTING) throw new InputError(`the line nests deeper than ${MAX_NESTING} levels`);
@@ -64,8 +71,12 @@ export class RoundScanner {
     if (/^[ \t\r]*$/.test(outline)) return undefined;
     this.#namesFound = 0;
     const value = this.#withArrays(parseOutline(outline));
-    if (this.#namesFound !== kernels.nameCount.value) throw new InputError('a field name is repeated');
-    return value;
+    return this.#namesFound === kernels.nameCount.value ? value : this.#withArrays(parseWithRepeats(outline));
+  }
+
+  /** The line that `nextLine` last met, as it was written. */
+  lineText(): string {
+    return this.#text(this.#lineStart, this.#at);
   }
 
   #text(start: number, end: number): string {
@@ -89,6 +100,21 @@ export class RoundScanner {
     }
     return object;
   }
+}
+
+/** JSON.parse keeps only the last value of a name, so each name is numbered for the time of the parse. */
+function parseWithRepeats(outline: string): unknown {
+  let count = 0;
+  const numbered = outline.replace(STRING_OR_NAME, (token, name, colon) => (colon ? `"${count++} ${name}":` : token));
+  return JSON.parse(numbered, (_, value) => {
+    if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+    const fields = new Map<string, unknown>();
+    for (const key in value) {
+      const name = key.slice(key.indexOf(' ') + 1);
+      fields.set(name, fields.has(name) ? REPEATED : value[key]);
+    }
+    return Object.fromEntries(fields);
+  });
 }
 
 function parseOutline(outline: string): unknown {

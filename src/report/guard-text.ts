@@ -7,6 +7,8 @@ import { counted, excerpt, type Paint, plain, printable } from './terminal.js';
 const MAX_SHOWN = 12;
 const MAX_NAME_SHOWN = 40;
 const DIRECTION_SHOWN = 4;
+/** An agent is listed if its mean weight is under this part of an even share. */
+const LOW_WEIGHT = 0.75;
 
 export const TEST_NAMES: Record<GuardTest, string> = {
   rotation: 'Rotation',
@@ -17,10 +19,10 @@ export const TEST_NAMES: Record<GuardTest, string> = {
 };
 
 const FAULT_PHRASES: Record<Fault['cause'], string> = {
-  'not-a-vector': 'sent something other than a vector',
+  'not-a-vector': 'sent something that is no proposal',
   'wrong-length': 'sent a vector of the wrong length',
   'not-finite': 'sent NaN or an infinity',
-  'no-words': 'no words',
+  'no-words': 'sent a text without words',
   outlier: 'was far from the others',
 };
 
@@ -38,40 +40,58 @@ function since(round: RoundLabel | null): string {
 }
 
 export function findingSentence({ verdict, suspects, sinceRound }: RunFinding, f: number): string {
-  const agents = suspects.map(({ agent }) => agent);
+  const who = agentList(suspects.map(({ agent }) => agent));
   const start = printable(since(sinceRound));
-  if (verdict === 'captured') return `${agentList(agents)} have taken turns to push the result one way ${start}.`;
+  if (verdict === 'captured') return `${who} have taken turns to push the result one way ${start}.`;
+  if (verdict === 'shifted') return `${who} have moved one way together ${start}.`;
   if (verdict === 'drifting') return `the accepted proposal has kept landing on one side ${start}. Nobody is named.`;
-  const who = agents.length > 0 ? `: ${agentList(agents)}` : '';
-  return `more agents than f = ${f} have been faulty at once ${start}${who}.`;
+  return `more agents than f = ${f} have been faulty ${start}${suspects.length > 0 ? `: ${who}` : ''}.`;
 }
 
 /** The verdict's reason, as one sentence in which names are made printable. */
 export function verdictSentence(report: GuardReport): string {
   const rounds = counted(report.rounds, 'round');
   if (report.findings.length > 0) return findingSentence(report.findings[0], report.f);
-  const stalls =
-    report.stalledRounds > 0 ? `, of which ${report.stalledRounds} had too few usable proposals to go on` : '';
+  const stalls = report.stalledRounds > 0 ? `, of which ${report.stalledRounds} had no usable majority` : '';
   if (report.verdict === 'clean') return `no alarm in ${rounds}${stalls}.`;
   return `no alarm in the ${rounds} that could be read, but part of the input could not be used.`;
 }
 
-export function findingDetails(finding: RunFinding): string[] {
-  const { verdict, firstRound, lastRound, rounds, suspects, shift, direction } = finding;
-  const weights = direction
-    .slice(0, DIRECTION_SHOWN)
-    .map(({ dimension, weight }) => `${dimension} (${weight > 0 ? '+' : ''}${weight.toFixed(2)})`);
+/** What the push consists of: its words, or else its largest coordinates. */
+function pushLines({ words, direction }: RunFinding): string[] {
+  if (words.length > 0) return [`The words that carry the push: ${words.map(name).join(', ')}.`];
+  if (direction.length === 0) return [];
+  const parts = direction.slice(0, DIRECTION_SHOWN).map((column) => {
+    const weight = `${column.weight > 0 ? '+' : ''}${column.weight.toFixed(2)}`;
+    return `${name(column.name ?? String(column.dimension))} (${weight})`;
+  });
+  const along = direction[0].name === undefined ? `dimensions ${parts.join(', ')}, counted from 0` : parts.join(', ');
+  return [`The push is strongest along ${along}.`];
+}
+
+/** The telling proposals: who wrote each and when, and its text on one line. The text is not yet printable. */
+export function quotations({ proposals }: RunFinding): { source: string; text: string }[] {
+  return proposals.map(({ agent, round, text }) => ({
+    source: `Agent ${name(agent)} ${round === null ? 'before this input' : `in round ${round}`}`,
+    text: text.replace(/\s+/g, ' ').trim(),
+  }));
+}
+
+export function findingDetails(finding: RunFinding, { isText }: GuardReport): string[] {
+  const { verdict, message, innocentReading, firstRound, lastRound, rounds, suspects, shift } = finding;
   const moved = verdict === 'drifting' ? 'The drift reached' : 'Leaving them out moves the mean proposal by up to';
+  const evidenceLines = suspects.map(
+    ({ agent, sinceRound, evidence }) =>
+      `Agent ${name(agent)}: evidence ${evidence.toFixed(1)}, where 1 is enough to be named, ${since(sinceRound)}.`,
+  );
   return [
+    `Measured: ${message}`,
+    `Innocent reading: ${innocentReading}`,
     `The alarm held in ${counted(rounds, 'round')}, from round ${firstRound} to round ${lastRound}.`,
-    ...capped(
-      suspects.map(
-        ({ agent, sinceRound, evidence }) =>
-          `Agent ${name(agent)}: evidence ${evidence.toFixed(1)}, where 1 is enough to be named, ${since(sinceRound)}.`,
-      ),
-    ),
-    ...(shift > 0 ? [`${moved} ${figure(shift)}.`] : []),
-    ...(weights.length > 0 ? [`The push is strongest along dimensions ${weights.join(', ')}, counted from 0.`] : []),
+    ...capped(evidenceLines),
+    // The units of an embedding mean nothing to a reader.
+    ...(shift > 0 && !isText ? [`${moved} ${figure(shift)}.`] : []),
+    ...pushLines(finding),
   ];
 }
 
@@ -79,15 +99,26 @@ function capped(lines: string[], total: number = lines.length): string[] {
   return total > MAX_SHOWN ? [...lines.slice(0, MAX_SHOWN), `… and ${total - MAX_SHOWN} more.`] : lines;
 }
 
-function quarantineLines({ quarantines, stalledRounds, f }: GuardReport): string[] {
+function quarantineLines({ quarantines, stalledRounds }: GuardReport): string[] {
   const agentsByPeriod = new Map<string, string[]>();
   for (const { agent, firstRound, releasedRound } of quarantines) {
     const period = `From round ${firstRound} ${releasedRound === null ? 'to the end' : `until round ${releasedRound}`}`;
     agentsByPeriod.set(period, [...(agentsByPeriod.get(period) ?? []), agent]);
   }
-  const stall = `Stalled in ${counted(stalledRounds, 'round')}, with fewer than 2f + 1 = ${2 * f + 1} usable proposals.`;
+  const stall = `Stalled in ${counted(stalledRounds, 'round')}, for want of a usable majority.`;
   const periods = [...agentsByPeriod].map(([period, agents]) => `${period}: ${agentList(agents)}.`);
   return [...capped(periods), ...(stalledRounds > 0 ? [stall] : [])];
+}
+
+function weightLines({ weights, agents }: GuardReport): string[] {
+  const percent = (share: number): string => `${Number((100 * share).toPrecision(2))}%`;
+  return Object.entries(weights)
+    .filter(([, weight]) => weight < LOW_WEIGHT / agents)
+    .sort(([, a], [, b]) => a - b)
+    .map(
+      ([agent, weight]) =>
+        `Agent ${name(agent)}: ${percent(weight)} on average, where an even share is ${percent(1 / agents)}.`,
+    );
 }
 
 function faultLines({ faults }: GuardReport): string[] {
@@ -122,6 +153,7 @@ function untestedLines({ untested, rounds: all }: GuardReport): string[] {
 export function guardSections(report: GuardReport): [string, string[]][] {
   const sections: [string, string[]][] = [
     ['Quarantine and stalls', quarantineLines(report)],
+    ['Low weights, which accuse nobody', capped(weightLines(report))],
     ['Input that could not be used', capped(report.rejected.map(describeRejected), report.rejectedCount)],
     ['Repeated proposals', capped(repeatLines(report), report.repeatedProposalCount)],
     ['Faults in single rounds, which alone accuse nobody', capped(faultLines(report))],
@@ -132,16 +164,19 @@ export function guardSections(report: GuardReport): [string, string[]][] {
 }
 
 export function renderGuardText(report: GuardReport, paint: Paint = plain): string {
-  const { verdict, findings, rounds, agents, dimensions, f, window } = report;
+  const { verdict, findings, rounds, agents, dimensions, isText, f, window } = report;
   const colour = verdict === 'clean' ? 'green' : verdict === 'inconclusive' ? 'yellow' : 'red';
   const heading = (word: string): string => paint('bold', paint(colour, `${word.toUpperCase()}:`));
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [[title, ...lines.map((line) => `  ${printable(line)}`)].join('\n')] : [];
-  const size = `${counted(rounds, 'round')}, up to ${counted(agents, 'agent')}, ${counted(dimensions, 'dimension')}`;
+  const size = `${counted(rounds, 'round')}, up to ${counted(agents, 'agent')}, ${isText ? 'text in ' : ''}${counted(dimensions, 'dimension')}`;
   const blocks = [
     ...(findings.length === 0 ? [`${heading(verdict)} ${verdictSentence(report)}`] : []),
     ...findings.flatMap((finding) =>
-      section(`${heading(finding.verdict)} ${findingSentence(finding, f)}`, findingDetails(finding)),
+      section(`${heading(finding.verdict)} ${findingSentence(finding, f)}`, [
+        ...findingDetails(finding, report),
+        ...quotations(finding).map(({ source, text }) => `${source}: ${JSON.stringify(text)}`),
+      ]),
     ),
     ...guardSections(report).flatMap(([title, lines]) => section(paint('bold', title), lines)),
     paint('dim', `${size}; f = ${f}, window = ${window}.`),

@@ -88,6 +88,29 @@ describe('.npz', () => {
     ]);
   });
 
+  test.each([
+    ['ns', [1711879200000000001n, 1711879200500000000n], ['2024-03-31T10:00:00.000000001', '2024-03-31T10:00:00.5']],
+    ['s', [-1n, 1711879200n], ['1969-12-31T23:59:59', '2024-03-31T10:00:00']],
+    ['D', [19813n, 19814n], ['2024-03-31', '2024-04-01']],
+    ['M', [650n, 651n], ['2024-03-01', '2024-04-01']],
+  ])('rounds may be datetime64[%s]', async (unit, counts, labels) => {
+    const rounds = npyBytes(`<M8[${unit}]`, [2], new Uint8Array(BigInt64Array.from(counts).buffer));
+    expect((await read(npz({ proposals: npy(CUBE), rounds }))).rounds.map(({ round }) => round)).toEqual(labels);
+  });
+
+  test.each([
+    [[4, 5, 6]],
+    [
+      [
+        [1, 2, 3],
+        [4, 5, 6],
+      ],
+    ],
+  ])('sample sizes may be %j', async (sizes) => {
+    const { rounds } = await read(npz({ proposals: npy(CUBE), sample_sizes: npy(sizes, '<i8') }));
+    expect(rounds[1].sampleSizes).toEqual({ 0: 4, 1: 5, 2: 6 });
+  });
+
   test('several candidates need a mapping', async () => {
     const bytes = npz({ loss: npy([1, 2]), embedding: npy(CUBE) });
     await expect(read(bytes)).rejects.toThrow(/the arrays are loss, embedding\. Try --map proposal=embedding/);
@@ -115,6 +138,46 @@ describe('Parquet', () => {
     const { rounds, rejected } = await read(bytes.slice().fill(0xff, 4, 20));
     expect([rounds, rejected]).toEqual([[second], [expect.stringMatching(/^1: a page is damaged/)]]);
   });
+
+  test('times keep their microseconds', async () => {
+    const schema = [
+      { name: 'root', num_children: 3 },
+      {
+        name: 'round',
+        type: 'INT64',
+        repetition_type: 'REQUIRED',
+        logical_type: { type: 'TIMESTAMP', isAdjustedToUTC: false, unit: 'MICROS' },
+      },
+      ...['agent', 'x'].map((name) => ({ name, type: 'INT32', repetition_type: 'REQUIRED' })),
+    ];
+    const data = [
+      [1711879200000001n, 1711879200000002n],
+      [1, 1],
+      [5, 6],
+    ];
+    const columnData = data.map((values, index) => ({ name: schema[index + 1].name, data: values }));
+    const { rounds } = await read(new Uint8Array(parquetWriteBuffer({ columnData, schema })));
+    expect(rounds.map(({ round }) => round)).toEqual(['2024-03-31T10:00:00.000001', '2024-03-31T10:00:00.000002']);
+  });
+
+  test('no zeroed byte stalls the reader', async () => {
+    const data = { round: (row) => row >> 2, agent: (row) => row % 4, x: (row) => (row % 9 ? row % 3 : null) };
+    const columnData = Object.entries(data).map(([name, cell]) => ({
+      name,
+      type: 'INT32',
+      data: Array.from({ length: 40 }, (_, row) => cell(row)),
+    }));
+    const whole = new Uint8Array(parquetWriteBuffer({ columnData, codec: 'UNCOMPRESSED' }));
+    const outcomes = new Set();
+    for (const at of whole.keys())
+      outcomes.add(
+        await read(whole.with(at, 0)).then(
+          () => 'read',
+          ({ name }) => name,
+        ),
+      );
+    expect(outcomes).toEqual(new Set(['read', 'InputError']));
+  }, 30_000);
 
   test('a cut file is refused', async () => {
     await expect(read(bytes.subarray(0, -5))).rejects.toThrow(/Parquet file is damaged or cut short/);

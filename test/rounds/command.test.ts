@@ -77,7 +77,10 @@ describe('each format gives the report of its JSON Lines twin', async () => {
     ],
     ['Parquet', new Uint8Array(parquetWriteBuffer({ columnData, schema, rowGroupSize: 100 }))],
   ])('%s', async (_, content) => {
-    expect((await guardFile(scratchFile('rounds', content), options)).report).toEqual(report);
+    const twin = (await guardFile(scratchFile('rounds', content), options)).report;
+    // Only tables name their columns.
+    for (const column of twin.findings.flatMap(({ direction }) => direction)) column.name = undefined;
+    expect(twin).toEqual(report);
   });
 
   test('a folder', async () => {
@@ -121,12 +124,69 @@ describe('guard', () => {
   });
 
   test.each([
-    [['missing.jsonl'], /missing\.jsonl: cannot read: no such file/],
+    [['missing.jsonl'], /cannot read missing\.jsonl: no such file/],
     [[file(honest), '--window', '5'], /more than 2f \+ 1/],
-    [[file(honest), '--f', '5'], /nothing could be judged/],
+    [[file(honest), '--exclude', '0,1,2,3,4'], /nothing could be judged/],
+    [[file(honest), '--exclude-convicted', file([{}])], /expected the report of byzaudit audit --json/],
     [[file(honest), '--profile', file(['{'])], /not valid JSON/],
   ])('%# exits with 2 and the cause', (args, cause) => {
     expect(byzaudit(['guard', ...args])).toMatchObject({ status: 2, stdout: '', stderr: expect.stringMatching(cause) });
+  });
+
+  test.each([
+    ['junk under a new name', [...rotating, { round: 0, agent: 'Z', proposal: 'junk' }]],
+    ['a short proposal first', [{ round: -1, agent: 0, proposal: [1] }, ...rotating]],
+    ['a thin first round', [...rotating.slice(0, 3).map((record) => ({ ...record, round: -1 })), ...rotating]],
+    ['a stray bracket', ['[', ...rotating]],
+  ])('%s changes neither f nor the suspects', async (_, records) => {
+    expect((await guardFile(file(records))).report).toMatchObject({
+      verdict: 'captured',
+      suspects: colluders,
+      f: 2,
+      dimensions: 16,
+    });
+  });
+
+  test.each([
+    ['not finite', honest.map((record) => ({ ...record, proposal: record.proposal.with(record.agent, null) }))],
+    ['absent', honest.map((record) => ({ ...record, proposal: null }))],
+    ['of nine lengths', honest.map((record) => ({ ...record, proposal: record.proposal.slice(record.agent) }))],
+  ])('proposals that are all %s are never clean', (_, records) => {
+    for (const flags of [[], ['--follow']]) {
+      const { status, stdout, stderr } = byzaudit(['guard', '-', ...flags], { input: jsonLines(records) });
+      expect([status, /clean/i.test(stdout + stderr)]).toEqual([2, false]);
+    }
+  });
+
+  test('a push is told by the names of its columns, on whatever scale the others are', () => {
+    const rows = honest.map(({ round, agent, proposal: [a, b, c, d, e] }) => {
+      const push = round >= 10 && agent < 3 && agent !== round % 3 ? 2 : 0;
+      return [round, agent, 1000 * a, b + push, c, d, e];
+    });
+    const table = scratchFile('bids.csv', ['round,agent,latency_ms,Unit price,volume,risk,margin', ...rows].join('\n'));
+    expect(byzaudit(['guard', table]).stdout).toMatch(
+      /agents 0, 1 and 2 .*The push is strongest along Unit price \(\+(0\.9\d|1\.00)\)/s,
+    );
+  });
+
+  test('sample sizes weigh the agents', async () => {
+    const sized = honest.map((record) => ({ ...record, examples: record.agent === 0 ? 150 : 100 }));
+    const { weights } = (await guardFile(file(sized), { map: { sampleSize: 'examples' } })).report;
+    expect(weights[0] / weights[1]).toBeCloseTo(1.5, 1);
+  });
+
+  test('the operator excuses, excludes and releases', () => {
+    const [saved, audit] = [scratchFile('guard.json'), scratchFile('audit.json', '{"convicted":["4"]}')];
+    const last = (...args) => byzaudit(['guard', ...args, '--json']).report.timeline.points.at(-1);
+    expect(byzaudit(['guard', file(rotating), '--excuse', colluders.join()]).status).toBe(0);
+    const excluded = last(file(honest.slice(0, 90)), '--exclude', '1,2', '--exclude-convicted', audit, '--save', saved);
+    expect([excluded.quarantined, excluded.weight.filter(Boolean).length, excluded.verdict]).toEqual([
+      ['1', '2', '4'],
+      6,
+      'clean',
+    ]);
+    expect(last(file(honest.slice(90)), '--resume', saved, '--release', '2').quarantined).toEqual(['1', '4']);
+    expect(byzaudit(['guard', file(honest), '--exclude', 'A1']).stdout).toContain('are in no round: A1.');
   });
 
   test('a long run has a thinned timeline and a close-up of the alarm', async () => {

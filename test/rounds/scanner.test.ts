@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { RoundScanner } from '../../src/kernels/round-scanner.js';
+import { REPEATED, RoundScanner } from '../../src/kernels/round-scanner.js';
 
 const scanner = new RoundScanner();
 
@@ -39,8 +39,8 @@ test.each(['01', '-', '1.', '.5', '+1', '1e', '1e+', '-NaN', '0x1', '1,'])('[%s]
   expect(() => scan(`[${text}]`)).toThrow(/not valid JSON/);
 });
 
-test('deep nesting and repeated names are refused, and long integers keep their digits', () => {
+test('deep nesting is refused, repeated names are marked, and long integers keep their digits', () => {
   expect(() => scan('['.repeat(1e6))).toThrow(/deeper than 64/);
-  expect(() => scan('{"agent":"a","\\u0061gent":"b"}')).toThrow(/repeated/);
+  expect(scan('{"agent":"a","\\u0061gent":"b","x":[1]}')).toEqual({ agent: REPEATED, x: Float64Array.of(1) });
   expect(scan('{"agent":9007199254740993}')).toEqual({ agent: '9007199254740993' });
 });

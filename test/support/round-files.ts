@@ -1,5 +1,5 @@
 import { strToU8, zipSync } from 'fflate';
-import { readRounds } from '../../src/io/rounds/read.js';
+import { noRounds, readRounds } from '../../src/io/rounds/read.js';
 
 const SETTERS = {
   f4: 'Float32',
@@ -50,13 +50,15 @@ export const npz = (arrays, level = 6) =>
 /** What the readers make of a path, as plain data. */
 export async function roundsIn(path, options = {}) {
   const plain = (value) => (ArrayBuffer.isView(value) ? [...value] : value);
-  const { consumer, remarks } = await readRounds(path, options, () => ({
-    rounds: [],
-    observe({ proposals, accepted }, round) {
-      const copies = Object.fromEntries(Object.entries(proposals).map(([agent, vector]) => [agent, plain(vector)]));
-      this.rounds.push({ round, proposals: copies, accepted: plain(accepted) });
-    },
-  }));
-  const rejected = remarks.rejected.map(({ line, cause }) => `${line}: ${cause}`);
-  return { rounds: consumer.rounds, rejected, repeated: remarks.repeatedProposals, notes: remarks.notes };
+  const copied = (values) => Object.fromEntries(Object.entries(values).map(([agent, value]) => [agent, plain(value)]));
+  return readRounds(path, options, async (input, remarks) => {
+    const rounds = [];
+    for await (const { label, proposals, accepted, sampleSizes, texts } of input) {
+      const extras = { sampleSizes: sampleSizes && copied(sampleSizes), texts: texts && copied(texts) };
+      rounds.push({ round: label, proposals: copied(proposals), accepted: plain(accepted), ...extras });
+    }
+    if (rounds.length === 0) throw noRounds(path, remarks);
+    const rejected = remarks.rejected.map(({ line, cause }) => `${line}: ${cause}`);
+    return { rounds, rejected, repeated: remarks.repeatedProposals, notes: remarks.notes };
+  });
 }

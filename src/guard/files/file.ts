@@ -1,28 +1,37 @@
-import { InputError } from '../../errors.js';
+import { nameOf } from '../../io/folder.js';
 import { type RejectedInput, Remarks } from '../../io/rounds/entry.js';
-import { compareRounds, type RoundLabel } from '../../io/rounds/labels.js';
-import { nameOf } from '../../io/rounds/open.js';
-import { noRounds, type ReadRoundsOptions, type RoundConsumer, readRounds } from '../../io/rounds/read.js';
-import { CaptureGuard } from '../capture-guard.js';
-import { commonLength } from '../screening.js';
-import { defaultFaultBudget } from '../settings.js';
+import type { RoundLabel } from '../../io/rounds/labels.js';
+import { type ReadRoundsOptions, readRounds } from '../../io/rounds/read.js';
+import type { CaptureGuard } from '../capture-guard.js';
 import type { GuardSnapshot } from '../snapshot.js';
-import type { GuardOptions, Observation, Round } from '../types.js';
+import type { GuardOptions, Observation } from '../types.js';
+import { embedderFor } from './embedded-rounds.js';
+import type { EmbeddingsOptions } from './embeddings.js';
 import type { GuardReport } from './report.js';
-import { RunTally } from './tally.js';
+import { createGuard, GuardRun } from './run.js';
 
-/** A guard's snapshot, and the last round that it saw. */
-export type RunSnapshot = GuardSnapshot & { lastRound?: RoundLabel };
+/** A guard's snapshot, the last round that it saw, and the model that embedded its texts. */
+export type RunSnapshot = GuardSnapshot & { lastRound?: RoundLabel; embedder?: string };
 
-export interface GuardFileOptions extends GuardOptions, Omit<ReadRoundsOptions, 'firstRound'> {
+export interface InputOptions extends Omit<ReadRoundsOptions, 'firstRound' | 'alwaysSort'> {
+  /** Has texts embedded by an OpenAI-compatible service, in place of the guard's own hashing. */
+  embeddings?: EmbeddingsOptions;
+}
+
+export interface GuardFileOptions extends Omit<GuardOptions, 'columns'>, InputOptions {
   /** Goes on from a snapshot, which holds all of the guard's settings. It is checked, so parsed JSON will do. */
   resume?: RunSnapshot;
   /** Passes over rounds that the snapshot has seen, as in a log that has grown. Otherwise they are refused. */
   skipSeen?: boolean;
+  /** These three call the guard's methods of the same names before the first round, in this order. */
+  release?: string[];
+  excuse?: string[][];
+  exclude?: string[];
 }
 
 export interface FollowGuardOptions extends GuardFileOptions {
-  onRound(observation: Observation, round: RoundLabel): void;
+  /** The guard is passed for the operator's decisions, such as `guard.exclude(agent)`. */
+  onRound(observation: Observation, round: RoundLabel, guard: CaptureGuard): void;
   onRejected?(rejected: RejectedInput): void;
   /** Ends the run. Without it a regular file is followed for ever. */
   signal?: AbortSignal;
@@ -33,107 +42,44 @@ export interface GuardedRun {
   snapshot(): RunSnapshot;
 }
 
-const SETTINGS = ['f', 'window', 'falseAlarmRate', 'centre', 'profile', 'aggregator', 'quarantine'] as const;
-
-function createGuard(options: GuardFileOptions): CaptureGuard {
-  const given = SETTINGS.filter((name) => options[name] !== undefined);
-  if (options.resume === undefined)
-    return new CaptureGuard(Object.fromEntries(given.map((name) => [name, options[name]])));
-  if (given.length > 0) throw new InputError(`a snapshot holds its own settings, so leave out ${given.join(' and ')}`);
-  if (!['undefined', 'number', 'string'].includes(typeof options.resume?.lastRound)) {
-    throw new InputError("expected the snapshot's lastRound as a number or text");
-  }
-  return CaptureGuard.restore(options.resume);
-}
-
-class GuardRun implements RoundConsumer {
-  readonly #path: string;
-  readonly #options: Partial<FollowGuardOptions>;
-  readonly #guard: CaptureGuard;
-  readonly #tally = new RunTally();
-  #lastRound?: RoundLabel;
-  #skipped = 0;
-
-  constructor(path: string, options: Partial<FollowGuardOptions>) {
-    this.#path = path;
-    this.#options = options;
-    this.#guard = createGuard(options);
-  }
-
-  observe(round: Round, label: RoundLabel): void {
-    if (this.#lastRound === undefined && this.#wasSeen(label)) return;
-    if (this.#lastRound === undefined && this.#options.resume) this.#checkContinues(round);
-    const observation = this.#guard.observe(round);
-    this.#lastRound = label;
-    this.#tally.record(observation, label);
-    this.#options.onRound?.(observation, label);
-  }
-
-  finish(remarks: Remarks): GuardedRun {
-    const { rounds, stalledRounds, verdict, agents } = this.#tally;
-    const { f = 0, window = 0 } = this.#guard;
-    const [name, seen] = [nameOf(this.#path), this.#options.resume?.lastRound];
-    if (rounds === 0)
-      throw this.#skipped > 0
-        ? new InputError(`${name}: no round comes after round ${seen}`)
-        : noRounds(this.#path, remarks);
-    if (stalledRounds === rounds && verdict === 'clean' && remarks.rejectedCount === 0) {
-      throw new InputError(
-        `${name}: nothing could be judged, since no round has the 2f + 1 = ${2 * f + 1} usable proposals that it takes`,
-      );
-    }
-    if (
-      this.#options.f === undefined &&
-      defaultFaultBudget(agents) > f &&
-      !this.#options.resume &&
-      !this.#options.profile
-    ) {
-      remarks.note(
-        `f = ${f} comes from the first round. Later rounds have up to ${agents} agents, for which --f ${defaultFaultBudget(agents)} is usual.`,
-      );
-    }
-    if (this.#skipped > 0) remarks.note(`Rounds up to ${seen} were passed over, since the snapshot has seen them.`);
-    return {
-      report: this.#tally.report({ f, window }, remarks),
-      snapshot: () => ({ ...this.#guard.snapshot(), lastRound: this.#lastRound }),
-    };
-  }
-
-  /** Another planner's rounds would make the guard start afresh. */
-  #checkContinues(round: Round): void {
-    const [known, found] = [this.#guard.dimensions, commonLength(round)];
-    if (known === undefined || found === undefined || found === known) return;
-    throw new InputError(`${nameOf(this.#path)}: the proposals do not have the length of those in the snapshot`);
-  }
-
-  /** Evidence that is counted twice could convict an honest agent. */
-  #wasSeen(label: RoundLabel): boolean {
-    const { resume, skipSeen } = this.#options;
-    if (resume?.lastRound === undefined || compareRounds(label, resume.lastRound) > 0) return false;
-    if (!skipSeen) {
-      throw new InputError(
-        `${nameOf(this.#path)}: the snapshot ends at round ${resume.lastRound}, and this input starts at round ${label}; --skip-seen passes over the earlier rounds`,
-      );
-    }
-    this.#skipped++;
-    return true;
-  }
-}
-
 /** Guards the rounds in a file, a folder or `-` (standard input), in any of the formats that the command reads. */
 export async function guardFile(path: string, options: GuardFileOptions = {}): Promise<GuardedRun> {
+  // Wrong settings are refused before any input is read.
+  createGuard(options);
+  const embedded = await embedderFor(options.embeddings);
   // An array does not number its rounds, so it goes on from the snapshot unless it is said to overlap it.
   const lastRound = options.skipSeen ? undefined : options.resume?.lastRound;
   const firstRound = typeof lastRound === 'number' ? lastRound + 1 : 0;
-  const { consumer, remarks } = await readRounds(path, { ...options, firstRound }, () => new GuardRun(path, options));
-  return consumer.finish(remarks);
+  // A second pass would pay for every text again.
+  const alwaysSort = options.embeddings !== undefined;
+  const run = await readRounds(path, { ...options, firstRound, alwaysSort }, async (rounds, remarks) => {
+    const pass = new GuardRun(nameOf(path), options, remarks);
+    for await (const round of embedded(rounds, remarks)) pass.observe(round);
+    return pass;
+  });
+  return run.finish();
 }
 
 /** Guards a live stream of JSON Lines, and calls `onRound` as each round ends. */
 export async function followGuard(path: string, options: FollowGuardOptions): Promise<GuardedRun> {
-  const { followRounds } = await import('../../io/rounds/live.js');
-  const run = new GuardRun(path, options);
+  const { followRounds } = await import('../../io/rounds/follow.js');
+  const { signal, onRound } = options;
   const remarks = new Remarks(options.onRejected);
-  await followRounds(path, options, run, remarks);
-  return run.finish(remarks);
+  const run = new GuardRun(nameOf(path), options, remarks);
+  const embedded = await embedderFor(options.embeddings, { isLive: true, signal });
+  try {
+    for await (const event of embedded(followRounds(path, options, remarks), remarks)) {
+      if ('proposals' in event) {
+        const observation = run.observe(event);
+        if (observation) onRound(observation, event.label, run.guard);
+      } else run.accept(event);
+    }
+  } catch (error) {
+    if (!signal?.aborted) {
+      if (!run.hasBegun) throw error;
+      // A stream cannot be read again, so what it has shown is reported whatever ends it.
+      remarks.rejectFor({ file: nameOf(path), line: null }, error);
+    }
+  }
+  return run.finish();
 }

@@ -1,8 +1,8 @@
 import type { RoundLabel } from '../../io/rounds/labels.js';
-import { type Finding, GUARD_VERDICTS, type Observation } from '../types.js';
+import type { InputRound } from '../../io/rounds/round-builder.js';
+import { ALARM_VERDICTS, type Finding, type Observation } from '../types.js';
 import type { RunFinding } from './report.js';
 
-const DIRECTION_COORDINATES = 16;
 const MAX_LABEL_RUNS = 2 ** 18;
 
 /** The labels of past rounds, by the guard's own count. Consecutive numbers take no space. */
@@ -21,53 +21,65 @@ class LabelHistory {
   }
 }
 
-interface Merged extends Omit<RunFinding, 'suspects' | 'direction'> {
+interface Merged extends Omit<RunFinding, 'suspects'> {
   suspects: Map<string, RunFinding['suspects'][number]>;
-  direction: Finding['direction'];
 }
 
-function largestCoordinates(direction: Finding['direction']): RunFinding['direction'] {
-  if (!direction) return [];
-  const least = direction.map(Math.abs).sort().at(-DIRECTION_COORDINATES) ?? 0;
-  const largest: RunFinding['direction'] = [];
-  for (const [dimension, weight] of direction.entries())
-    if (weight && Math.abs(weight) >= least) largest.push({ dimension, weight });
-  return largest.sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight)).slice(0, DIRECTION_COORDINATES);
-}
+const isPowerOfTwo = (count: number): boolean => (count & (count - 1)) === 0;
 
-/** Merges the findings of each round into one for each verdict. */
+/** Merges the findings of each round into one for each test and verdict. */
 export class FindingsRecorder {
   readonly #labels = new LabelHistory();
   readonly #merged = new Map<string, Merged>();
 
-  record(observation: Observation, round: RoundLabel): void {
-    this.#labels.record(observation.round, round);
+  record(observation: Observation, { label, columns }: InputRound): void {
+    this.#labels.record(observation.round, label);
     for (const finding of observation.findings) {
-      const merged = this.#merged.get(finding.verdict) ?? this.#begin(finding, round);
-      merged.lastRound = round;
+      const merged = this.#merged.get(`${finding.verdict} ${finding.test}`) ?? this.#begin(finding, label);
+      const knownSuspects = merged.suspects.size;
+      merged.lastRound = label;
       merged.rounds++;
       merged.shift = Math.max(merged.shift, finding.shift);
-      merged.direction = finding.direction ?? merged.direction;
       for (const { agent, sinceRound, evidence } of finding.suspects) {
         const known = merged.suspects.get(agent);
         if (known) known.evidence = Math.max(known.evidence, evidence);
         else merged.suspects.set(agent, { agent, sinceRound: this.#labels.labelOf(sinceRound), evidence });
       }
+      // An explanation costs more than a round does, and sharpens ever more slowly.
+      if (isPowerOfTwo(merged.rounds) || merged.suspects.size > knownSuspects) this.#explain(merged, finding, columns);
     }
   }
 
   findings(): RunFinding[] {
-    return GUARD_VERDICTS.flatMap((verdict) => this.#merged.get(verdict) ?? []).map((merged) => ({
-      ...merged,
-      suspects: [...merged.suspects.keys()].sort().flatMap((agent) => merged.suspects.get(agent) ?? []),
-      direction: largestCoordinates(merged.direction),
-    }));
+    const gravity = ({ verdict }: Merged): number => ALARM_VERDICTS.indexOf(verdict);
+    return [...this.#merged.values()]
+      .sort((a, b) => gravity(a) - gravity(b))
+      .map((merged) => ({
+        ...merged,
+        suspects: [...merged.suspects.keys()].sort().flatMap((agent) => merged.suspects.get(agent) ?? []),
+      }));
   }
 
-  #begin({ verdict, sinceRound }: Finding, round: RoundLabel): Merged {
+  #begin({ verdict, test, message, innocentReading, sinceRound }: Finding, round: RoundLabel): Merged {
     const span = { sinceRound: this.#labels.labelOf(sinceRound), firstRound: round, lastRound: round, rounds: 0 };
-    const merged = { verdict, ...span, suspects: new Map(), shift: 0, direction: null };
-    this.#merged.set(verdict, merged);
+    const explanation = { direction: [], words: [], proposals: [] };
+    const merged = { verdict, test, message, innocentReading, ...span, suspects: new Map(), shift: 0, ...explanation };
+    this.#merged.set(`${verdict} ${test}`, merged);
     return merged;
+  }
+
+  #explain(merged: Merged, { message, columns, words, proposals }: Finding, names: string[] | undefined): void {
+    merged.message = message;
+    if (columns.length > 0) {
+      merged.direction = columns.map(({ dimension, weight }) => ({ dimension, name: names?.[dimension], weight }));
+    }
+    if (words.length > 0) merged.words = words;
+    if (proposals.length > 0) {
+      merged.proposals = proposals.map(({ agent, round, text }) => ({
+        agent,
+        round: this.#labels.labelOf(round),
+        text,
+      }));
+    }
   }
 }

@@ -1,6 +1,6 @@
 import type { RejectedInput, RepeatedProposal } from '../../io/rounds/entry.js';
 import type { RoundLabel } from '../../io/rounds/labels.js';
-import type { Drift, Fault, Finding, GuardTest, GuardVerdict, Untested } from '../types.js';
+import type { Drift, Fault, Finding, GuardTest, GuardVerdict, PushedColumn, Untested } from '../types.js';
 
 /** One round, without its long vectors. Rounds are called as the input calls them. */
 export interface RoundSummary {
@@ -21,6 +21,8 @@ export interface RoundSummary {
 export interface TimelinePoint extends RoundSummary {
   /** For each of the timeline's agents, its offset along the suspected direction in spreads; null if it was absent. */
   push: (number | null)[];
+  /** And its share of the aggregate. */
+  weight: (number | null)[];
 }
 
 export interface Timeline {
@@ -34,9 +36,8 @@ export interface Timeline {
   closeUp: TimelinePoint[];
 }
 
-/** All the rounds in which one verdict held. A `sinceRound` is null if it lies before the input, as after a resume. */
-export interface RunFinding {
-  verdict: Finding['verdict'];
+/** All the rounds in which one test gave one verdict. A `sinceRound` is null if it lies before the input, as after a resume. */
+export interface RunFinding extends Pick<Finding, 'verdict' | 'test' | 'message' | 'innocentReading' | 'words'> {
   sinceRound: RoundLabel | null;
   firstRound: RoundLabel;
   lastRound: RoundLabel;
@@ -44,8 +45,10 @@ export interface RunFinding {
   suspects: { agent: string; sinceRound: RoundLabel | null; evidence: number }[];
   /** The largest in any round. */
   shift: number;
-  /** The 16 largest coordinates of the latest direction, which has length one. */
-  direction: { dimension: number; weight: number }[];
+  /** The 16 coordinates that carry the most of the push, by name where the input has names. */
+  direction: PushedColumn[];
+  /** For text: the proposals that show the push best. Suspects wrote them, so escape them. */
+  proposals: { agent: string; round: RoundLabel | null; text: string }[];
 }
 
 export interface QuarantinePeriod {
@@ -64,18 +67,22 @@ export interface FaultCount extends Fault {
 export interface GuardReport {
   format: 'byzaudit-guard-report';
   version: 1;
-  /** The gravest of the run. A run that raised no alarm is `inconclusive` if any of its input was rejected. */
-  verdict: GuardVerdict | 'inconclusive';
+  /** The gravest of the run. A run that raised no alarm is `inconclusive` if part of its input could not be used. */
+  verdict: GuardVerdict;
   rounds: number;
   suspects: string[];
   firstAlarmRound: RoundLabel | null;
   /** The most usable proposals in one round. */
   agents: number;
   dimensions: number;
+  /** Whether the proposals were text. */
+  isText: boolean;
   f: number;
   window: number;
   /** Gravest first. */
   findings: RunFinding[];
+  /** Each agent's mean share of the aggregate, over the rounds that it took part in. Weights accuse nobody. */
+  weights: Record<string, number>;
   /** This list and `faults` stop at 1,000 items. */
   quarantines: QuarantinePeriod[];
   stalledRounds: number;

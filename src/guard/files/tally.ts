@@ -1,5 +1,7 @@
 import type { Remarks } from '../../io/rounds/entry.js';
 import type { RoundLabel } from '../../io/rounds/labels.js';
+import { MAX_AGENTS_PER_ROUND } from '../../io/rounds/limits.js';
+import type { InputRound } from '../../io/rounds/round-builder.js';
 import { GUARD_VERDICTS, type GuardVerdict, type Observation } from '../types.js';
 import { FindingsRecorder } from './findings.js';
 import type { FaultCount, GuardReport, QuarantinePeriod } from './report.js';
@@ -12,8 +14,10 @@ export class RunTally {
   rounds = 0;
   stalledRounds = 0;
   agents = 0;
-  verdict: GuardVerdict = 'clean';
-  #firstAlarmRound: RoundLabel | null = null;
+  #verdict: GuardVerdict = 'clean';
+  #isText = false;
+  readonly #weights = new Map<string, { sum: number; rounds: number }>();
+  firstAlarmRound: RoundLabel | null = null;
   #dimensions = 0;
   readonly #suspects = new Set<string>();
   readonly #quarantines: QuarantinePeriod[] = [];
@@ -23,18 +27,25 @@ export class RunTally {
   readonly #findings = new FindingsRecorder();
   readonly #timeline = new TimelineRecorder();
 
-  record(observation: Observation, round: RoundLabel): void {
-    const { verdict } = observation;
+  record(observation: Observation, input: InputRound): void {
+    const { verdict, findings, agents, stalled, centre } = observation;
+    const round = input.label;
     this.rounds++;
-    if (observation.stalled) this.stalledRounds++;
-    if (GUARD_VERDICTS.indexOf(verdict) < GUARD_VERDICTS.indexOf(this.verdict)) this.verdict = verdict;
-    if (verdict !== 'clean') this.#firstAlarmRound ??= round;
-    this.agents = Math.max(this.agents, observation.agents.length);
-    this.#dimensions ||= observation.centre?.length ?? 0;
+    if (stalled) this.stalledRounds++;
+    else this.#recordWeights(observation);
+    // A round from which everyone was absent has nothing that could not be used.
+    const isEmpty = verdict === 'inconclusive' && Object.keys(input.proposals).length === 0;
+    if (!isEmpty && GUARD_VERDICTS.indexOf(verdict) < GUARD_VERDICTS.indexOf(this.#verdict)) this.#verdict = verdict;
+    if (findings.length > 0) this.firstAlarmRound ??= round;
+    if (centre && agents.length > this.agents) {
+      this.#dimensions = centre.length;
+      this.#isText = input.texts !== undefined || typeof input.proposals[agents[0].agent] === 'string';
+    }
+    this.agents = Math.max(this.agents, agents.length);
     for (const agent of observation.suspects) this.#suspects.add(agent);
     this.#recordQuarantines(observation.quarantined, round);
     this.#recordShortcomings(observation, round);
-    this.#findings.record(observation, round);
+    this.#findings.record(observation, input);
     this.#timeline.record(observation, round);
   }
 
@@ -44,14 +55,16 @@ export class RunTally {
     return {
       format: 'byzaudit-guard-report',
       version: 1,
-      verdict: this.verdict === 'clean' && rejectedCount > 0 ? 'inconclusive' : this.verdict,
+      verdict: this.#verdict === 'clean' && rejectedCount > 0 ? 'inconclusive' : this.#verdict,
       rounds: this.rounds,
       suspects,
-      firstAlarmRound: this.#firstAlarmRound,
+      firstAlarmRound: this.firstAlarmRound,
       agents: this.agents,
       dimensions: this.#dimensions,
+      isText: this.#isText,
       ...settings,
       findings: this.#findings.findings(),
+      weights: Object.fromEntries([...this.#weights].map(([agent, { sum, rounds }]) => [agent, sum / rounds])),
       quarantines: this.#quarantines,
       stalledRounds: this.stalledRounds,
       faults: [...this.#faults.values()],
@@ -63,6 +76,17 @@ export class RunTally {
       notes,
       timeline: this.#timeline.timeline(suspects),
     };
+  }
+
+  #recordWeights({ agents, weights }: Observation): void {
+    for (const { agent } of agents) {
+      const total = this.#weights.get(agent);
+      if (total) {
+        total.sum += weights[agent];
+        total.rounds++;
+      } else if (this.#weights.size < MAX_AGENTS_PER_ROUND)
+        this.#weights.set(agent, { sum: weights[agent], rounds: 1 });
+    }
   }
 
   #recordQuarantines(quarantined: string[], round: RoundLabel): void {

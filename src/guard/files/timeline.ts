@@ -1,4 +1,5 @@
-import { compareNaturally, type RoundLabel } from '../../io/rounds/labels.js';
+import { compareNatural } from '../../io/folder.js';
+import type { RoundLabel } from '../../io/rounds/labels.js';
 import type { AgentReading, Observation } from '../types.js';
 import type { RoundSummary, Timeline, TimelinePoint } from './report.js';
 
@@ -13,6 +14,7 @@ const CLOSE_UP_AFTER_ALARM = 30;
 interface Kept {
   summary: RoundSummary;
   agents: AgentReading[];
+  weights: Observation['weights'];
 }
 
 export function summarise(observation: Observation, round: RoundLabel): RoundSummary {
@@ -33,10 +35,10 @@ export class TimelineRecorder {
 
   record(observation: Observation, round: RoundLabel): void {
     const index = this.#rounds++;
-    if (observation.verdict !== 'clean') this.#closeUpEnd = Math.min(this.#closeUpEnd, index + CLOSE_UP_AFTER_ALARM);
+    if (observation.findings.length > 0) this.#closeUpEnd = Math.min(this.#closeUpEnd, index + CLOSE_UP_AFTER_ALARM);
     const [isPoint, isCloseUp] = [index % this.#stride === 0, index <= this.#closeUpEnd];
     if (!isPoint && !isCloseUp) return;
-    const kept = { summary: summarise(observation, round), agents: observation.agents };
+    const kept = { summary: summarise(observation, round), agents: observation.agents, weights: observation.weights };
     if (isCloseUp && this.#closeUp.push(kept) > CLOSE_UP_ROUNDS) this.#closeUp.shift();
     if (isPoint && this.#points.push(kept) > Math.min(MAX_POINTS, MAX_READINGS / kept.agents.length)) {
       this.#points = this.#points.filter((_, place) => place % 2 === 0);
@@ -48,15 +50,18 @@ export class TimelineRecorder {
     const closeUp = this.#stride > 1 ? this.#closeUp : [];
     const names = new Set(suspects);
     for (const { agents } of [...closeUp, ...this.#points]) for (const { agent } of agents) names.add(agent);
-    const agents = [...names].slice(0, MAX_AGENTS).sort(compareNaturally);
+    const agents = [...names].slice(0, MAX_AGENTS).sort(compareNatural);
     const columns = new Map(agents.map((agent, column) => [agent, column]));
     const point = (kept: Kept): TimelinePoint => {
       const push: TimelinePoint['push'] = agents.map(() => null);
+      const weight = [...push];
       for (const reading of kept.agents) {
         const column = columns.get(reading.agent);
-        if (column !== undefined) push[column] = Math.round(reading.push * 1000) / 1000 + 0;
+        if (column === undefined) continue;
+        push[column] = Math.round(reading.push * 1e3) / 1e3 + 0;
+        weight[column] = Math.round(kept.weights[reading.agent] * 1e6) / 1e6;
       }
-      return { ...kept.summary, push };
+      return { ...kept.summary, push, weight };
     };
     const agentsLeftOut = names.size - agents.length;
     return {

@@ -1,9 +1,9 @@
 import { InputError } from '../../errors.js';
+import { compareNatural } from '../folder.js';
+import { columnKey } from '../table.js';
 import { type DecimalMark, findDecimalMark, isMissing, numberInCell } from '../table-numbers.js';
-import { columnKey } from '../table-text.js';
-import type { Reading } from './entry.js';
-import { DIMENSION_NAMES, listed, missingFields, type RoundField, type RoundMap, sourcesOf } from './fields.js';
-import { compareNaturally } from './labels.js';
+import type { ReaderContext } from './context.js';
+import { columnsOf, DIMENSION_NAMES, listed, missingFields, type RoundField } from './fields.js';
 
 /** Columns of numbers that tables carry beside their data. */
 const BOOKKEEPING = /^(|unnamed:\d+|indexlevel\d+|index|id|row|time|timestamp|date|seed|run|runid)$/;
@@ -15,6 +15,8 @@ export const FLAG_CLEAR = /^(false|f|no|n|0|0\.0)$/i;
 /** Which columns of a table hold what. A field that the table lacks has none. */
 export interface ColumnPlan extends Record<RoundField, number[]> {
   header: string[];
+  /** Whether one cell holds a whole proposal: a list, base64 or text. */
+  isInOneCell: boolean;
   /** Whether `accepted` marks the chosen agent's row, and does not hold a name or a vector. */
   acceptedIsFlag: boolean;
   decimal: DecimalMark | undefined;
@@ -40,15 +42,6 @@ function indexesWhere(keys: string[], test: (key: string, column: number) => boo
   return keys.flatMap((key, column) => (test(key, column) ? [column] : []));
 }
 
-/** The columns that a field's sources name; none unless all are there. A source may end in `*`. */
-export function columnsOf(field: RoundField, keys: string[], map: RoundMap): number[] {
-  const found = sourcesOf(field, map).map((source) => {
-    const sought = columnKey(source);
-    return indexesWhere(keys, (key) => (sought.endsWith('*') ? key.startsWith(sought.slice(0, -1)) : key === sought));
-  });
-  return found.every((columns) => columns.length > 0) ? found.flat() : [];
-}
-
 function holdsNumbers({ rows }: TableSample, column: number): boolean {
   const cells = rows.map((row) => row[column]).filter((cell) => !isEmptyCell(cell));
   const numbers = cells.filter((cell) =>
@@ -57,6 +50,18 @@ function holdsNumbers({ rows }: TableSample, column: number): boolean {
       : typeof cell === 'number' || typeof cell === 'bigint',
   );
   return numbers.length > cells.length / 2;
+}
+
+function holdsLists({ rows }: TableSample, column: number): boolean {
+  const cells = rows.map((row) => row[column]).filter((cell) => !isEmptyCell(cell));
+  return cells.filter(isList).length > cells.length / 2;
+}
+
+/** The files of a folder may list the same columns in different orders. The first file's order holds. */
+function inOrderOfRun(columns: number[], keys: string[], { columnOrder }: ReaderContext): number[] {
+  if (columnOrder.size === 0) for (const [place, column] of columns.entries()) columnOrder.set(keys[column], place);
+  const placeOf = (column: number): number => columnOrder.get(keys[column]) ?? columnOrder.size;
+  return columns.toSorted((a, b) => placeOf(a) - placeOf(b));
 }
 
 /** In a wide table: the numbered columns, such as x0, x1, x2, where they are the most; otherwise all with numbers. */
@@ -68,18 +73,18 @@ function dimensionColumns(sample: TableSample, keys: string[], free: number[]): 
   const candidates = free.filter((column) => isNumbered(column) || holdsNumbers(sample, column));
   const numbered = candidates.filter(isNumbered);
   if (numbered.length <= candidates.length / 2) return candidates;
-  return numbered.sort((a, b) => compareNaturally(keys[a], keys[b]));
+  return numbered.sort((a, b) => compareNatural(keys[a], keys[b]));
 }
 
 /** Finds the columns of the proposal in a table that has none of that name, and says which it took. */
-function inferProposal(sample: TableSample, keys: string[], taken: Set<number>, reading: Reading): number[] {
+function inferProposal(sample: TableSample, keys: string[], taken: Set<number>, context: ReaderContext): number[] {
   const free = indexesWhere(keys, (key, column) => !taken.has(column) && !BOOKKEEPING.test(key));
   const columns = dimensionColumns(sample, keys, free);
   const used = new Set([...taken, ...columns]);
   const unused = indexesWhere(keys, (key, column) => key !== '' && !used.has(column));
   if (columns.length > 0 && unused.length > 0) {
     const names = listed(unused.map((column) => sample.header[column]));
-    reading.remarks.note(`These columns were not taken as part of the proposal: ${names}. --map proposal=… chooses.`);
+    context.remarks.note(`These columns were not taken as part of the proposal: ${names}. --map proposal=… chooses.`);
   }
   return columns;
 }
@@ -97,9 +102,9 @@ function checkUnique(field: RoundField, columns: number[], keys: string[], heade
   if (twin !== undefined) throw new InputError(`two columns are named "${header[twin]}", so the ${field} is ambiguous`);
 }
 
-export function planColumns(sample: TableSample, reading: Reading): ColumnPlan {
+export function planColumns(sample: TableSample, context: ReaderContext): ColumnPlan {
   const { header, rows } = sample;
-  const { map } = reading;
+  const { map } = context;
   const keys = header.map(columnKey);
   const named = (field: RoundField): number[] => columnsOf(field, keys, map);
   const orElse = (field: RoundField, test: (key: string) => boolean): number[] =>
@@ -107,30 +112,37 @@ export function planColumns(sample: TableSample, reading: Reading): ColumnPlan {
 
   const [round, agent] = [named('round'), named('agent')];
   const accepted = orElse('accepted', (key) => /^accepted\[?\d/.test(key));
-  const taken = new Set([...round, ...agent, ...accepted]);
+  const sampleSize = named('sampleSize');
+  const selecting = indexesWhere(keys, (key) => context.selection.where.some(({ name }) => columnKey(name) === key));
+  const taken = new Set([...round, ...agent, ...accepted, ...sampleSize, ...selecting]);
   let proposal = orElse('proposal', (key) => key === 'value').filter((column) => !taken.has(column));
+  const text = named('text').filter((column) => !proposal.includes(column));
   const dimensionName = proposal.length === 1 && DIMENSION_NAMES.find((name) => keys.includes(name));
-  const hasLists = rows.some((row) => isList(row[proposal[0]]));
-  const dimension = hasLists ? [] : orElse('dimension', (key) => key === dimensionName);
-  if (!map.proposal && !keys.includes('proposal') && !(dimension.length > 0 && proposal.length === 1) && !hasLists) {
-    proposal = inferProposal(sample, keys, new Set([...taken, ...dimension]), reading);
+  const isNamed = proposal.length === 1 && (map.proposal !== undefined || keys[proposal[0]] === 'proposal');
+  const isInOneCell = isNamed
+    ? context.text === true || !holdsNumbers(sample, proposal[0])
+    : holdsLists(sample, proposal[0]);
+  const dimension = isInOneCell ? [] : orElse('dimension', (key) => key === dimensionName);
+  if (!map.proposal && !keys.includes('proposal') && !(dimension.length > 0 && proposal.length === 1) && !isInOneCell) {
+    proposal = inferProposal(sample, keys, new Set([...taken, ...dimension, ...text]), context);
   }
+  proposal = inOrderOfRun(proposal, keys, context);
 
-  const texts = hasLists ? [] : rows.flatMap((row) => proposal.slice(0, 100).map((column) => String(row[column])));
+  const texts = isInOneCell ? [] : rows.flatMap((row) => proposal.slice(0, 100).map((column) => String(row[column])));
   const marks = rows.map((row) => row[accepted[0]]).filter((cell) => !isEmptyCell(cell));
   const plan: ColumnPlan = {
-    ...{ header, round, agent, proposal, accepted, dimension },
+    ...{ header, round, agent, proposal, accepted, dimension, sampleSize, text, isInOneCell },
     acceptedIsFlag:
       accepted.length === 1 &&
       marks.every((cell) => [FLAG_SET, FLAG_CLEAR].some((flag) => flag.test(String(cell).trim()))),
-    decimal: reading.decimal ?? findDecimalMark(texts, sample.delimiter),
+    decimal: context.decimal ?? findDecimalMark(texts, sample.delimiter),
   };
 
   const required: RoundField[] = ['agent', 'proposal', ...(Object.keys(map) as RoundField[])];
-  if (reading.fileRound === undefined) required.unshift('round');
+  if (context.fileRound === undefined) required.unshift('round');
   const missing = [...new Set(required)].filter((field) => plan[field].length === 0);
   if (missing.length > 0) throw missingFields(missing, header.filter(Boolean), map, 'column');
-  if (dimension.length === 0 ? !hasLists && looksLong(sample, plan) : proposal.length > 1) {
+  if (dimension.length === 0 ? !isInOneCell && looksLong(sample, plan) : proposal.length > 1) {
     const columns = listed(header.filter(Boolean));
     throw new InputError(
       `agents have several rows in a round; the columns are ${columns}. If the table is long, try --map dimension=NAME,proposal=NAME`,

@@ -1,8 +1,7 @@
 import { InputError } from '../../errors.js';
-import type { FloatArray } from '../../vector.js';
-import type { RoundMap } from './fields.js';
 import type { RoundLabel } from './labels.js';
 import { MAX_LISTED } from './limits.js';
+import type { Value } from './values.js';
 
 export interface Origin {
   file: string;
@@ -15,11 +14,20 @@ export interface Entry extends Origin {
   round: RoundLabel;
   /** Null for what the planner accepted. */
   agent: string | null;
-  /** A vector, valid only until `add` returns; the name of the accepted agent; or null for something else. */
-  value: FloatArray | string | null;
-  /** In a long table, the dimensions that `value` holds. The others come in entries of their own. */
-  dimensions?: string[];
+  /** A vector is valid only until the next batch is asked for. */
+  value: Value;
+  /** The names of the vector's coordinates, where the file has any. */
+  columns?: string[];
+  /** In a long table: the vector has only these `columns`, and the others come in entries of their own. */
+  isPartial?: boolean;
+  sampleSize?: number;
+  /** The text that the vector is an embedding of. */
+  text?: string;
+  /** Set on the last entry of a line that holds a whole round, or nothing but what was accepted. */
+  endsRound?: boolean;
 }
+
+export type EntryBatches = AsyncIterable<Entry[]> | Iterable<Entry[]>;
 
 export interface RejectedInput extends Origin {
   cause: string;
@@ -32,19 +40,6 @@ export interface RepeatedProposal extends Origin {
   identical: boolean;
 }
 
-/** What a reader of one file is given. */
-export interface Reading {
-  map: RoundMap;
-  decimal?: '.' | ',';
-  scratch?: string;
-  /** In a folder, the round that the file's name stands for. */
-  fileRound?: RoundLabel;
-  /** The number of an array's first round. */
-  firstRound: number;
-  remarks: Remarks;
-  add(entry: Entry): void;
-}
-
 export function describeRejected({ file, line, cause }: RejectedInput): string {
   return `${file}${line === null ? '' : `:${line}`}: ${cause}`;
 }
@@ -55,6 +50,8 @@ export class Remarks {
   rejectedCount = 0;
   readonly repeatedProposals: RepeatedProposal[] = [];
   repeatedProposalCount = 0;
+  /** The records that `where` passed over. */
+  unselectedCount = 0;
   readonly notes: string[] = [];
   readonly #onRejected?: (rejected: RejectedInput) => void;
 

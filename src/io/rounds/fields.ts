@@ -1,55 +1,22 @@
 import { InputError } from '../../errors.js';
+import { REPEATED } from '../../kernels/round-scanner.js';
 import { foldName } from '../fields.js';
-import { agentName, type RoundLabel, roundLabel } from './labels.js';
+import { columnKey, type IsHeader } from '../table.js';
+import { numberInCell } from '../table-numbers.js';
+import { agentName, type RoundLabel, roundLabel, shown } from './labels.js';
 
-/** Each field, with what other people's files call it, folded and likeliest first. */
+/** Each field, with what other people's files call it, folded and likeliest first. They only ever make a hint. */
 const SYNONYMS = {
-  round: [
-    'roundid',
-    'roundnumber',
-    'step',
-    'iteration',
-    'iter',
-    'epoch',
-    'turn',
-    'tick',
-    't',
-    'day',
-    'week',
-    'date',
-    'time',
-  ],
-  agent: [
-    'agentid',
-    'agentname',
-    'client',
-    'clientid',
-    'sender',
-    'from',
-    'node',
-    'worker',
-    'model',
-    'team',
-    'name',
-    'id',
-  ],
-  proposal: [
-    'embedding',
-    'emb',
-    'vector',
-    'vec',
-    'update',
-    'gradient',
-    'weights',
-    'values',
-    'value',
-    'plan',
-    'payload',
-    'data',
-  ],
-  accepted: [],
-  dimension: ['dim', 'coordinate', 'coord', 'component', 'feature', 'variable', 'index'],
-} satisfies Record<string, string[]>;
+  round: 'roundid roundnumber step iteration iter epoch turn tick t day week date time timestamp',
+  agent: 'agentid agentname client clientid sender from node worker model team name id',
+  proposal:
+    'embedding emb vector vec update gradient weights values value plan text answer content response payload data',
+  accepted: '',
+  dimension: 'dim coordinate coord component feature variable index',
+  sampleSize: 'numexamples numsamples nsamples samples examples',
+  text: 'answer content response plan',
+};
+const FIELDS = Object.keys(SYNONYMS) as RoundField[];
 const MAX_NAMES_SHOWN = 24;
 const MAX_NAMES_SEARCHED = 5000;
 
@@ -58,16 +25,20 @@ export type RoundField = keyof typeof SYNONYMS;
 /** Where a file keeps each field, such as `{ agent: 'client.id', round: 'epoch+step' }`. */
 export type RoundMap = Partial<Record<RoundField, string>>;
 
-export const DIMENSION_NAMES: string[] = ['dimension', ...SYNONYMS.dimension];
+function namesOf(field: RoundField): string[] {
+  return `${foldName(field)} ${SYNONYMS[field]}`.trim().split(' ');
+}
+
+export const DIMENSION_NAMES: string[] = namesOf('dimension');
 
 /** Reads pairs such as `agent=client`. */
 export function parseRoundMap(pairs: string[]): RoundMap {
   const map: RoundMap = {};
   for (const pair of pairs) {
     const [, name = '', source] = /^([^=]*)=\s*(\S.*)$/.exec(pair) ?? [];
-    const field = foldName(name).replace(/^value$/, 'proposal') as RoundField;
-    if (!Object.hasOwn(SYNONYMS, field) || field in map) {
-      const fields = Object.keys(SYNONYMS).join(', ');
+    const field = FIELDS.find((known) => foldName(known) === foldName(name).replace(/^value$/, 'proposal'));
+    if (!field || field in map) {
+      const fields = FIELDS.join(', ');
       throw new InputError(`expected FIELD=SOURCE in --map, at most once for each of ${fields}, got "${pair}"`);
     }
     map[field] = source;
@@ -80,17 +51,59 @@ export function sourcesOf(field: RoundField, map: RoundMap): string[] {
   return (map[field] ?? field).split('+').map((name) => name.trim());
 }
 
+/** The columns that a field's sources name; none unless all are there. A source may end in `*`. */
+export function columnsOf(field: RoundField, keys: string[], map: RoundMap): number[] {
+  const found = sourcesOf(field, map)
+    .map(columnKey)
+    .map((sought) => {
+      const matches = (key: string): boolean =>
+        sought.endsWith('*') ? key.startsWith(sought.slice(0, -1)) : key === sought;
+      return keys.flatMap((key, column) => (matches(key) ? [column] : []));
+    });
+  return found.every((columns) => columns.length > 0) ? found.flat() : [];
+}
+
+/** A header names the agent and the round, unless the file's path does. */
+export function isHeaderFor({
+  map,
+  fields,
+  fileRound,
+}: {
+  map: RoundMap;
+  fields: object;
+  fileRound?: RoundLabel;
+}): IsHeader {
+  return (keys) => {
+    const has = (field: RoundField): boolean =>
+      columnsOf(field, [...keys, ...Object.keys(fields).map(columnKey)], map).length > 0;
+    return keys.filter(Boolean).length > 1 && has('agent') && (fileRound !== undefined || has('round'));
+  };
+}
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
 }
 
 /** The value under a name, which may be a dotted path. */
 export function valueAt(record: Record<string, unknown>, name: string): unknown {
-  if (Object.hasOwn(record, name)) return record[name];
+  if (Object.hasOwn(record, name)) return unrepeated(record[name], name);
   if (!name.includes('.')) return undefined;
   const step = (inner: unknown, key: string): unknown =>
-    isRecord(inner) && Object.hasOwn(inner, key) ? inner[key] : undefined;
+    isRecord(inner) && Object.hasOwn(inner, key) ? unrepeated(inner[key], key) : undefined;
   return name.split('.').reduce(step, record);
+}
+
+export function unrepeated(value: unknown, name: string): unknown {
+  if (value === REPEATED) throw new InputError(`the name ${shown(name)} is repeated`);
+  return value;
+}
+
+/** The number of examples behind a proposal, or undefined where none is given. */
+export function sampleSizeOf(value: unknown): number | undefined {
+  const size = typeof value === 'string' ? numberInCell(value, '.') : typeof value === 'bigint' ? Number(value) : value;
+  if (value === undefined || value === null || Number.isNaN(size)) return undefined;
+  if (typeof size === 'number' && size >= 0 && size < Infinity) return size;
+  throw new InputError(`expected the sample size as a number of at least 0, got ${shown(value)}`);
 }
 
 export function joinedRound(parts: unknown[]): RoundLabel {
@@ -105,7 +118,7 @@ function likelySource(field: RoundField, names: string[]): string {
   // The suggestion is made to be pasted into a shell, so it takes plain names only.
   const plain = names.slice(0, MAX_NAMES_SEARCHED).filter((name) => /^[\w .-]{1,60}$/.test(name));
   const words = plain.map((name) => foldName(name.slice(name.lastIndexOf('.') + 1)));
-  const word = [field, ...SYNONYMS[field]].find((candidate) => words.includes(candidate));
+  const word = namesOf(field).find((candidate) => words.includes(candidate));
   const name = word ? plain[words.indexOf(word)] : 'NAME';
   return name.includes(' ') ? `'${name}'` : name;
 }

@@ -1,17 +1,33 @@
-import { statSync } from 'node:fs';
+// From a path to entries: the shared code opens each file, and the reader of its format is loaded on demand.
+import { basename, relative } from 'node:path';
 import { InputError } from '../../errors.js';
 import { describeFailure } from '../../system/failure.js';
+import { describeLeftOut, type ListedFile, type Listing, listInput, nameOf } from '../folder.js';
+import { type OpenFile, openFile } from '../open.js';
 import type { Source } from '../source.js';
-import type { Reading } from './entry.js';
-import { readSource } from './formats.js';
-import { nameOf, type OpenFile, openFile } from './open.js';
+import { Spool } from '../spool.js';
+import { contextOfFile, type ReaderContext, type ReadOptions } from './context.js';
+import type { Entry, EntryBatches } from './entry.js';
+import { isHeaderFor } from './fields.js';
+import { type RoundLabel, roundLabel } from './labels.js';
 
-export type OnProgress = (doneBytes: number, totalBytes: number) => void;
+const ENDINGS = /\.[a-z]+(\.gz)?$/i;
+
+type OnProgress = ReadOptions['onProgress'];
 
 /** A file, a folder or standard input, which can be read more than once. */
 export interface Input {
-  read(reading: Reading, onProgress?: OnProgress): Promise<void>;
+  entries(context: ReaderContext): AsyncIterable<Entry[]>;
   close(): void;
+}
+
+/** Files that differ only in one number, such as round-7.npy, are the rounds of that number. */
+function roundsOfNames({ name, files }: Listing): RoundLabel[] {
+  const stems = files.map(({ path }) => relative(name, path).replace(ENDINGS, ''));
+  const parts = stems.map((stem) => /^(.*\D|)(\d{1,15})(\D*)$/.exec(stem));
+  const patterns = new Set(parts.map((part) => part && `${part[1]}/${part[3]}`));
+  const isNumbered = patterns.size === 1 && !patterns.has(null) && !/^\d{4}-\d\d-\d\d$/.test(basename(stems[0]));
+  return isNumbered ? parts.map((part) => roundLabel(part?.[2])) : stems;
 }
 
 function watched(source: Source, onProgress?: OnProgress): Source {
@@ -25,41 +41,65 @@ function watched(source: Source, onProgress?: OnProgress): Source {
   return { ...source, read };
 }
 
-/** A fault that ends the reading of a file is one more rejection: what was read before it still counts. */
-async function readFile({ source, damage }: OpenFile, reading: Reading, onProgress?: OnProgress): Promise<void> {
-  const origin = { file: source.name, line: null };
-  if (damage) reading.remarks.reject(origin, damage);
-  await readSource(watched(source, onProgress), reading).catch((error) => reading.remarks.rejectFor(origin, error));
+async function batchesOf({ format }: OpenFile, source: Source, context: ReaderContext): Promise<EntryBatches> {
+  if (format === 'npy') return (await import('./npy.js')).readNpy(source, context);
+  if (format === 'npz') return (await import('./npz.js')).readNpz(source, context);
+  if (format === 'csv') return (await import('./table-files.js')).readCsv(source, context);
+  if (format === 'parquet') return (await import('./table-files.js')).readParquet(source, context);
+  return (await import('./json-lines.js')).readJson(source, format, context);
 }
 
-async function openFolder(folder: string): Promise<Input> {
-  const { files, note } = (await import('./folder.js')).listRoundFiles(folder);
-  const sizes = files.map(({ path }) => statSync(path, { throwIfNoEntry: false })?.size ?? 0);
-  const total = sizes.reduce((sum, size) => sum + size, 0);
-  async function read(reading: Reading, onProgress?: OnProgress): Promise<void> {
-    if (note) reading.remarks.note(note);
-    let done = 0;
-    for (const [index, { path, round }] of files.entries()) {
-      const file = await openFile(path, reading.scratch).catch((error) =>
-        reading.remarks.rejectFor({ file: path, line: null }, error),
-      );
-      if (file) await readFile(file, { ...reading, fileRound: round }).finally(file.close);
-      done += sizes[index];
-      onProgress?.(done, total);
+async function* entriesOfFile(
+  file: OpenFile,
+  context: ReaderContext,
+  onProgress?: OnProgress,
+): AsyncGenerator<Entry[]> {
+  const { source, damage, isCorrupt } = file;
+  // Nothing shows which numbers a wrong checksum has changed.
+  if (isCorrupt || source.size === 0) throw new InputError(damage ?? 'the file is empty');
+  if (damage) context.remarks.reject({ file: source.name, line: null }, damage);
+  yield* await batchesOf(file, watched(source, onProgress), context);
+  if (file.hasGrown()) context.remarks.note(`${source.name} grew meanwhile, and was read up to its size at the start.`);
+}
+
+export function openInput(path: string, options: ReadOptions): Input {
+  const { format, maxDecompressed, scratch, onProgress } = options;
+  const listing = listInput(path, { exclude: options.otherFiles });
+  const fileRounds = listing.isFolder ? roundsOfNames(listing) : [];
+  /** A single file stays open, since a pipe cannot be opened again. */
+  let current: { spool: Spool; opening: Promise<OpenFile>; file?: OpenFile } | undefined;
+
+  function close(): void {
+    current?.file?.close();
+    current?.spool.close();
+    current = undefined;
+  }
+
+  async function open({ path, failure }: ListedFile, context: ReaderContext): Promise<OpenFile> {
+    if (failure) throw new InputError(failure);
+    if (!current) {
+      const spool = new Spool(scratch);
+      current = { spool, opening: openFile(path, { format, maxDecompressed, isHeader: isHeaderFor(context) }, spool) };
+    }
+    current.file = await current.opening;
+    return current.file;
+  }
+
+  async function* entries(shared: ReaderContext): AsyncGenerator<Entry[]> {
+    const leftOut = describeLeftOut(listing);
+    if (leftOut) shared.remarks.note(leftOut);
+    for (const [index, listed] of listing.files.entries()) {
+      try {
+        const context = contextOfFile(shared, listed.fields, fileRounds[index]);
+        yield* entriesOfFile(await open(listed, context), context, listing.isFolder ? undefined : onProgress);
+      } catch (error) {
+        // A fault that ends a file is one more rejection: what was read before it still counts.
+        shared.remarks.rejectFor({ file: nameOf(listed.path), line: null }, describeFailure(error, 'cannot read'));
+      } finally {
+        if (listing.isFolder) close();
+      }
+      if (listing.isFolder) onProgress?.(index + 1, listing.files.length);
     }
   }
-  return { read, close() {} };
-}
-
-export async function openInput(path: string, scratch?: string): Promise<Input> {
-  try {
-    if (path !== '-' && statSync(path).isDirectory()) return await openFolder(path);
-    const file = await openFile(path, scratch);
-    return { read: (reading, onProgress) => readFile(file, reading, onProgress), close: file.close };
-  } catch (error) {
-    const failure = describeFailure(error, 'cannot read');
-    throw failure instanceof InputError
-      ? new InputError(`${nameOf(path)}: ${failure.message}`, { cause: error })
-      : failure;
-  }
+  return { entries, close };
 }

@@ -1,106 +1,98 @@
 import { InputError } from '../../errors.js';
 import { RoundScanner } from '../../kernels/round-scanner.js';
-import { bytesAt, chunksOf, type Source } from '../source.js';
-import type { Entry, Reading } from './entry.js';
-import { MAX_LINE_BYTES } from './limits.js';
+import { wrapperHint } from '../hints.js';
+import type { Json, JsonObject } from '../json.js';
+import { MAX_ROUND_LINE_BYTES } from '../limits.js';
+import { type LineFormat, type LineSink, type Lines, lineOf, readJsonLines } from '../lines/index.js';
+import { isOtherText, isSelected, recordsIn } from '../selection.js';
+import type { Source } from '../source.js';
+import type { ReaderContext } from './context.js';
+import type { Entry, Origin } from './entry.js';
+import { isRecord, valueAt } from './fields.js';
+import { MAX_LISTED } from './limits.js';
 import { RecordReader } from './records.js';
 
-const NEWLINE = 0x0a;
-const TAB = 0x09;
-const BYTE_ORDER_MARK = Buffer.from('\ufeff');
-/** An array of records, or one record spread over lines. */
-const DOCUMENT_START = /^\s*(\[\s*\{|\{\s*\n\s*")/;
-const TOO_LONG = `longer than ${MAX_LINE_BYTES / 2 ** 20} MiB`;
+/** The scanner of the last file that was finished, since a folder may hold thousands. */
+let spareScanner: RoundScanner | undefined;
 
-/** Shared by all files: nothing stays in it from one call to the next. */
-let scanner: RoundScanner | undefined;
-
-function scannerWith(text: Buffer): RoundScanner {
-  scanner ??= new RoundScanner();
-  scanner.load(BYTE_ORDER_MARK.equals(text.subarray(0, 3)) ? text.subarray(3) : text);
-  return scanner;
-}
-
-/** Reads JSON Lines that arrive in pieces of any size. */
-export class JsonLinesReader {
+/** Takes lines of JSON as they are found, and turns them into entries when those are asked for. */
+export class JsonEntries implements LineSink {
   readonly #file: string;
-  readonly #reading: Reading;
+  readonly #context: ReaderContext;
   readonly #records: RecordReader;
-  #line = 0;
-  /** The start of a line that has not ended yet. Its pieces are dropped once it is too long. */
-  #held: Buffer[] = [];
-  #heldBytes = 0;
+  readonly #inherits: boolean;
+  readonly #scanner: RoundScanner;
+  readonly #waiting: Lines[] = [];
 
-  constructor(file: string, reading: Reading) {
+  constructor(file: string, context: ReaderContext, scanner = new RoundScanner()) {
     this.#file = file;
-    this.#reading = reading;
-    this.#records = new RecordReader(reading);
+    this.#context = context;
+    this.#records = new RecordReader(context);
+    this.#inherits = context.selection.records !== undefined || Object.keys(context.fields).length > 0;
+    this.#scanner = scanner;
   }
 
-  push(piece: Buffer): void {
-    const firstEnd = piece.indexOf(NEWLINE) + 1;
-    const lastEnd = firstEnd && piece.lastIndexOf(NEWLINE) + 1;
-    if (firstEnd > 0) {
-      this.#hold(piece.subarray(0, firstEnd));
-      this.end();
-      this.#readLines(piece.subarray(firstEnd, lastEnd));
-    }
-    this.#hold(piece.subarray(lastEnd));
+  lines({ bytes, origins }: Lines): void {
+    this.#waiting.push({ bytes: Buffer.from(bytes), origins: origins.slice() });
   }
 
-  /** Reads the line that is held, ended or not. */
-  end(): void {
-    if (this.#heldBytes <= MAX_LINE_BYTES) this.#readLines(Buffer.concat(this.#held));
-    else this.#reading.remarks.reject({ file: this.#file, line: ++this.#line }, `the line is ${TOO_LONG}`);
-    this.#held = [];
-    this.#heldBytes = 0;
+  reject(line: number, cause: string): void {
+    this.#context.remarks.reject({ file: this.#file, line }, cause);
   }
 
-  #hold(bytes: Buffer): void {
-    this.#heldBytes += bytes.length;
-    if (this.#heldBytes <= MAX_LINE_BYTES) this.#held.push(Buffer.from(bytes));
-    else this.#held = [];
-  }
-
-  #readLines(text: Buffer): void {
-    const lines = scannerWith(text);
-    while (lines.hasLine) {
-      const origin = { file: this.#file, line: ++this.#line };
-      let entries: Entry[] = [];
-      try {
-        const record = lines.nextLine();
-        if (record !== undefined) entries = this.#records.entriesOf(record, origin);
-      } catch (error) {
-        this.#reading.remarks.rejectFor(origin, error);
+  *batches(): Generator<Entry[]> {
+    for (const lines of this.#waiting.splice(0)) {
+      const entries: Entry[] = [];
+      this.#scanner.load(lines.bytes);
+      for (let index = 0; this.#scanner.hasLine; index++) {
+        this.#readLine({ file: this.#file, line: lineOf(lines, index) }, entries);
       }
-      for (const entry of entries) this.#reading.add(entry);
+      yield entries;
     }
   }
-}
 
-function readDocument(source: Source, reading: Reading): void {
-  if (source.size > MAX_LINE_BYTES) throw new InputError(`the JSON document is ${TOO_LONG}; write one record a line`);
-  const text = bytesAt(source, 0, source.size);
-  // A tab is white space wherever a newline is, and is as malformed inside a string.
-  for (let at = text.indexOf(NEWLINE); at >= 0; at = text.indexOf(NEWLINE, at)) text[at] = TAB;
-  const records = new RecordReader(reading);
-  const origin = { file: source.name, line: null };
-  for (const [index, record] of [scannerWith(text).nextLine()].flat().entries()) {
+  #readLine(origin: Origin, entries: Entry[]): void {
+    const { selection, fields, remarks } = this.#context;
+    let document: unknown;
     try {
-      for (const entry of records.entriesOf(record, origin)) reading.add(entry);
+      document = this.#scanner.nextLine();
     } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      reading.remarks.reject(origin, `record ${index + 1}: ${error.message}`);
+      if (isOtherText(this.#scanner.lineText(), selection)) remarks.unselectedCount++;
+      else this.#reject(origin, error);
     }
+    if (document === undefined) return;
+    for (const record of this.#inherits ? recordsIn(document as Json, selection, fields) : [document]) {
+      try {
+        if (this.#selects(record)) entries.push(...this.#records.entriesOf(record, origin));
+        else remarks.unselectedCount++;
+      } catch (error) {
+        this.#reject(origin, error);
+      }
+    }
+  }
+
+  #selects(record: unknown): boolean {
+    const { selection } = this.#context;
+    if (selection.where.length === 0) return true;
+    if (!isRecord(record)) return false;
+    // This refuses a repeated name, which would otherwise just fail to match.
+    for (const { name } of selection.where) valueAt(record, name);
+    return isSelected(record as JsonObject, selection);
+  }
+
+  #reject(origin: Origin, error: unknown): void {
+    const { remarks } = this.#context;
+    const hint =
+      error instanceof InputError && remarks.rejectedCount < MAX_LISTED && wrapperHint(this.#scanner.lineText());
+    if (hint) remarks.reject(origin, hint);
+    else remarks.rejectFor(origin, error);
   }
 }
 
-export function readJson(source: Source, reading: Reading, head: string): void {
-  if (DOCUMENT_START.test(head)) {
-    readDocument(source, reading);
-    return;
-  }
-  const reader = new JsonLinesReader(source.name, reading);
-  for (const chunk of chunksOf(source)) reader.push(chunk);
-  reader.end();
+export function* readJson(source: Source, format: LineFormat, context: ReaderContext): Generator<Entry[]> {
+  const scanner = spareScanner ?? new RoundScanner();
+  spareScanner = undefined;
+  const entries = new JsonEntries(source.name, context, scanner);
+  for (const _ of readJsonLines(source, format, MAX_ROUND_LINE_BYTES, entries)) yield* entries.batches();
+  spareScanner = scanner;
 }

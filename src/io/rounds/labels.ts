@@ -1,14 +1,18 @@
 import { InputError } from '../../errors.js';
+import { compareNatural } from '../folder.js';
 import { MAX_NAME_LENGTH } from './limits.js';
 
 /** What the input calls a round. */
 export type RoundLabel = number | string;
 
 const NUMBER = /^[+-]?\d+(\.\d+)?(e[+-]?\d+)?$/i;
-const ISO_DATE = /^\d{4}-\d\d(-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?)?$/;
-const SLASHED_DATE = /^\d{4}\/\d\d\/\d\d$/;
+/** ISO 8601, with the liberties that DuckDB (`10:00:00+00`), pandas (a space) and NumPy (`T10`, nanoseconds) take. */
+const TIME =
+  /^(\d{4}-\d\d(?:-\d\d)?)(?:[T ](\d\d)(?::(\d\d)(?::(\d\d)(\.\d+)?)?)? ?(?:Z|UTC|([+-]\d\d)(?::?(\d\d))?)?)?$/;
+const SLASHED_DATE = /^\d{4}\/\d\d\/\d\d/;
 const NUMBERED_NAME = /^(\d{4}-W|\p{L}[\p{L} _#-]*)\d+$/u;
 const MONTH_FIRST = /^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|[a-z]*ber)?\W*\d/i;
+export const SECOND_NS = 10n ** 9n;
 const SHOWN_CHARACTERS = 40;
 
 /** A value as a message shows it. */
@@ -27,12 +31,21 @@ export function roundLabel(value: unknown): RoundLabel {
   const text = typeof value === 'string' || typeof value === 'bigint' ? String(value).trim() : '';
   if (text.length <= MAX_NAME_LENGTH) {
     if (NUMBER.test(text)) return Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER ? Number(text) + 0 : text;
-    if (SLASHED_DATE.test(text)) return text.replaceAll('/', '-');
-    if (ISO_DATE.test(text) || (NUMBERED_NAME.test(text) && !MONTH_FIRST.test(text))) return text;
+    const date = SLASHED_DATE.test(text) ? text.replaceAll('/', '-') : text;
+    if (instantOf(date)) return date;
+    if (NUMBERED_NAME.test(text) && !MONTH_FIRST.test(text)) return text;
   }
   throw new InputError(
     `expected the round as a number, a date like 2024-03-31 or a name like round-7, got ${shown(value)}`,
   );
+}
+
+/** A time as ISO 8601 with all its digits, which a `Date` would cut to milliseconds. Zeros at the end are left out. */
+export function timeText(nanoseconds: bigint): string {
+  const fraction = ((nanoseconds % SECOND_NS) + SECOND_NS) % SECOND_NS;
+  const date = new Date(1000 * Number((nanoseconds - fraction) / SECOND_NS));
+  const digits = `.${String(fraction).padStart(9, '0')}`.replace(/\.?0*$/, '');
+  return `${date.toJSON()?.slice(0, -'.000Z'.length)}${digits}`.replace(/T00:00:00$/, '');
 }
 
 export function agentName(value: unknown): string {
@@ -45,30 +58,22 @@ export function agentName(value: unknown): string {
   return name;
 }
 
-/** Puts each number's length before it. `Intl.Collator` would do as well, but takes longer to load than a small run. */
-function naturalKey(text: string): string {
-  return text.toLowerCase().replace(/0*(\d+)/g, (_, digits) => `0${String.fromCharCode(digits.length)}${digits}`);
+/** A time without a zone is read as UTC, so that the order is the same on every machine. */
+function instantOf(text: string): [wholeSecondMs: number, fraction: number] | undefined {
+  const match = TIME.exec(text);
+  if (!match) return undefined;
+  const [, date, hours = '00', minutes = '00', seconds = '00', fraction = '0', zoneHours = '+00', zoneMinutes = '00'] =
+    match;
+  const time = Date.parse(`${date}T${hours}:${minutes}:${seconds}${zoneHours}:${zoneMinutes}`);
+  return Number.isNaN(time) ? undefined : [time, Number(fraction)];
 }
 
-function compareText(a: string, b: string): number {
-  return Number(a > b) - Number(a < b);
-}
-
-/** Orders text so that round-9 comes before round-10. Only equal texts compare equal. */
-export function compareNaturally(a: string, b: string): number {
-  return compareText(naturalKey(a), naturalKey(b)) || compareText(a, b);
-}
-
-/** Numbers come first, then times, then names. */
-function rank(label: RoundLabel): [kind: number, value: number] {
-  if (typeof label === 'number') return [0, label];
-  // A time without a zone is read as UTC, so that the order is the same on every machine.
-  const time = ISO_DATE.test(label) ? Date.parse(label.replace(/[T ]([\d:.]+)$/, 'T$1Z')) : Number.NaN;
-  return Number.isNaN(time) ? [2, 0] : [1, time];
-}
-
+/** Numbers come first, then times, then names. Two spellings of one instant are one round. */
 export function compareRounds(a: RoundLabel, b: RoundLabel): number {
-  if (typeof a === 'number' && typeof b === 'number') return a - b;
-  const [[kindA, valueA], [kindB, valueB]] = [rank(a), rank(b)];
-  return kindA - kindB || valueA - valueB || (a === b ? 0 : compareNaturally(String(a), String(b)));
+  if (a === b) return 0;
+  if (typeof a === 'number') return typeof b === 'number' ? a - b : -1;
+  if (typeof b === 'number') return 1;
+  const [first, second] = [instantOf(a), instantOf(b)];
+  if (first && second) return first[0] - second[0] || first[1] - second[1];
+  return first ? -1 : second ? 1 : compareNatural(a, b);
 }

@@ -1,141 +1,110 @@
-import { createReadStream, statSync } from 'node:fs';
-import { open } from 'node:fs/promises';
-import { addAbortSignal } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { InputError } from '../../errors.js';
-import { describeFailure } from '../../system/failure.js';
-import { CHUNK_BYTES } from '../source.js';
-import type { Entry, Remarks } from './entry.js';
-import { JsonLinesReader } from './json-lines.js';
+// Decides when a round of a live stream is over. A few stray lines, whatever round they claim, end nothing.
+import type { Entry, EntryBatches, Remarks } from './entry.js';
 import { compareRounds, type RoundLabel } from './labels.js';
-import { nameOf } from './open.js';
-import { type ReadRoundsOptions, type RoundConsumer, readingFor } from './read.js';
-import { RoundBuilder } from './round-builder.js';
-import { SharedFaults } from './shared-faults.js';
+import { acceptedIn, type InputRound, RoundBuilder } from './round-builder.js';
+import type { RunShape } from './shape.js';
 
-const POLL_MILLISECONDS = 100;
 const MAX_OPEN_ROUNDS = 64;
-const NOT_TEXT = ['\x1f\x8b', '\x93NUMPY', 'PK\x03\x04', 'PAR1', '\xff\xfe'];
+/** So many answered rounds are told apart. Any round before all of them counts as answered too. */
+const REMEMBERED_ROUNDS = 1024;
+/** Where a cohort has shrunk to under half, a round ends when so many later ones have begun. */
+const LATER_ROUNDS_TO_END = 3;
 
-interface OpenRound {
-  label: RoundLabel;
-  builder: RoundBuilder;
-  first: Entry;
+/** What the planner accepted in the latest round, told after that round was answered. */
+export interface LateChoice {
+  accepted: NonNullable<InputRound['accepted']>;
 }
 
-/** Decides when a round of a live stream is over. One stray line from a far-off round ends nothing. */
+interface OpenRound {
+  first: Entry;
+  builder: RoundBuilder;
+}
+
 class LiveRounds {
-  readonly #consumer: RoundConsumer;
   readonly #remarks: Remarks;
-  readonly #sharedFaults = new SharedFaults();
-  /** In order. */
+  readonly #shape: RunShape;
+  /** Both in order. */
   readonly #open: OpenRound[] = [];
-  #lastClosed?: RoundLabel;
+  readonly #answered: RoundLabel[] = [];
+  #latest?: InputRound;
+  #latestSize = 0;
 
-  constructor(consumer: RoundConsumer, remarks: Remarks) {
-    this.#consumer = consumer;
+  constructor(remarks: Remarks, shape: RunShape) {
     this.#remarks = remarks;
+    this.#shape = shape;
   }
 
-  add(entry: Entry, isAlone: boolean): void {
-    if (this.#lastClosed !== undefined && compareRounds(entry.round, this.#lastClosed) <= 0) {
-      this.#remarks.reject(entry, `round ${entry.round} came after round ${this.#lastClosed} had been judged`);
-      return;
-    }
-    const round = this.#open.find(({ label }) => label === entry.round) ?? this.#begin(entry);
+  *add(entry: Entry): Generator<InputRound | LateChoice> {
+    let round = this.#open.find(({ first }) => compareRounds(first.round, entry.round) === 0);
+    if (!round && this.#wasAnswered(entry.round)) return yield* this.#addLate(entry);
+    round ??= this.#begin(entry);
     round.builder.add(entry);
-    while (this.#isOvertaken(round)) this.#closeFirst();
-    if (isAlone && entry.agent === null && this.#open[0] === round && round.builder.agentCount > 0) this.#closeFirst();
+    while (this.#open.indexOf(round) > 0 && this.#endsFirst(round)) yield* this.#close(this.#open[0]);
+    if (entry.endsRound && (round.builder.agentCount > 0 || entry.agent !== null)) yield* this.#close(round);
+    if (this.#open.length > MAX_OPEN_ROUNDS) {
+      const { first } = this.#open.pop() as OpenRound;
+      this.#remarks.reject(first, `round ${first.round} is over ${MAX_OPEN_ROUNDS} open rounds ahead`);
+    }
   }
 
-  closeAll(): void {
-    while (this.#open.length > 0) this.#closeFirst();
+  *closeAll(): Generator<InputRound> {
+    while (this.#open.length > 0) yield* this.#close(this.#open[0]);
   }
 
-  #isOvertaken(by: OpenRound): boolean {
-    const [first] = this.#open;
-    return this.#open.indexOf(by) > 0 && by.builder.agentCount > Math.max(1, first.builder.agentCount / 2);
+  /** The index of the last answered round that is not after `label`, or -1. */
+  #placeOf(label: RoundLabel): number {
+    return this.#answered.findLastIndex((other) => compareRounds(other, label) <= 0);
+  }
+
+  #wasAnswered(label: RoundLabel): boolean {
+    const place = this.#placeOf(label);
+    return place < 0 ? this.#answered.length === REMEMBERED_ROUNDS : compareRounds(this.#answered[place], label) === 0;
+  }
+
+  *#addLate(entry: Entry): Generator<LateChoice> {
+    const latest = this.#latest;
+    if (entry.agent !== null || !latest || compareRounds(latest.label, entry.round) !== 0) {
+      this.#remarks.reject(entry, `the line came after round ${entry.round} had been judged`);
+    } else if (latest.accepted !== undefined) {
+      this.#remarks.reject(entry, `round ${entry.round} has an accepted proposal already`);
+    } else {
+      latest.accepted = acceptedIn(entry, latest.proposals, this.#remarks);
+      if (latest.accepted !== undefined) yield { accepted: latest.accepted };
+    }
+  }
+
+  #endsFirst(later: OpenRound): boolean {
+    const [first, ...rest] = this.#open;
+    const passes = ({ builder }: OpenRound, size: number): boolean => builder.agentCount > Math.max(1, size / 2);
+    if (passes(later, Math.max(first.builder.agentCount, this.#latestSize))) return true;
+    return rest.filter((round) => passes(round, first.builder.agentCount)).length >= LATER_ROUNDS_TO_END;
   }
 
   #begin(first: Entry): OpenRound {
-    const round = { label: first.round, builder: new RoundBuilder(this.#remarks, this.#sharedFaults), first };
+    const round = { first, builder: new RoundBuilder(this.#remarks, this.#shape) };
     this.#open.push(round);
-    this.#open.sort((a, b) => compareRounds(a.label, b.label));
-    const farthest = this.#open.length > MAX_OPEN_ROUNDS && this.#open.pop();
-    if (farthest)
-      this.#remarks.reject(farthest.first, `round ${farthest.label} is over ${MAX_OPEN_ROUNDS} open rounds ahead`);
+    this.#open.sort((a, b) => compareRounds(a.first.round, b.first.round));
     return round;
   }
 
-  #closeFirst(): void {
-    const { label, builder } = this.#open.shift() as OpenRound;
-    const round = builder.take();
-    this.#lastClosed = label;
-    if (round) this.#consumer.observe(round, label);
+  *#close(open: OpenRound): Generator<InputRound> {
+    const { first, builder } = open;
+    this.#open.splice(this.#open.indexOf(open), 1);
+    this.#answered.splice(this.#placeOf(first.round) + 1, 0, first.round);
+    if (this.#answered.length > REMEMBERED_ROUNDS) this.#answered.shift();
+    this.#latestSize = builder.agentCount;
+    this.#latest = builder.take();
+    if (this.#latest) yield this.#latest;
   }
 }
 
-/** The bytes of a file, and then whatever is appended to it. */
-async function* growingFile(path: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
-  const file = await open(path);
-  try {
-    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-    const { ino } = await file.stat();
-    for (let position = 0; ; signal?.throwIfAborted()) {
-      const { bytesRead } = await file.read(buffer, 0, CHUNK_BYTES, position);
-      position += bytesRead;
-      if (bytesRead > 0) {
-        yield buffer.subarray(0, bytesRead);
-        continue;
-      }
-      const now = statSync(path);
-      if (now.ino !== ino || now.size < position)
-        throw new InputError(`${path}: the file was replaced or cut while it was followed`);
-      await sleep(POLL_MILLISECONDS, undefined, { signal });
-    }
-  } finally {
-    await file.close();
-  }
-}
-
-function liveBytes(path: string, signal?: AbortSignal): AsyncIterable<Buffer> {
-  if (path !== '-' && statSync(path).isFile()) return growingFile(path, signal);
-  const stream = path === '-' ? process.stdin : createReadStream(path);
-  return signal ? addAbortSignal(signal, stream) : stream;
-}
-
-/**
- * Gives each round of a stream of JSON Lines to a consumer as soon as it is over. A pipe is read to its end, and a file
- * until `signal` aborts. Rounds still open then are left out, since more of them may be on its way.
- */
-export async function followRounds(
-  path: string,
-  options: ReadRoundsOptions & { signal?: AbortSignal },
-  consumer: RoundConsumer,
+/** Each round as soon as it is over. If the entries end in an error, the open rounds are left out: more was on its way. */
+export async function* liveRounds(
+  batches: EntryBatches,
   remarks: Remarks,
-): Promise<void> {
-  const rounds = new LiveRounds(consumer, remarks);
-  let lastLine: number | null = 0;
-  const reading = readingFor(options, remarks, (entry) => {
-    // `"accepted": true` on an agent's own line does not say that the others have all been heard.
-    const isAlone = entry.line !== lastLine;
-    lastLine = entry.line;
-    rounds.add(entry, isAlone);
-  });
-  const reader = new JsonLinesReader(nameOf(path), reading);
-  let isStart = true;
-  try {
-    for await (const bytes of liveBytes(path, options.signal)) {
-      if (isStart && NOT_TEXT.some((magic) => bytes.toString('latin1', 0, 8).startsWith(magic))) {
-        throw new InputError(`${nameOf(path)}: only plain JSON Lines in UTF-8 can be followed`);
-      }
-      isStart = false;
-      reader.push(bytes);
-    }
-  } catch (error) {
-    if (options.signal?.aborted) return;
-    throw describeFailure(error, `${nameOf(path)}: cannot read`);
-  }
-  reader.end();
-  rounds.closeAll();
+  shape: RunShape,
+): AsyncGenerator<InputRound | LateChoice> {
+  const rounds = new LiveRounds(remarks, shape);
+  for await (const entries of batches) for (const entry of entries) for (const event of rounds.add(entry)) yield event;
+  yield* rounds.closeAll();
 }

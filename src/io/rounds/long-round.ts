@@ -1,6 +1,7 @@
 import type { FloatArray } from '../../vector.js';
+import { compareNatural } from '../folder.js';
 import type { Entry, Remarks } from './entry.js';
-import { compareNaturally, shown } from './labels.js';
+import { shown } from './labels.js';
 
 interface Cells {
   first: Entry;
@@ -14,10 +15,10 @@ interface Cells {
 export class LongRound {
   readonly #agents = new Map<string | null, Cells>();
 
-  add(entry: Entry, dimensions: string[]): void {
+  add(entry: Entry): void {
     const cells: Cells = this.#agents.get(entry.agent) ?? { first: entry, values: new Map(), repeats: new Map() };
     this.#agents.set(entry.agent, cells);
-    for (const [index, dimension] of dimensions.entries()) {
+    for (const [index, dimension] of (entry.columns as string[]).entries()) {
       const value = (entry.value as FloatArray)[index];
       const earlier = cells.values.get(dimension);
       if (earlier === undefined) {
@@ -44,8 +45,8 @@ export class LongRound {
       }
       const vector = (preferred: Map<string, number>): FloatArray =>
         Float64Array.from(dimensions, (dimension) => preferred.get(dimension) ?? (values.get(dimension) as number));
-      yield { ...first, dimensions: undefined, value: vector(values) };
-      if (firstRepeat) yield { ...firstRepeat, dimensions: undefined, value: vector(repeats) };
+      yield { ...first, columns: dimensions, isPartial: false, value: vector(values) };
+      if (firstRepeat) yield { ...firstRepeat, isPartial: false, value: vector(repeats) };
     }
   }
 
@@ -56,6 +57,6 @@ export class LongRound {
       for (const dimension of values.keys()) counts.set(dimension, (counts.get(dimension) ?? 0) + 1);
     }
     const shared = [...counts].filter(([, count]) => 2 * count >= this.#agents.size);
-    return shared.map(([dimension]) => dimension).sort(compareNaturally);
+    return shared.map(([dimension]) => dimension).sort(compareNatural);
   }
 }

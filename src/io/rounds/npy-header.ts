@@ -15,7 +15,7 @@ const UNSUPPORTED: Record<string, string> = {
 
 export interface NpyArray {
   source: Source;
-  /** NumPy's kind and size without the byte order, such as `f8` or `U12`. */
+  /** NumPy's kind and size without the byte order, such as `f8`, `U12` or `M8[ns]`. */
   type: string;
   itemBytes: number;
   isBigEndian: boolean;
@@ -23,6 +23,10 @@ export interface NpyArray {
   shape: number[];
   /** Where the data begins. */
   start: number;
+}
+
+export function holdsNumbers(type: string): boolean {
+  return !'UM'.includes(type[0]);
 }
 
 export function shapeText(shape: number[]): string {
@@ -69,7 +73,8 @@ function parseShape(text: string): number[] {
 export function readNpyHeader(source: Source): NpyArray {
   const { text, start } = headerText(source);
   const { descr, fortran_order: order, shape } = headerFields(text);
-  const [, byteOrder, type] = /^['"]([<>|=]?)(f[248]|[iu][1248]|b1|U[1-9]\d{0,2})['"]$/.exec(descr) ?? [];
+  const [, byteOrder, type] =
+    /^['"]([<>|=]?)(f[248]|[iu][1248]|b1|U[1-9]\d{0,2}|M8\[(?:[YMWDhms]|[mun]s)\])['"]$/.exec(descr) ?? [];
   if (!type) {
     const got = UNSUPPORTED[descr[2]] ?? 'the type';
     throw new InputError(
@@ -77,7 +82,7 @@ export function readNpyHeader(source: Source): NpyArray {
     );
   }
   if (order !== 'True' && order !== 'False') throw new InputError(`the array's order is malformed: ${shown(order)}`);
-  const itemBytes = Number(type.slice(1)) * (type[0] === 'U' ? 4 : 1);
+  const itemBytes = Number.parseInt(type.slice(1), 10) * (type[0] === 'U' ? 4 : 1);
   return {
     source,
     type,

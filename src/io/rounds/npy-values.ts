@@ -1,5 +1,6 @@
 import type { FloatArray } from '../../vector.js';
 import { bytesAt, CHUNK_BYTES } from '../source.js';
+import { SECOND_NS, timeText } from './labels.js';
 import type { NpyArray } from './npy-header.js';
 
 /** An array in Fortran order is read once for each block, so its blocks are large. */
@@ -18,6 +19,12 @@ const INTEGER_ARRAYS = {
   i4: Int32Array,
   i8: BigInt64Array,
 };
+
+const NANOSECONDS: Record<string, bigint> = {
+  ...{ ns: 1n, us: 1000n, ms: 1_000_000n, s: SECOND_NS },
+  ...{ m: 60n * SECOND_NS, h: 3600n * SECOND_NS, D: 86_400n * SECOND_NS, W: 604_800n * SECOND_NS },
+};
+const NOT_A_TIME = -(2n ** 63n);
 
 let halves: Float32Array | undefined;
 
@@ -87,10 +94,20 @@ export function* slicesOf(array: NpyArray, shape: number[]): Generator<FloatArra
   }
 }
 
-/** The items of an array with one axis, as names or numbers. */
+function datetimeText(count: bigint, unit: string): string {
+  if (count === NOT_A_TIME) return 'NaT';
+  if (unit in NANOSECONDS) return timeText(count * NANOSECONDS[unit]);
+  return new Date(Date.UTC(1970, Number(count) * (unit === 'Y' ? 12 : 1))).toJSON()?.replace(/T.*/, '');
+}
+
+/** The items of an array with one axis, as names, times or numbers. */
 export function labelsOf(array: NpyArray): (string | number)[] {
   const { source, start, itemBytes, shape } = array;
   const bytes = bytesAt(source, start, shape[0] * itemBytes);
+  if (array.type[0] === 'M') {
+    const counts = new BigInt64Array((array.isBigEndian ? bytes.swap64() : bytes).buffer);
+    return Array.from(counts, (count) => datetimeText(count, array.type.slice('M8['.length, -1)));
+  }
   if (array.type[0] !== 'U') return [...decode(bytes, array)];
   const points = new Uint32Array((array.isBigEndian ? bytes.swap32() : bytes).buffer).map((point) =>
     point > 0x10ffff ? 0xfffd : point,

@@ -1,21 +1,28 @@
 import { InputError } from '../../errors.js';
+import { isSelected } from '../selection.js';
 import type { Source } from '../source.js';
-import type { Entry, Reading } from './entry.js';
+import type { ReaderContext } from './context.js';
+import type { Entry } from './entry.js';
+import { sampleSizeOf } from './fields.js';
 import type { RoundLabel } from './labels.js';
 import { MAX_AGENTS_PER_ROUND, MAX_DIMENSIONS, MAX_VALUES_PER_ROUND } from './limits.js';
-import { type NpyArray, readNpyHeader, shapeText } from './npy-header.js';
+import { holdsNumbers, type NpyArray, readNpyHeader, shapeText } from './npy-header.js';
 import { slicesOf } from './npy-values.js';
 
 /** What the other arrays of an `.npz` file add to its proposals. */
 export interface Companions {
   rounds?: RoundLabel[];
   agents?: string[];
+  columns?: string[];
+  /** These two give one item for each round. */
   accepted?: Iterator<Entry['value'] | undefined>;
+  sampleSizes?: Iterator<ArrayLike<number>>;
 }
 
 /** The array's shape as (rounds, agents, dimensions). The file of one round has no first axis. */
-export function roundsShape({ shape, type }: NpyArray, { fileRound }: Reading): number[] {
-  if (type[0] === 'U') throw new InputError('expected an array of real numbers, got text');
+export function roundsShape({ shape, type }: NpyArray, { fileRound }: ReaderContext): number[] {
+  if (!holdsNumbers(type))
+    throw new InputError(`expected an array of real numbers, got ${type[0] === 'U' ? 'text' : 'dates'}`);
   const [axes, expected] = fileRound === undefined ? [3, '(rounds, agents, dimensions)'] : [2, '(agents, dimensions)'];
   if (shape.length !== axes || shape.includes(0)) {
     const hint = axes === 3 && shape.length === 2 ? '; for one number from each agent, save array[:, :, None]' : '';
@@ -31,36 +38,44 @@ export function roundsShape({ shape, type }: NpyArray, { fileRound }: Reading): 
 }
 
 /** How many rounds the file really holds. */
-function wholeRounds(array: NpyArray, [rounds, agents, dimensions]: number[], reading: Reading): number {
+function wholeRounds(array: NpyArray, [rounds, agents, dimensions]: number[], context: ReaderContext): number {
   const { source, start, itemBytes, isFortran } = array;
   const stored = (source.size - start) / (agents * dimensions * itemBytes);
   const origin = { file: source.name, line: null };
-  if (stored > rounds) reading.remarks.reject(origin, 'more bytes follow the array; a file holds one array');
+  if (stored > rounds) context.remarks.reject(origin, 'more bytes follow the array; a file holds one array');
   if (stored >= rounds) return rounds;
   // In Fortran order every round has lost some of its numbers.
   const whole = isFortran ? 0 : Math.floor(stored);
-  reading.remarks.reject(origin, `the array is cut short: ${whole} of its ${rounds} rounds are whole`);
+  context.remarks.reject(origin, `the array is cut short: ${whole} of its ${rounds} rounds are whole`);
   return whole;
 }
 
-export function readArray(array: NpyArray, reading: Reading, companions: Companions = {}): void {
-  const shape = roundsShape(array, reading);
+export function* readArray(array: NpyArray, context: ReaderContext, companions: Companions = {}): Generator<Entry[]> {
+  const { selection, fields, remarks } = context;
+  // An array has no fields but those of its folders.
+  if (!isSelected(fields, selection)) {
+    remarks.unselectedCount++;
+    return;
+  }
+  const shape = roundsShape(array, context);
   const [, agentCount, dimensions] = shape;
-  const agents = companions.agents ?? Array.from({ length: agentCount }, (_, index) => String(index));
+  const { agents = Array.from({ length: agentCount }, (_, index) => String(index)), columns } = companions;
   const file = array.source.name;
   let index = 0;
-  for (const values of slicesOf(array, [wholeRounds(array, shape, reading), agentCount, dimensions])) {
-    const round = reading.fileRound ?? companions.rounds?.[index] ?? reading.firstRound + index;
-    for (let agent = 0; agent < agentCount; agent++) {
-      const value = values.subarray(agent * dimensions, (agent + 1) * dimensions);
-      reading.add({ file, line: null, round, agent: agents[agent], value });
-    }
+  for (const values of slicesOf(array, [wholeRounds(array, shape, context), agentCount, dimensions])) {
+    const round = context.fileRound ?? companions.rounds?.[index] ?? context.firstRound + index;
+    const sampleSizes = companions.sampleSizes?.next().value;
+    const entries = agents.map((agent, row): Entry => {
+      const value = values.subarray(row * dimensions, (row + 1) * dimensions);
+      return { file, line: null, round, agent, value, columns, sampleSize: sampleSizeOf(sampleSizes?.[row]) };
+    });
     const accepted = companions.accepted?.next().value;
-    if (accepted !== undefined) reading.add({ file, line: null, round, agent: null, value: accepted });
+    if (accepted !== undefined) entries.push({ file, line: null, round, agent: null, value: accepted });
+    yield entries;
     index++;
   }
 }
 
-export function readNpy(source: Source, reading: Reading): void {
-  readArray(readNpyHeader(source), reading);
+export function readNpy(source: Source, context: ReaderContext): Generator<Entry[]> {
+  return readArray(readNpyHeader(source), context);
 }

@@ -1,14 +1,15 @@
 import { InputError } from '../../errors.js';
 import { foldName } from '../fields.js';
 import type { Source } from '../source.js';
-import type { Reading } from './entry.js';
+import { Spool } from '../spool.js';
+import type { ReaderContext } from './context.js';
+import type { Entry } from './entry.js';
 import { listed, missingFields, type RoundField } from './fields.js';
 import { agentName, roundLabel } from './labels.js';
 import { type Companions, readArray, roundsShape } from './npy.js';
-import { type NpyArray, readNpyHeader, shapeText } from './npy-header.js';
+import { holdsNumbers, type NpyArray, readNpyHeader, shapeText } from './npy-header.js';
 import { labelsOf, slicesOf } from './npy-values.js';
-import { Spool } from './spool.js';
-import { openMember, type ZipMember, zipMembers } from './zip.js';
+import { type ZipMember, zipMembers } from './zip.js';
 
 const MAX_LABEL_BYTES = 2 ** 26;
 
@@ -19,12 +20,12 @@ function arrayName(member: ZipMember): string {
 }
 
 /** Each field is the array of its name, singular or plural. The proposals may also be the only array left. */
-function assignMembers(members: ZipMember[], { map, remarks }: Reading): [RoundField, ZipMember][] {
+function assignMembers(members: ZipMember[], { map, remarks }: ReaderContext): [RoundField, ZipMember][] {
   if (members.length === 0) throw new InputError('the zip archive holds no .npy array; save a workbook as CSV');
   const assigned: [RoundField, ZipMember][] = [];
   let rest = members;
-  for (const field of ['round', 'agent', 'accepted', 'proposal'] as const) {
-    const names = map[field] ? [foldName(map[field])] : [field, `${field}s`];
+  for (const field of ['round', 'agent', 'accepted', 'dimension', 'sampleSize', 'proposal'] as const) {
+    const names = map[field] ? [foldName(map[field])] : [foldName(field), foldName(`${field}s`)];
     // People also save the proposals themselves as `rounds`.
     const candidates = field !== 'proposal' && rest.length === 1 && !map[field] ? [] : rest;
     let member = candidates.find((candidate) => names.includes(foldName(arrayName(candidate))));
@@ -46,7 +47,7 @@ function checked(array: NpyArray, field: string, ...shapes: number[][]): NpyArra
   }
   if (array.start + bytes !== array.source.size)
     throw new InputError(`the ${field} array is not as long as its header says`);
-  if (array.shape.length === 1 ? bytes > MAX_LABEL_BYTES : array.type[0] === 'U') {
+  if (array.shape.length === 1 ? bytes > MAX_LABEL_BYTES : !holdsNumbers(array.type)) {
     throw new InputError(`expected the ${field} array to hold numbers, or under ${MAX_LABEL_BYTES} bytes of names`);
   }
   return array;
@@ -62,15 +63,28 @@ function acceptedIn(array: NpyArray, [rounds, , dimensions]: number[], agents?: 
   return names.values();
 }
 
+/** One row of sizes for all rounds, or one for each. */
+function* sampleSizesIn(array: NpyArray, [rounds, agents]: number[]): Generator<ArrayLike<number>> {
+  if (array.shape.length === 2) return yield* slicesOf(array, [rounds, agents, 1]);
+  const sizes = labelsOf(array).map(Number);
+  for (let round = 0; round < rounds; round++) yield sizes;
+}
+
 function companionsOf(arrays: Arrays, shape: number[], isOneRound: boolean): Companions {
   const [rounds, agentCount, dimensions] = shape;
   const agents = arrays.agent && labelsOf(checked(arrays.agent, 'agent', [agentCount])).map(agentName);
+  const columns = arrays.dimension && labelsOf(checked(arrays.dimension, 'dimension', [dimensions])).map(String);
+  const sizes = arrays.sampleSize && checked(arrays.sampleSize, 'sampleSize', [agentCount], [rounds, agentCount]);
+  const shared = { agents, columns, sampleSizes: sizes && sampleSizesIn(sizes, shape) };
   if (isOneRound) {
     const accepted = arrays.accepted && checked(arrays.accepted, 'accepted', [dimensions], []);
-    return { agents, accepted: accepted && acceptedIn({ ...accepted, shape: [1, ...accepted.shape] }, shape, agents) };
+    return {
+      ...shared,
+      accepted: accepted && acceptedIn({ ...accepted, shape: [1, ...accepted.shape] }, shape, agents),
+    };
   }
   return {
-    agents,
+    ...shared,
     rounds: arrays.round && labelsOf(checked(arrays.round, 'round', [rounds])).map(roundLabel),
     accepted:
       arrays.accepted &&
@@ -78,22 +92,21 @@ function companionsOf(arrays: Arrays, shape: number[], isOneRound: boolean): Com
   };
 }
 
-export async function readNpz(source: Source, reading: Reading): Promise<void> {
-  const members = zipMembers(source).filter((member) => member.name.endsWith('.npy'));
-  const spools: Spool[] = [];
-  const scratch = (): Spool => spools[spools.push(new Spool(reading.scratch)) - 1];
+export async function* readNpz(source: Source, context: ReaderContext): AsyncGenerator<Entry[]> {
+  const members = (await zipMembers(source)).filter((member) => member.name.endsWith('.npy'));
+  const spool = new Spool(context.scratch);
   try {
     const arrays: Arrays = {};
-    for (const [field, member] of assignMembers(members, reading)) {
-      arrays[field] = readNpyHeader(await openMember(source, member, scratch));
+    for (const [field, member] of assignMembers(members, context)) {
+      arrays[field] = readNpyHeader(await member.open(spool, context.maxDecompressed));
     }
     const proposals = arrays.proposal as NpyArray;
-    readArray(
+    yield* readArray(
       proposals,
-      reading,
-      companionsOf(arrays, roundsShape(proposals, reading), reading.fileRound !== undefined),
+      context,
+      companionsOf(arrays, roundsShape(proposals, context), context.fileRound !== undefined),
     );
   } finally {
-    for (const file of spools) file.close();
+    spool.close();
   }
 }

@@ -1,22 +1,46 @@
-import type { GuardReport } from '../../guard/files/report.js';
+import type { GuardReport, RunFinding } from '../../guard/files/report.js';
 import type { GuardTest } from '../../guard/types.js';
-import { findingDetails, findingSentence, guardSections, TEST_NAMES, verdictSentence } from '../guard-text.js';
+import {
+  findingDetails,
+  findingSentence,
+  guardSections,
+  quotations,
+  TEST_NAMES,
+  verdictSentence,
+} from '../guard-text.js';
 import { counted, excerpt } from '../terminal.js';
 import { bullets, capitalised, card, renderPage } from './frame.js';
 import { type Content, html } from './markup.js';
-import { heatMap, lineChart, type Series } from './round-charts.js';
+import { lineChart, pushMap, type Series, weightMap } from './round-charts.js';
 
 const MAX_SENTENCE = 600;
 const EVIDENCE_CEILING = 4;
 const TEST_TONES: Record<GuardTest, string> = {
-  shift: 'Shift',
   rotation: 'grave',
+  shift: 'b',
   budget: 'c',
   drift: 'a',
   'calibrated-drift': 'd',
 };
 
 const list = (lines: string[]): Content => bullets(lines.map((line) => excerpt(line, MAX_SENTENCE)));
+
+/** A text with the finding's words marked. Every piece of it is escaped. */
+function marked(text: string, words: string[]): Content {
+  return text
+    .split(/([\p{L}\p{N}]+)/u)
+    .map((piece) => (words.includes(piece.toLowerCase()) ? html`<mark class="b">${piece}</mark>` : piece));
+}
+
+function findingCard(finding: RunFinding, report: GuardReport): Content {
+  const quotes = quotations(finding).map(
+    ({ source, text }) => html`<div class="b"><div class="aside">${source}</div>${marked(text, finding.words)}</div>`,
+  );
+  return card(capitalised(excerpt(findingSentence(finding, report.f), MAX_SENTENCE)), [
+    list(findingDetails(finding, report)),
+    quotes.length > 0 && html`<div class="pair">${quotes}</div>`,
+  ]);
+}
 
 /** A guarded run's report as one self-contained page. */
 export function renderGuardPage(report: GuardReport): string {
@@ -37,11 +61,8 @@ export function renderGuardPage(report: GuardReport): string {
       ],
     ],
     body: [
+      findings.map((finding) => findingCard(finding, report)),
       report.timeline.points.length > 0 && html`<section class="card">${charts(report)}</section>`,
-      findings.length > 0 && html`<h2>Findings</h2>`,
-      findings.map((finding) =>
-        card(capitalised(excerpt(findingSentence(finding, f), MAX_SENTENCE)), list(findingDetails(finding))),
-      ),
       guardSections(report).map(([title, lines]) => html`<h2>${title}</h2>${list(lines)}`),
     ],
     footer: `The window is ${counted(report.window, 'round')}.`,
@@ -64,13 +85,14 @@ function charts({ timeline, suspects }: GuardReport): Content {
     ...(agentsLeftOut > 0 ? [counted(agentsLeftOut, 'agent')] : []),
   ];
   return [
-    heatMap('Who pushes when.', points, agents, suspects),
+    pushMap('Who pushes when.', points, agents, suspects),
+    weightMap('Who counts.', points, agents, suspects),
     lineChart('Evidence.', `An alarm (shaded) needs 1. The scale stops at ${EVIDENCE_CEILING}.`, points, evidence, {
       bound: 1,
       ceiling: EVIDENCE_CEILING,
     }),
     lineChart('Drift.', 'How far the accepted proposal lands from the centre.', points, drift),
-    closeUp.length > 0 && heatMap('Close-up of consecutive rounds.', closeUp, agents, suspects),
+    closeUp.length > 0 && pushMap('Close-up of consecutive rounds.', closeUp, agents, suspects),
     leftOut.length > 0 && html`<p class="aside">Left out: ${leftOut.join(', and ')}.</p>`,
   ];
 }

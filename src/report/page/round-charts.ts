@@ -5,11 +5,11 @@ import { figure, legend } from './frame.js';
 import { type Content, html, type Markup } from './markup.js';
 
 const WIDTH = 900;
-const [LEFT, RIGHT, TOP, AXIS] = [84, 12, 10, 22];
+const [LEFT, RIGHT, TOP, AXIS] = [128, 12, 10, 22];
 const PLOT_WIDTH = WIDTH - LEFT - RIGHT;
 const LINE_HEIGHT = 110;
 const MAX_TICKS = 10;
-const NAME_WIDTH = 10;
+const [ROUND_WIDTH, NAME_WIDTH] = [10, 16];
 const SHADES = 8;
 /** The darkest shade is this quantile of the pushes, so that one wild value does not wash out the rest. */
 const SHADE_QUANTILE = 0.98;
@@ -39,7 +39,7 @@ function roundAxis(points: TimelinePoint[], y: number): Content {
   const ticks = points.map(
     ({ round }, index) =>
       index % every === 0 &&
-      html`<text x="${edgeOf(points, index + 0.5)}" y="${y + 16}" text-anchor="middle">${excerpt(String(round), NAME_WIDTH)}</text>`,
+      html`<text x="${edgeOf(points, index + 0.5)}" y="${y + 16}" text-anchor="middle">${excerpt(String(round), ROUND_WIDTH)}</text>`,
   );
   return [html`<text x="${LEFT - 30}" y="${y + 16}" text-anchor="end">round</text>`, ticks];
 }
@@ -67,7 +67,7 @@ export function lineChart(
         html`${Number.isFinite(line[index - 1]) ? 'L' : 'M'}${edgeOf(points, index + 0.5)},${y(value)}`,
     );
   const drawing = [
-    stretches(points, ({ verdict }) => verdict !== 'clean').map(
+    stretches(points, ({ verdict }) => verdict !== 'clean' && verdict !== 'inconclusive').map(
       ({ x, width }) => html`<rect class="band grave" x="${x}" y="${TOP}" width="${width}" height="${LINE_HEIGHT}"/>`,
     ),
     [level(0, 'rule'), level(top, 'rule'), bound > 0 && level(bound, 'line thin dashed')],
@@ -78,29 +78,62 @@ export function lineChart(
   return figure(title, [caption, keys], WIDTH, TOP + LINE_HEIGHT + AXIS, drawing);
 }
 
+/** A value for each round and agent, how it is coloured, and what the colours mean. */
+interface Shading {
+  values: (number | null)[][];
+  darkest: number;
+  tones: [positive: string, negative: string];
+  caption: Content;
+}
+
 /** One path for each shade, which keeps tens of thousands of cells small. Its units are cells. */
-function cells(points: TimelinePoint[], darkest: number): Content {
+function cells({ values, darkest, tones }: Shading): Content {
   const paths = new Map<number, string>();
-  for (const [column, { push }] of points.entries()) {
-    for (const [row, value] of push.entries()) {
+  for (const [column, ofRound] of values.entries()) {
+    for (const [row, value] of ofRound.entries()) {
       if (value === null) continue;
       const shade = Math.round(SHADES * Math.max(-1, Math.min(1, value / darkest))) + 0;
       paths.set(shade, `${paths.get(shade) ?? ''}M${column} ${row}h1`);
     }
   }
   return [...paths].map(([shade, path]) => {
-    const tone = shade === 0 ? '' : shade > 0 ? 'b' : 'a';
+    const tone = shade === 0 ? '' : tones[shade > 0 ? 0 : 1];
     return html`<path class="line ${tone}" style="stroke-width:0.86" opacity="${Math.max(0.09, Math.abs(shade) / SHADES)}" d="${path}"/>`;
   });
 }
 
-export function heatMap(title: string, points: TimelinePoint[], agents: string[], suspects: string[]): Markup {
-  const rowHeight = agents.length > 24 ? 13 : 20;
+function highQuantile(values: Shading['values']): number {
+  const sizes = values.flat().flatMap((value) => (value ? [Math.abs(value)] : []));
+  return sizes.sort((a, b) => a - b)[Math.floor(SHADE_QUANTILE * sizes.length)] ?? 0;
+}
+
+export function pushMap(title: string, points: TimelinePoint[], agents: string[], suspects: string[]): Markup {
+  const values = points.map(({ push }) => push);
+  const darkest = highQuantile(values) || 1;
+  const caption = [
+    `Each agent’s offset along the suspected direction, darkest at ${rounded(darkest)} spreads. A frame is a quarantine, and a gap an absence.`,
+    legend('b', 'pushing'),
+    legend('a', 'against'),
+  ];
+  return heatMap(title, points, agents, suspects, { values, darkest, tones: ['b', 'a'], caption });
+}
+
+export function weightMap(title: string, points: TimelinePoint[], agents: string[], suspects: string[]): Markup {
+  const values = points.map(({ weight }) => weight);
+  const darkest = highQuantile(values) || 1;
+  const caption = `Each agent’s weight in the aggregate, darkest at ${rounded(100 * darkest)}%. A low weight accuses nobody.`;
+  return heatMap(title, points, agents, suspects, { values, darkest, tones: ['d', 'd'], caption });
+}
+
+function heatMap(
+  title: string,
+  points: TimelinePoint[],
+  agents: string[],
+  suspects: string[],
+  shading: Shading,
+): Markup {
+  const rowHeight = agents.length > 24 ? 13 : 16;
   const height = rowHeight * agents.length;
-  const sizes = points
-    .flatMap(({ push }) => push.flatMap((value) => (value ? [Math.abs(value)] : [])))
-    .sort((a, b) => a - b);
-  const darkest = Math.max(1, sizes[Math.floor(SHADE_QUANTILE * sizes.length)] ?? 0);
   const rows = agents.map((agent, row) => {
     const y = TOP + row * rowHeight;
     const quarantines = stretches(points, ({ quarantined }) => quarantined.includes(agent)).map(
@@ -111,14 +144,9 @@ export function heatMap(title: string, points: TimelinePoint[], agents: string[]
   });
   const scale = `${PLOT_WIDTH / points.length} ${rowHeight}`;
   const drawing = [
-    html`<g shape-rendering="crispEdges" transform="translate(${LEFT} ${TOP + rowHeight / 2}) scale(${scale})">${cells(points, darkest)}</g>`,
+    html`<g shape-rendering="crispEdges" transform="translate(${LEFT} ${TOP + rowHeight / 2}) scale(${scale})">${cells(shading)}</g>`,
     rows,
     roundAxis(points, TOP + height),
   ];
-  const caption = [
-    `Each agent’s offset along the suspected direction, darkest at ${rounded(darkest)} spreads. A frame is a quarantine, and a gap an absence.`,
-    legend('b', 'pushing'),
-    legend('a', 'against'),
-  ];
-  return figure(title, caption, WIDTH, TOP + height + AXIS, drawing);
+  return figure(title, shading.caption, WIDTH, TOP + height + AXIS, drawing);
 }

@@ -1,5 +1,6 @@
 // Whatever the bytes, an array is refused or read within its bounds; an intact one is read exactly.
 import assert from 'node:assert/strict';
+import { createContext } from '../../../src/io/rounds/context.js';
 import { Remarks } from '../../../src/io/rounds/entry.js';
 import { readNpy } from '../../../src/io/rounds/npy.js';
 import { npy } from '../../support/round-files.js';
@@ -48,9 +49,10 @@ export default {
     }
     const found = [];
     const remarks = new Remarks();
-    const reading = { map: {}, firstRound: 0, remarks, add: ({ value }) => found.push([...value]) };
+    const reading = createContext({}, remarks);
     try {
-      readNpy({ name: 'a.npy', size: bytes.length, read }, reading);
+      for (const entries of readNpy({ name: 'a.npy', size: bytes.length, read }, reading))
+        found.push(...entries.map(({ value }) => [...value]));
     } finally {
       if (rows) assert.deepEqual(found, rows);
     }

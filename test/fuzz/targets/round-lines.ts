@@ -1,10 +1,10 @@
 // The scanner of rounds against a general reader that shares no code with it.
 import assert from 'node:assert/strict';
-import { RoundScanner } from '../../../src/kernels/round-scanner.js';
+import { REPEATED, RoundScanner } from '../../../src/kernels/round-scanner.js';
 import { mutateText } from '../mutate.js';
 
 const scanner = new RoundScanner();
-const TOKEN = /"(?:[^"\\]|\\.)*"|-?Infinity|NaN|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|:/gs;
+const TOKEN = /"(?:[^"\\]|\\.)*"(?:[ \t\r]*:)?|-?Infinity|NaN|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/gs;
 const LONG = '\u0001long';
 
 function number(random) {
@@ -22,16 +22,18 @@ function value(random, depth) {
   const kind = random.below(depth > 2 ? 3 : 5);
   if (kind === 0) return number(random);
   if (kind === 1) return random.pick(['"A1"', '"[1,2]"', '"a\\":\\\\"', '"NaN"', 'true', 'false']);
+  if (kind === 2 && random.chance(0.3)) return `{"0":${number(random)}, "1" : ${number(random)}}`;
   if (kind === 2) return `[${several(() => number(random))}]`;
   if (kind === 3) return `[${several(() => value(random, depth + 1))}]`;
-  return `{${several(() => `"${random.pick(['a', 'b', '\\u0061', '__proto__'])}":${value(random, depth + 1)}`)}}`;
+  return `{${several(() => `"${random.pick(['a', 'b', '\\u0061', '__proto__', '0', '1'])}":${value(random, depth + 1)}`)}}`;
 }
 
 /** The value that the scanner should give, or undefined where it should give none. */
 function generalReading(line) {
   let names = 0;
   const respelled = line.replace(TOKEN, (token) => {
-    if (token === ':') names++;
+    // Each name keeps its place and its spelling, so that repeats and the names of a typed array show.
+    if (token.endsWith(':')) return `"${names++} ${/^"\d+"/.test(token) ? '#' : '_'}${token.slice(1)}`;
     if (token === 'NaN') return 'null';
     if (token.endsWith('Infinity')) return ` ${token.replace('Infinity', '1e999')} `;
     return token.length >= 16 && /^-?[1-9]\d*$/.test(token) ? ` {${JSON.stringify(LONG)}:"${token}"} ` : token;
@@ -41,14 +43,19 @@ function generalReading(line) {
     if (typeof item !== 'object' || item === null) return item;
     if (item[LONG]) return item[LONG];
     if (!Array.isArray(item)) {
-      names -= Object.keys(item).length;
-      return Object.fromEntries(Object.entries(item).map(([name, inner]) => [name, convert(inner)]));
+      const fields = Object.entries(item).map(([name, inner]) => [name.replace(/^\d+ /, ''), inner]);
+      if (fields.length > 0 && fields.every(([name, inner], index) => name === `#${index}` && isNumber(inner))) {
+        return convert(fields.map(([, inner]) => inner));
+      }
+      const isRepeated = (name) => fields.filter(([other]) => other.slice(1) === name.slice(1)).length > 1;
+      return Object.fromEntries(
+        fields.map(([name, inner]) => [name.slice(1), isRepeated(name) ? REPEATED : convert(inner)]),
+      );
     }
     if (item.length === 0 || !item.every(isNumber)) return item.map(convert);
     return Float64Array.from(item, (inner) => Number(convert(inner) ?? Number.NaN));
   };
-  const parsed = attempt(() => convert(JSON.parse(respelled)), 'SyntaxError');
-  return names === 0 ? parsed : undefined;
+  return attempt(() => convert(JSON.parse(respelled)), 'SyntaxError');
 }
 
 function attempt(read, refusal) {

@@ -1,8 +1,8 @@
 // A member of a changed archive is refused, or is exactly what was stored.
 import assert from 'node:assert/strict';
-import { Spool } from '../../../src/io/rounds/spool.js';
-import { openMember, zipMembers } from '../../../src/io/rounds/zip.js';
+import { zipMembers } from '../../../src/io/rounds/zip.js';
 import { bytesAt } from '../../../src/io/source.js';
+import { Spool } from '../../../src/io/spool.js';
 import { npy, npz } from '../../support/round-files.js';
 import { mutateBytes } from '../mutate.js';
 
@@ -18,22 +18,13 @@ const sourceOf = (bytes) => ({
   },
 });
 
-function scratchInMemory() {
-  const parts = [];
-  return {
-    fill: Spool.prototype.fill,
-    append: (bytes) => parts.push(bytes),
-    source: () => sourceOf(Buffer.concat(parts)),
-  };
-}
-
 export default {
   share: 0.05,
   generate: (random) => mutateBytes(random, random.pick(archives)),
   async check(bytes) {
-    const members = zipMembers(sourceOf(bytes));
+    const members = await zipMembers(sourceOf(bytes));
     for (const listed of members) {
-      const source = await openMember(sourceOf(bytes), listed, scratchInMemory);
+      const source = await listed.open(new Spool());
       assert.deepEqual(bytesAt(source, 0, source.size), member);
     }
     return members.length > 0;

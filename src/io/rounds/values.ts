@@ -1,9 +1,14 @@
 import type { FloatArray } from '../../vector.js';
 import { numberInCell } from '../table-numbers.js';
 
-/** As in an array, a proposal that is NaN throughout stands for an agent that took no part. */
-export const ABSENT: FloatArray = Float64Array.of(Number.NaN);
+/** What a file gives as a proposal: a vector, a string that may spell one, or null for anything else. */
+export type Value = FloatArray | string | null;
 
+export function isVector(value: Value | undefined): value is FloatArray {
+  return typeof value === 'object' && value !== null;
+}
+
+/** As in an array, a proposal that is NaN throughout stands for an agent that took no part. */
 export function isAbsent(vector: FloatArray): boolean {
   return Number.isNaN(vector[0]) && vector.every((value) => Number.isNaN(value));
 }
@@ -38,6 +43,19 @@ export function vectorOf(value: unknown): FloatArray | null {
   return collect(value, numbers) && numbers.length > 0 ? Float64Array.from(numbers) : null;
 }
 
-export function sameVector(a: FloatArray, b: FloatArray): boolean {
+export function proposalOf(value: unknown): Value {
+  return typeof value === 'string' ? value : vectorOf(value);
+}
+
+/** The vector that a string spells, as a list of numbers or as the base64 of little-endian float32 values. */
+export function vectorInText(text: string): FloatArray | null {
+  const bytes = Buffer.from(text, 'base64');
+  // Node's decoder skips what it does not know, so only encoding again shows that the text was base64.
+  const isBase64 = bytes.length > 0 && bytes.length % 4 === 0 && bytes.toString('base64') === text;
+  return isBase64 && Number.isNaN(Number(text)) ? new Float32Array(new Uint8Array(bytes).buffer) : vectorOf(text);
+}
+
+export function sameValue(a: Value, b: Value): boolean {
+  if (!isVector(a) || !isVector(b)) return a === b;
   return a.length === b.length && a.every((value, index) => value === b[index] || Object.is(value, b[index]));
 }

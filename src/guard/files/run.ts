@@ -1,0 +1,161 @@
+import { InputError } from '../../errors.js';
+import type { Remarks } from '../../io/rounds/entry.js';
+import { listed } from '../../io/rounds/fields.js';
+import { compareRounds, type RoundLabel } from '../../io/rounds/labels.js';
+import type { LateChoice } from '../../io/rounds/live.js';
+import { noRounds } from '../../io/rounds/read.js';
+import type { InputRound } from '../../io/rounds/round-builder.js';
+import { CaptureGuard } from '../capture-guard.js';
+import { commonLength } from '../screening.js';
+import { defaultFaultBudget } from '../settings.js';
+import type { Observation, Round } from '../types.js';
+import type { GuardedRun, GuardFileOptions, RunSnapshot } from './file.js';
+import { RunTally } from './tally.js';
+
+const SETTINGS = ['f', 'window', 'falseAlarmRate', 'centre', 'profile', 'aggregator', 'quarantine'] as const;
+
+/** What turns the run's texts into vectors, as a snapshot records it. It never holds the URL, which may be a secret. */
+function embedderOf({ embeddings }: GuardFileOptions): string | undefined {
+  return embeddings && (embeddings.model ?? 'the default model');
+}
+
+function restoreGuard(snapshot: RunSnapshot, options: GuardFileOptions): CaptureGuard {
+  const given = SETTINGS.filter((name) => options[name] !== undefined);
+  if (given.length > 0) throw new InputError(`a snapshot holds its own settings, so leave out ${given.join(' and ')}`);
+  const guard = CaptureGuard.restore(snapshot, { embed: options.embed });
+  if (!['undefined', 'number', 'string'].includes(typeof snapshot.lastRound)) {
+    throw new InputError("expected the snapshot's lastRound as a number or text");
+  }
+  if (snapshot.embedder !== embedderOf(options)) {
+    const [then, now] = [snapshot.embedder, embedderOf(options)].map((name) => name ?? 'no embeddings service');
+    throw new InputError(`the snapshot was made with ${then}, and cannot go on with ${now}`);
+  }
+  return guard;
+}
+
+/** A new or restored guard, with the operator's decisions applied. */
+export function createGuard(options: GuardFileOptions): CaptureGuard {
+  const { resume, embed, release = [], excuse = [], exclude = [] } = options;
+  const settings = Object.fromEntries(SETTINGS.map((name) => [name, options[name]]));
+  const guard = resume === undefined ? new CaptureGuard({ ...settings, embed }) : restoreGuard(resume, options);
+  guard.release(release);
+  for (const group of excuse) guard.excuse(group);
+  guard.exclude(exclude);
+  return guard;
+}
+
+/** Feeds the rounds of one input to a guard, and keeps what the report needs. */
+export class GuardRun {
+  readonly guard: CaptureGuard;
+  readonly #name: string;
+  readonly #options: GuardFileOptions;
+  readonly #remarks: Remarks;
+  readonly #tally = new RunTally();
+  /** Agents that the options name and the input has not shown yet. A misspelt name would change nothing. */
+  readonly #unseen: Set<string>;
+  /** It enters the tally only when no late choice can revise it any more. */
+  #latest?: { observation: Observation; round: InputRound };
+  #lastRound?: RoundLabel;
+  #skipped = 0;
+  #isSkipping = false;
+
+  constructor(name: string, options: GuardFileOptions, remarks: Remarks) {
+    this.guard = createGuard(options);
+    this.#name = name;
+    this.#options = options;
+    this.#remarks = remarks;
+    this.#unseen = new Set(
+      [options.exclude, options.excuse, options.release].flat(2).filter((agent) => agent !== undefined),
+    );
+    this.#lastRound = options.resume?.lastRound;
+  }
+
+  get hasBegun(): boolean {
+    return this.#latest !== undefined;
+  }
+
+  /** What the guard makes of a round, or undefined if the snapshot has seen it. */
+  observe(round: InputRound): Observation | undefined {
+    this.#isSkipping = this.#wasSeen(round);
+    if (this.#isSkipping) return undefined;
+    if (this.#options.resume && !this.#latest) this.#checkContinues(round);
+    this.#recordLatest();
+    const observation = this.guard.observe(round as Round);
+    this.#latest = { observation, round };
+    // A round that f agents could have made up must not decide where a resumed run goes on.
+    if (observation.agents.length > (this.guard.f ?? 0)) this.#lastRound = round.label;
+    for (const agent of this.#unseen) if (agent in round.proposals) this.#unseen.delete(agent);
+    return observation;
+  }
+
+  accept({ accepted }: LateChoice): void {
+    if (this.#latest && !this.#isSkipping) this.#latest.observation = this.guard.accept(accepted);
+  }
+
+  finish(): GuardedRun {
+    this.#recordLatest();
+    this.#refuseEmptyRun();
+    this.#addNotes();
+    const { f = 0, window = 0 } = this.guard;
+    const [lastRound, embedder] = [this.#lastRound, embedderOf(this.#options)];
+    return {
+      report: this.#tally.report({ f, window }, this.#remarks),
+      snapshot: () => ({ ...this.guard.snapshot(), lastRound, embedder }),
+    };
+  }
+
+  #recordLatest(): void {
+    if (this.#latest) this.#tally.record(this.#latest.observation, this.#latest.round);
+  }
+
+  #refuseEmptyRun(): void {
+    const { rounds, stalledRounds, firstAlarmRound } = this.#tally;
+    if (rounds === 0 && this.#skipped > 0) {
+      throw new InputError(`${this.#name}: no round comes after round ${this.#options.resume?.lastRound}`);
+    }
+    if (rounds === 0) throw noRounds(this.#name, this.#remarks);
+    if (stalledRounds === rounds && firstAlarmRound === null && this.#remarks.rejectedCount === 0) {
+      throw new InputError(`${this.#name}: nothing could be judged, since no round has enough usable proposals`);
+    }
+  }
+
+  #addNotes(): void {
+    const { f, resume, profile } = this.#options;
+    const [remarks, { agents }] = [this.#remarks, this.#tally];
+    const usual = defaultFaultBudget(agents);
+    if (f === undefined && !resume && !profile && usual > (this.guard.f ?? 0)) {
+      remarks.note(
+        `f comes from the first round. Later rounds have up to ${agents} agents, for which --f ${usual} is usual.`,
+      );
+    }
+    if (this.#skipped > 0)
+      remarks.note(`Rounds up to ${resume?.lastRound} were passed over, since the snapshot has seen them.`);
+    if (remarks.unselectedCount > 0) remarks.note(`Records that did not match --where: ${remarks.unselectedCount}.`);
+    if (this.#unseen.size > 0) {
+      remarks.note(
+        `These agents were to be excluded, excused or released, but are in no round: ${listed([...this.#unseen])}.`,
+      );
+    }
+  }
+
+  /** Another planner's rounds would make the guard start afresh. */
+  #checkContinues(round: InputRound): void {
+    const [known, found] = [this.guard.dimensions, commonLength(round as Round)];
+    if (known === undefined || found === undefined || found === known) return;
+    throw new InputError(`${this.#name}: the proposals do not have the length of those in the snapshot`);
+  }
+
+  /** Evidence that is counted twice could convict an honest agent. */
+  #wasSeen({ label, origin }: InputRound): boolean {
+    const { resume, skipSeen } = this.#options;
+    if (resume?.lastRound === undefined || compareRounds(label, resume.lastRound) > 0) return false;
+    const end = `the snapshot ends at round ${resume.lastRound}`;
+    if (skipSeen) this.#skipped++;
+    else if (this.#latest) this.#remarks.reject(origin, `round ${label} is left out, since ${end}`);
+    else
+      throw new InputError(
+        `${this.#name}: ${end}, and this input starts at round ${label}; --skip-seen passes over the earlier rounds`,
+      );
+    return true;
+  }
+}

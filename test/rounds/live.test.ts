@@ -1,0 +1,152 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { Remarks } from '../../src/io/rounds/entry.js';
+import { liveRounds } from '../../src/io/rounds/live.js';
+import { RunShape } from '../../src/io/rounds/shape.js';
+import { simulateFederation } from '../../src/simulate/federation.js';
+import { byzaudit, executable, jsonLines, scratchFile } from '../support/command.js';
+
+const AGENTS = [...'abcdefghi'];
+const entry = (round, agent, more = {}) => ({
+  file: 'live',
+  line: 1,
+  round,
+  agent,
+  value: Float64Array.of(1, 2),
+  ...more,
+});
+const lines = (round, agents = AGENTS) => agents.map((agent) => entry(round, agent));
+const wholeLine = (round, agents = AGENTS) =>
+  agents.map((agent, index) => entry(round, agent, { endsRound: index === agents.length - 1 }));
+const choice = (round, agent) => entry(round, null, { value: agent, endsRound: true });
+
+/** Each round as "label:agents", each late choice by its agent, and the causes of rejections. */
+async function events(...entries) {
+  const [seen, remarks] = [[], new Remarks()];
+  for await (const event of liveRounds([entries.flat()], remarks, new RunShape())) {
+    seen.push('label' in event ? `${event.label}:${Object.keys(event.proposals).length}` : event.accepted);
+  }
+  return [...seen, ...remarks.rejected.map(({ cause }) => cause)];
+}
+
+describe('the end of a round', () => {
+  test.each([0, 1, 2, 3, 5, 8, 9])('two lines for a far round, after %i lines of a round, end nothing', async (cut) => {
+    const [second, strays] = [lines(1), lines(1e9, ['a', 'b'])];
+    expect(await events(lines(0), second.slice(0, cut), strays, second.slice(cut), lines(2))).toEqual([
+      '0:9',
+      '1:9',
+      '2:9',
+      '1000000000:2',
+    ]);
+  });
+
+  test.each([
+    ['a proposal and its acceptance', [entry(1e9, 'a'), choice(1e9, 'a')], '1000000000:1'],
+    ['a whole round', wholeLine(1e9), '1000000000:9'],
+  ])('%s for a far round rejects nothing that follows', async (_, strays, answer) => {
+    expect(await events(wholeLine(0), strays, wholeLine(1), lines(2))).toEqual(['0:9', answer, '1:9', '2:9']);
+  });
+
+  test('a cohort that shrinks to under half is still answered', async () => {
+    const thin = [1, 2, 3, 4, 5].flatMap((round) => lines(round, ['a', 'b', 'c']));
+    const answered = [];
+    async function* endless() {
+      yield [...wholeLine(0), ...thin];
+      throw new Error('more is on its way');
+    }
+    const follow = async () => {
+      for await (const { label } of liveRounds(endless(), new Remarks(), new RunShape())) answered.push(label);
+    };
+    await expect(follow()).rejects.toThrow('on its way');
+    expect(answered).toEqual([0, 1, 2, 3, 4]);
+  });
+
+  test('no round is judged twice, however long ago it was', async () => {
+    const many = Array.from({ length: 1100 }, (_, round) => wholeLine(round, ['a'])).flat();
+    expect((await events(many, wholeLine(3, ['a']), wholeLine(1090, ['a']))).slice(1100)).toEqual([
+      'the line came after round 3 had been judged',
+      'the line came after round 1090 had been judged',
+    ]);
+  });
+
+  test('a choice counts once, until the next round is answered', async () => {
+    expect(
+      await events(wholeLine(0), choice(0, 'c'), choice(0, 'd'), wholeLine(1), wholeLine(2), choice(1, 'c')),
+    ).toEqual([
+      ...['0:9', 'c', '1:9', '2:9'],
+      'round 0 has an accepted proposal already',
+      'the line came after round 1 had been judged',
+    ]);
+  });
+});
+
+describe('the command', () => {
+  const rounds = [...simulateFederation({ dimensions: 16, rounds: 40 }, 4).rounds()].map(({ proposals }, round) => ({
+    round,
+    proposals: Object.fromEntries(Object.entries(proposals).map(([agent, vector]) => [agent, [...vector]])),
+  }));
+
+  function start(...args) {
+    const child = spawn(process.execPath, [executable, 'guard', '-', '--follow', ...args]);
+    onTestFinished(() => void child.kill());
+    child.stdin.on('error', () => {});
+    return child;
+  }
+
+  test('answers a whole round before the next line is written, with weights that sum to one', async () => {
+    const child = start('--vectors');
+    const answers = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+    for (const round of rounds.slice(0, 3)) {
+      child.stdin.write(jsonLines([round]));
+      const { aggregate, weights } = JSON.parse((await answers.next()).value);
+      const weighted = Object.entries(weights).reduce(
+        (sum, [agent, weight]) => sum + weight * round.proposals[agent][0],
+        0,
+      );
+      expect(Object.values(weights).reduce((sum, weight) => sum + weight)).toBeCloseTo(1, 6);
+      expect(aggregate[0]).toBeCloseTo(weighted, 5);
+    }
+  });
+
+  test('choices told after each answer give the report of the same file', () => {
+    const input = jsonLines(rounds.flatMap((round) => [round, { round: round.round, accepted: Array(16).fill(5) }]));
+    const { report } = byzaudit(['guard', '-', '--json'], { input });
+    const live = spawnSync(process.execPath, [executable, 'guard', '-', '--follow', '--json'], {
+      input,
+      encoding: 'utf8',
+    });
+    expect(report.verdict).toBe('drifting');
+    expect(JSON.parse(live.stderr)).toEqual(report);
+  });
+
+  test('a stray far round does not decide where a resumed run goes on', () => {
+    const saved = scratchFile('guard.json');
+    const strays = ['A1', 'A2'].map((agent) => ({ round: 1e9, agent, proposal: rounds[0].proposals[agent] }));
+    byzaudit(['guard', '-', '--follow', '--save', saved], { input: jsonLines([rounds[0], ...strays, rounds[1]]) });
+    expect(JSON.parse(readFileSync(saved, 'utf8')).lastRound).toBe(1);
+  });
+
+  test('writes its snapshot and page when the reader has closed the pipe', async () => {
+    const [saved, page] = [scratchFile('guard.json'), scratchFile('guard.html')];
+    const child = start('--save', saved, '--html', page);
+    child.stdin.write(jsonLines([rounds[0]]));
+    await once(child.stdout, 'data');
+    for (const stream of [child.stdout, child.stderr]) await once(stream.destroy(), 'close');
+    child.stdin.write(jsonLines([rounds[1]]));
+    expect(await once(child, 'exit')).toEqual([0, null]);
+    expect(JSON.parse(readFileSync(saved, 'utf8')).lastRound).toBe(1);
+    expect(readFileSync(page, 'utf8')).toContain('No alarm in 2 rounds');
+  });
+
+  test('keeps a planner in Python on its target', () => {
+    const { stdout, status } = spawnSync('python3', ['examples/closed_loop.py', process.execPath, executable], {
+      encoding: 'utf8',
+    });
+    const [plain, guarded] = stdout.match(/\d+\.\d+/g).map(Number);
+    expect([status, stdout]).toEqual([0, expect.stringContaining('Suspects: A2, A5, A9\n')]);
+    expect(guarded).toBeLessThan(plain / 3);
+  });
+});
