@@ -22,6 +22,7 @@ export {
   type LocalAuditOptions,
 } from './runtime/audit-files.js';
 export type { Progress } from './runtime/executor.js';
+export { type FollowOptions, type FollowSummary, followFiles, type Offence } from './runtime/follow/follow.js';
 export type { LocalOptions } from './runtime/local-executor.js';
 export { type CheckedProof, verifyProofFile } from './runtime/proof-files.js';
 export {

@@ -62,7 +62,7 @@ function* examineRecords(
   const traces = yield* auditTraces(session, files, { events: replays.length > 0, limits });
   const recorded = traces.slice(0, recordings.length);
   const recordedChunks = recorded.flatMap(({ chunks }) => chunks);
-  refuseUnseenSources(session, recordedChunks);
+  if (!session.history?.hasMessages) refuseUnseenSources(session, recordedChunks);
   if (!session.history) refuseUnmatched(session, recordedChunks);
 
   const outcome: Outcome = { traces, replays: [], leads: [], notes: [] };

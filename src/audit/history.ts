@@ -18,6 +18,8 @@ export interface Keeper {
 }
 
 export interface History {
+  /** Whether earlier audits left messages, which were then read under the same map. */
+  hasMessages: boolean;
   /** Runs between the map and the reduce step, and gives plain data for `Context.keeperFor`. */
   prepare(session: Session, chunks: ScannedChunk[]): Steps<unknown>;
   /** Saves what was kept, judges it together with the earlier messages, and sets apart the offences already told. */

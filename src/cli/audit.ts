@@ -86,8 +86,13 @@ async function run(logs: string[], flags: Flags, command: Command): Promise<void
     ],
     [...logs, ...(flags.replay ?? []), flags.roster, flags.protocol],
   );
-  const progress = await startProgress('Scanning', 'bytes');
   const paths = logs.length > 0 ? logs : [STANDARD_INPUT];
+  if (flags.follow) {
+    process.exitCode = exitCodeOf(await (await import('./follow.js')).follow(paths, flags, optionsOf(flags)));
+    return;
+  }
+  if (flags.metrics !== undefined) command.error('error: --metrics needs --follow');
+  const progress = await startProgress('Scanning', 'bytes');
   // The verdict is told even if its proofs cannot be written.
   let failure: unknown;
   const onProofs = (proofs: Iterable<Proof>): void => {
@@ -138,7 +143,7 @@ async function audit(logs: string[], { queue, store }: Flags, options: LocalAudi
   );
 }
 
-function exitCodeOf({ verdict, counts }: AuditReport): number {
+function exitCodeOf({ verdict, counts }: Pick<AuditReport, 'verdict' | 'counts'>): number {
   if (verdict === 'inconclusive') return counts.rejected > 0 ? 2 : 3;
   return verdict === 'equivocation' ? 1 : 0;
 }

@@ -6,6 +6,8 @@ const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, 
 export interface ContinuingFlags {
   state?: string;
   retain?: number;
+  follow?: boolean;
+  metrics?: number;
 }
 
 export function addContinuingOptions(command: Command): Command {
@@ -15,7 +17,19 @@ export function addContinuingOptions(command: Command): Command {
     .addOption(local('--state <folder>', 'remember messages from one audit to the next, and tell each offence once'))
     .addOption(
       local('--retain <time>', 'how long to remember a message, as 36h or 30d (default: for ever)').argParser(duration),
-    );
+    )
+    .addOption(
+      local(
+        '--follow',
+        'read on as files grow and rotate, or until a pipe ends, and tell each offence at once',
+      ).conflicts('html'),
+    )
+    .option('--metrics <port>', 'with --follow, serve Prometheus counters on this port of 127.0.0.1', port);
+}
+
+function port(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) < 2 ** 16) return Number(text);
+  throw new InvalidArgumentError('Expected a port from 0 to 65535.');
 }
 
 /** In milliseconds. */

@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { type AuditInputs, auditSteps } from '../audit/audit.js';
 import { type AuditOptions, createJob, type Job } from '../audit/job.js';
 import type { AuditReport, Note } from '../audit/report.js';
@@ -40,11 +41,21 @@ export interface LocalAuditOptions extends FileAuditOptions, LocalOptions, State
   onReport?(report: AuditReport): void | Promise<void>;
 }
 
+export interface OpenJob {
+  job: Job;
+  protocol: Protocol;
+  /** The format in which every file is read, unless each file shows its own. */
+  reader: SniffOptions['format'];
+  exclude: (string | undefined)[];
+  notes: Note[];
+}
+
 /** An audit whose roster has been read and whose logs are open. */
 export interface OpenAudit extends AuditInputs {
   job: Job;
   protocol: Protocol;
-  opener: LogOpener;
+  /** Knows whether the files have changed since. */
+  opener?: LogOpener;
 }
 
 /** Audits the files and folders that together are one recording. `-` is standard input. */
@@ -72,24 +83,48 @@ export async function auditFiles(paths: string[], options: LocalAuditOptions = {
   }
 }
 
-export async function openAudit(paths: string[], options: FileAuditOptions, spool: Spool): Promise<OpenAudit> {
-  const { replays: replayPaths = [], format } = options;
-  checkPaths(paths, replayPaths);
+export async function openJob(options: FileAuditOptions & StateOptions): Promise<OpenJob> {
+  const { replays = [], format } = options;
   if (format !== undefined && !AUDIT_FORMATS.includes(format)) {
     throw new InputError(`expected one of ${AUDIT_FORMATS.join(', ')} as the format, got ${JSON.stringify(format)}`);
   }
   const { protocol, module } = await openProtocol(options);
   const roster = options.roster === undefined ? undefined : loadRoster(options.roster, protocol);
-  const job = createJob(options, { roster, protocol, module, hasReplays: replayPaths.length > 0 });
+  const job = createJob(options, { roster, protocol, module, hasReplays: replays.length > 0 });
 
   // An index reads the bytes as they are, as the scanner does those of JSON Lines.
   const own = protocol.index ? 'jsonl' : protocol.decoder && 'json';
   const reader = (format !== undefined && LOG_FORMATS.includes(format) ? format : own) as SniffOptions['format'];
-  const exclude = [...(options.exclude ?? []), typeof options.roster === 'string' ? options.roster : undefined];
-  const opener = new LogOpener(job.layout, reader, spool, exclude);
-  const [recording, replays] = [await opener.open(paths), await opener.open(replayPaths)];
+  const exclude = [
+    ...(options.exclude ?? []),
+    typeof options.roster === 'string' ? options.roster : undefined,
+    options.state,
+  ];
   const notes: Note[] = roster?.caveat ? [{ code: 'roster-incomplete', text: roster.caveat }] : [];
+  return { job, protocol, reader, exclude, notes };
+}
+
+export async function openAudit(
+  paths: string[],
+  options: FileAuditOptions & StateOptions,
+  spool: Spool,
+): Promise<OpenAudit> {
+  const { replays: replayPaths = [] } = options;
+  checkPaths(paths, replayPaths);
+  const { job, protocol, reader, exclude, notes } = await openJob(options);
+  const opener = new LogOpener(job.layout, reader, spool, exclude);
+  // With a state, an hour without logs is no mistake.
+  const logs = options.state === undefined ? paths : paths.filter((path) => !isEmptyFolder(path));
+  const [recording, replays] = [await opener.open(logs), await opener.open(replayPaths)];
   return { job, protocol, recording, replays, notes: [...notes, ...opener.notes], opener };
+}
+
+function isEmptyFolder(path: string): boolean {
+  try {
+    return readdirSync(path).length === 0;
+  } catch {
+    return false;
+  }
 }
 
 export function filesOf({ recording, replays }: AuditInputs): LogFile[] {
@@ -100,24 +135,24 @@ export async function auditWith(
   executor: Executor,
   audit: OpenAudit,
   options: FileAuditOptions,
-  state?: State,
+  state?: Pick<State, 'attach'>,
 ): Promise<AuditReport> {
   const { storage, maxChunkBytes } = executor;
   const { job, protocol, opener } = audit;
-  const hasGrown = (file: number): boolean => opener.hasGrown(file);
+  const hasGrown = (file: number): boolean => opener?.hasGrown(file) ?? false;
   const session: Session = { job, protocol, files: filesOf(audit), storage, maxChunkBytes, hasGrown };
   state?.attach(session);
   const steps = auditSteps(session, audit, options);
   const report = await drive(steps, (batch) => executor.run(batch, session), options.onProgress).catch((error) => {
     // A changed file is the likeliest cause of a failure, and this throws for one.
-    opener.notesOnGrowth();
+    opener?.notesOnGrowth();
     throw error;
   });
-  report.notes.push(...opener.notesOnGrowth());
+  report.notes.push(...(opener?.notesOnGrowth() ?? []));
   return report;
 }
 
-function checkPaths(paths: string[], replayPaths: string[]): void {
+export function checkPaths(paths: string[], replayPaths: string[]): void {
   if (!Array.isArray(paths) || paths.length === 0) throw new InputError('expected a list of at least one log');
   if ([...paths, ...replayPaths].filter((path) => path === STANDARD_INPUT).length > 1) {
     throw new InputError('standard input can be read only once');

@@ -10,7 +10,7 @@ import type { LocalSetup } from './thread.js';
 import { checkThreads, ThreadPool } from './thread-pool.js';
 
 const MIB = 2 ** 20;
-const DEFAULT_MEMORY_BYTES = 1024 * MIB;
+export const DEFAULT_MEMORY_BYTES = 1024 * MIB;
 /** What a thread needs for its engine, its tables and the chunk in hand. */
 const THREAD_BYTES = 32 * MIB;
 /** Entries may fill this share of the memory, and so may the chunks in hand. The rest is left to the threads. */

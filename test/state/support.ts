@@ -1,5 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { onTestFinished, vi } from 'vitest';
+import { followFiles } from '../../src/index.js';
 import { statementBytes } from '../../src/protocols/native/protocol.js';
 import { verifyEd25519 } from '../../src/protocols/primitives.js';
 import { rosterOf } from '../audit/support.js';
@@ -46,4 +48,29 @@ export function start(args) {
   for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (run[name] += text));
   child.stdin.on('error', () => {});
   return run;
+}
+
+export const until = (condition) => vi.waitUntil(condition, { timeout: 40_000, interval: 10 });
+
+/** Follows paths through the library. `read` waits until that many messages have been audited. */
+export function following(paths, options = {}) {
+  const [controller, offences, reports] = [new AbortController(), [], []];
+  const ended = followFiles(paths, {
+    roster,
+    signal: controller.signal,
+    onOffence: (offence) => offences.push(offence),
+    onBatch: (report) => reports.push(report),
+    ...options,
+  });
+  onTestFinished(() => controller.abort());
+  return {
+    offences,
+    reports,
+    read: (count) =>
+      Promise.race([ended, until(() => reports.reduce((total, { messages }) => total + messages, 0) >= count)]),
+    stop() {
+      controller.abort();
+      return ended;
+    },
+  };
 }

@@ -62,6 +62,7 @@ export class LineFeed {
     readonly format: LineFormat,
     readonly maxBytes: number,
     readonly sink: LineSink,
+    readonly holdsDocuments: boolean = false,
   ) {}
 
   push(piece: Uint8Array): void {
@@ -84,7 +85,7 @@ export class LineFeed {
     const source = { ...sourceOfBytes('', bytes), isGrowing };
     const span = { start: 0, end: bytes.length, resume: { position: 0, state: this.#state } };
     const sink = countingFrom(this.#line, this.sink);
-    const { next, lines } = FRAMINGS[this.format](source, span, sink, { maxBytes: this.maxBytes });
+    const { next, lines } = FRAMINGS[this.format](source, span, sink, this);
     this.#held = [bytes.subarray(next.position)];
     this.#heldBytes = bytes.length - next.position;
     this.#state = next.state;

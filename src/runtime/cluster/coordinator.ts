@@ -93,7 +93,7 @@ async function coordinate(audit: OpenAudit, cluster: Cluster): Promise<AuditRepo
         throw error instanceof ClusterError ? resumable(error, folder) : error;
       }
       const notice = await repair(folder, queue, error);
-      audit.opener.notesOnGrowth();
+      audit.opener?.notesOnGrowth();
       onNotice(notice);
     }
   }

@@ -35,6 +35,7 @@ export interface Continuation {
 }
 
 export class StoreHistory implements History {
+  readonly hasMessages: boolean;
   readonly #messages: Messages;
   readonly #origins: Origins;
   readonly #ledger: Ledger;
@@ -48,6 +49,7 @@ export class StoreHistory implements History {
     readonly session: Session,
     readonly continuations: Continuation[] = [],
   ) {
+    this.hasMessages = store.log.end > 0;
     this.#messages = new Messages(store, session);
     this.#origins = new Origins(store);
     this.#ledger = new Ledger(store);

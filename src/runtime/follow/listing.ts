@@ -1,0 +1,64 @@
+// The files that a followed path stands for at the moment.
+import { type BigIntStats, readdirSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { InputError } from '../../errors.js';
+import { describeLeftOut, type ListedFile, listInput } from '../../io/folder.js';
+
+/** What logrotate, Docker and the kubelet add to a name: a count or a date, and perhaps compression. */
+const ROTATION = /(?:\.\d{1,4}|[.-]\d{4}-?\d\d-?\d\d[\d_T-]*)?(?:\.gz)?$/i;
+
+export interface FoundFile extends ListedFile {
+  stats?: BigIntStats;
+}
+
+/** The log of which a path is a rotated part, or else the path itself. */
+export function logOf(path: string): string {
+  return join(dirname(path), basename(path).replace(ROTATION, ''));
+}
+
+function statOf(path: string): BigIntStats | undefined {
+  try {
+    return statSync(path, { bigint: true });
+  } catch {
+    // It has gone since it was listed, or is listed with its failure.
+    return undefined;
+  }
+}
+
+/** A path that is missing for now, or an empty folder, has no files. */
+function filesAt(path: string, exclude: (string | undefined)[], onLeftOut: (text: string) => void): ListedFile[] {
+  try {
+    const listing = listInput(path, { exclude });
+    const text = describeLeftOut(listing);
+    if (text) onLeftOut(text);
+    return listing.files;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    const { code = 'ENOENT' } = (error.cause ?? {}) as NodeJS.ErrnoException;
+    return code === 'ENOENT' ? [] : [{ path, fields: {}, failure: error.message }];
+  }
+}
+
+function rotatedParts(path: string): string[] {
+  const folder = dirname(path);
+  try {
+    const paths = readdirSync(folder).map((name) => join(folder, name));
+    return paths.filter((part) => part !== join(path) && logOf(part) === join(path));
+  } catch {
+    // A file may be read in a folder that may not.
+    return [];
+  }
+}
+
+/** A folder stands for its logs, and a file also for its rotated parts that `isWanted` accepts. */
+export function findFiles(
+  path: string,
+  exclude: (string | undefined)[],
+  isWanted: (part: BigIntStats) => boolean,
+  onLeftOut: (text: string) => void,
+): FoundFile[] {
+  const found = (each: string): FoundFile[] =>
+    filesAt(each, exclude, onLeftOut).map((file) => ({ ...file, stats: statOf(file.path) }));
+  const parts = statOf(path)?.isDirectory() ? [] : rotatedParts(path).flatMap(found);
+  return [...parts.filter(({ stats }) => stats?.isFile() && isWanted(stats)), ...found(path)];
+}

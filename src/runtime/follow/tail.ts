@@ -1,0 +1,120 @@
+// Reads on in one file, whatever it is renamed to, and notices when it has been written anew.
+import { hash } from 'node:crypto';
+import { InputError } from '../../errors.js';
+import type { FolderFields } from '../../io/fields.js';
+import { FRAMINGS, type LineFormat } from '../../io/lines/index.js';
+import { nextLineStart } from '../../io/lines/plain.js';
+import { bytesAt, type Cursor, type Source } from '../../io/source.js';
+import { Batch, type Feed, type Framing } from './batch.js';
+
+/** How much of a file's start, and of what comes just before the cursor, identifies its content. */
+const SAMPLE_BYTES = 1024;
+
+/** How far a file has been read. It is plain JSON. */
+export interface Checkpoint {
+  path: string;
+  inode: string;
+  cursor: Cursor;
+  line: number;
+  /** Of the samples before the cursor. */
+  digest: string;
+  /** Settled by the first record. */
+  format?: LineFormat;
+  origin?: number;
+}
+
+/** Undefined if the file turns out shorter than it was. Its new size is then seen at the next poll. */
+export function unlessCut<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    // The system's own errors come as the cause.
+    if (error instanceof InputError && !error.cause) return undefined;
+    throw error;
+  }
+}
+
+function digestAt(source: Source, position: number): string {
+  const length = Math.min(position, SAMPLE_BYTES);
+  return hash('sha256', Buffer.concat([bytesAt(source, 0, length), bytesAt(source, position - length, length)]));
+}
+
+/** Whether a file begins with what was read up to a checkpoint. */
+export function continues(source: Source, { cursor: { position }, digest }: Checkpoint): boolean {
+  return position === 0 || (position <= source.size && unlessCut(() => digestAt(source, position)) === digest);
+}
+
+export function startOf(path: string, inode: string): Checkpoint {
+  return { path, inode, cursor: { position: 0 }, line: 1, digest: '' };
+}
+
+export class Tail implements Feed {
+  isBehind = false;
+
+  /** `source` is replaced as the file grows. Once it is no longer growing, a last record needs no end. */
+  constructor(
+    public source: Source,
+    public checkpoint: Checkpoint,
+    public format: LineFormat,
+    readonly framing: Framing,
+    readonly fields: FolderFields,
+  ) {}
+
+  get name(): string {
+    return this.checkpoint.path;
+  }
+
+  get origin(): number | undefined {
+    return this.checkpoint.origin;
+  }
+
+  set origin(origin: number | undefined) {
+    this.checkpoint = { ...this.checkpoint, origin };
+  }
+
+  take(bytes: number): Batch {
+    this.isBehind = false;
+    return unlessCut(() => this.#read(bytes)) ?? new Batch(this.name, false);
+  }
+
+  #read(bytes: number): Batch | undefined {
+    const { checkpoint, format, framing } = this;
+    const { cursor, line: firstLine, path } = checkpoint;
+    const batch = new Batch(path, framing.holdsDocuments && format === 'json', this.fields);
+    const isUnended = format === 'jsonl' && this.#isWholeRecord(cursor.position);
+    const source = isUnended ? { ...this.source, isGrowing: false } : this.source;
+    const end = Math.min(source.size, cursor.position + bytes);
+    const { next, lines } = FRAMINGS[format](
+      source,
+      { start: cursor.position, end, resume: cursor },
+      {
+        lines: (found) => batch.lines(found, firstLine),
+        reject: (line, cause) => batch.reject(firstLine + line, cause),
+      },
+      framing,
+    );
+    const hasMoved = next.position > cursor.position;
+    const digest = hasMoved ? digestAt(source, next.position) : checkpoint.digest;
+    // The file may have been written anew while it was being read.
+    if (!continues(source, checkpoint)) return undefined;
+    // The line of a record that has no newline yet is counted when that comes.
+    if (hasMoved)
+      this.checkpoint = { ...checkpoint, cursor: next, line: firstLine + lines - Number(isUnended), digest, format };
+    this.isBehind = hasMoved && next.position < source.size;
+    return batch;
+  }
+
+  /** Whether all that is left is one record without its newline, as a saved reply is. */
+  #isWholeRecord(position: number): boolean {
+    const { source } = this;
+    const length = source.size - position;
+    if (length === 0 || length > this.framing.maxBytes || bytesAt(source, source.size - 1, 1).toString() !== '}')
+      return false;
+    if (nextLineStart(source, position) < source.size) return false;
+    try {
+      return JSON.parse(bytesAt(source, position, length).toString()) !== undefined;
+    } catch {
+      return false;
+    }
+  }
+}
