@@ -19,7 +19,9 @@ function voter(slots: number): Agent {
     start: () => ({ kind: 'vote', slot: 0, payload: { block: 0 } }),
     step({ slot }) {
       const next = Number(slot) + 1;
-      return ++heard[next - 1] === 6 && next < slots ? { kind: 'vote', slot: next, payload: { block: next } } : undefined;
+      return ++heard[next - 1] === 6 && next < slots
+        ? { kind: 'vote', slot: next, payload: { block: next } }
+        : undefined;
     },
   };
 }
@@ -52,7 +54,9 @@ async function measure(folder: string): Promise<string[][]> {
     const programs = NAMES.flatMap((name) => ['--agent', `${name}=python3 voter.py ${slots}`]);
     const command = (...args: string[]): number => {
       const flags = [...programs, '--max-events=100000000', '--json'];
-      const report = JSON.parse(execFileSync(process.execPath, [COMMAND, ...args, ...flags], { cwd: folder, env, encoding: 'utf8' }));
+      const report = JSON.parse(
+        execFileSync(process.execPath, [COMMAND, ...args, ...flags], { cwd: folder, env, encoding: 'utf8' }),
+      );
       return report.events ?? report.replays[0].events;
     };
     let records: object[] = [];
@@ -78,4 +82,4 @@ async function measure(folder: string): Promise<string[][]> {
 
 const rows = await withScratch(measure);
 console.log(`Events a second on ${describeHardware()}\n`);
-console.log(markdownTable([['Events', '`runAgents`', '`replayAgents`', '`byzaudit run`', '`byzaudit replay`'], ...rows]));
+console.log(markdownTable(['Events', '`runAgents`', '`replayAgents`', '`byzaudit run`', '`byzaudit replay`'], rows));

@@ -1,9 +1,10 @@
 // The line protocol, by which a program in any language is an agent. docs/programs.md specifies it.
 import { InputError } from '../errors.js';
 import { faithfulJson } from '../io/canonical.js';
-import { isJsonObject, type Json, type JsonObject, parseJson } from '../io/json.js';
+import { isJsonObject, type Json, type JsonObject } from '../io/json.js';
 import { type Context, NoOutcome } from './context.js';
 import { LineProcess } from './process.js';
+import { parseExactly } from './record.js';
 import type { Agent, Mail, Outgoing } from './scheduler/types.js';
 
 const EXPECTED = 'expected a JSON object such as {"send":[…],"timers":{…}}';
@@ -69,7 +70,7 @@ export function programAgent(command: string): Agent {
 
 function answerIn(line: string, fields: string[]): JsonObject {
   if (!line.trimStart().startsWith('{')) throw new InputError(EXPECTED);
-  const answer = parseJson(line) as JsonObject;
+  const answer = parseExactly(line) as JsonObject;
   const unknown = Object.keys(answer).find((name) => !fields.includes(name));
   if (unknown === undefined) return answer;
   throw new InputError(`expected only the fields ${fields.join(', ')}, got ${JSON.stringify(unknown.slice(0, 40))}`);

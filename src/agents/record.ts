@@ -1,7 +1,7 @@
 import { InputError } from '../errors.js';
 import { digestOf, faithfulJson } from '../io/canonical.js';
 import { FIELDS, foldName } from '../io/fields.js';
-import { isJsonObject, type Json, type JsonObject, parseJson, parseSoundRecord } from '../io/json.js';
+import { isJsonObject, type Json, type JsonObject, parseJson } from '../io/json.js';
 import type { Layout } from '../io/layout.js';
 import { MAX_LINE_BYTES } from '../io/limits.js';
 import { type Message, readMessage } from '../protocols/message.js';
@@ -42,13 +42,23 @@ export type TraceRecord = Omit<SignedRecord, 'signature'> & {
 };
 
 const LEADING_FIELDS = ['v', 'event', 'run', 'replayOf', 'kind', 'sender', 'slot', 'recipient', 'payload'];
+const LONG_INTEGER = /(?<![\d.])\d{16}/;
+const SURROGATE = /[\ud800-\udfff]/;
+/** The bytes of `\u0000`. */
+const LONGEST_ESCAPE = 6;
 const RESERVED_NAMES = new Set([...FIELDS, 'v', 'verifiedWith', 'untilMs'].map(foldName));
 
 /** One line of JSON, without its line break. Unlike `JSON.stringify` it keeps every number as it was signed. */
 export function formatRecord(record: object): string {
   const fields = record as Record<string, unknown>;
-  const names = [...new Set([...LEADING_FIELDS, ...Object.keys(record)])].filter((name) => fields[name] !== undefined);
-  const line = `{${names.map((name) => `${faithfulJson(name)}:${faithfulJson(fields[name])}`).join(',')}}`;
+  let members = '';
+  for (const name of LEADING_FIELDS)
+    if (fields[name] !== undefined) members += `,"${name}":${faithfulJson(fields[name])}`;
+  for (const name of Object.keys(record)) {
+    if (fields[name] === undefined || LEADING_FIELDS.includes(name)) continue;
+    members += `,${faithfulJson(name)}:${faithfulJson(fields[name])}`;
+  }
+  const line = `{${members.slice(1)}}`;
   // A UTF-16 unit takes at most three bytes, so short lines need no measuring.
   if (line.length * 3 > MAX_LINE_BYTES && toBytes(line, 'utf8').length > MAX_LINE_BYTES) {
     throw new InputError(`the message is longer than the limit of ${MAX_LINE_BYTES} bytes for a line of a log`);
@@ -58,7 +68,17 @@ export function formatRecord(record: object): string {
 
 /** A value as it would come back from a log. */
 export function copyJson(value: unknown): Json {
-  return parseSoundRecord(faithfulJson(value), [[]]);
+  return parseWritten(faithfulJson(value));
+}
+
+/** Strict JSON, in which integers keep their digits and arrays of any length are arrays. */
+export function parseExactly(text: string): Json {
+  return parseJson(text, { keepsArrays: true });
+}
+
+/** Text that we wrote ourselves needs the strict reader only for an integer that a double cannot hold. */
+function parseWritten(text: string): Json {
+  return LONG_INTEGER.test(text) ? parseExactly(text) : JSON.parse(text);
 }
 
 /** Puts U+FFFD for each half of a character that was cut in two, since such text has no RFC 8785 form. */
@@ -71,11 +91,25 @@ export function wellFormed(value: unknown): unknown {
 
 /** Reads a record as the audit will read it from a log. The result shares nothing with the argument. */
 export function readRecord(record: unknown, layout: Layout): Message {
-  if (typeof record === 'string') return readMessage(parseJson(record), layout);
-  return readMessage(
-    isJsonObject(record) ? parseSoundRecord(formatRecord(record), [[]]) : ((record ?? null) as Json),
-    layout,
-  );
+  if (typeof record === 'string') return readMessage(parseExactly(record), layout);
+  return readMessage(isJsonObject(record) ? copyRecord(record) : ((record ?? null) as Json), layout);
+}
+
+/** The same as formatting and parsing it, without doing so for its many short texts. */
+function copyRecord(record: JsonObject): JsonObject {
+  const copy = { ...record };
+  let characters = 0;
+  for (const name of Object.keys(copy)) {
+    const value = copy[name];
+    if (value === undefined) continue;
+    const isPlain = typeof value === 'string' && !SURROGATE.test(value);
+    // The array stands for the record, which counts towards the limit of nesting.
+    const text = isPlain ? value : faithfulJson([value]);
+    if (!isPlain) copy[name] = (parseWritten(text) as Json[])[0];
+    characters += name.length + text.length + 1;
+  }
+  if (characters * LONGEST_ESCAPE > MAX_LINE_BYTES) formatRecord(copy);
+  return copy;
 }
 
 /**

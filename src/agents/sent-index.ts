@@ -1,7 +1,6 @@
 import { InputError } from '../errors.js';
-import { parseJson } from '../io/json.js';
 import type { LineFile } from './line-file.js';
-import { type Draft, LOG_VERSION, type SignedRecord, type TraceRecord } from './record.js';
+import { type Draft, LOG_VERSION, parseExactly, type SignedRecord, type TraceRecord } from './record.js';
 import type { Signer } from './signer.js';
 
 /** Where a log has the first send of one agent for each slot. The log is read only when asked, and each line once. */
@@ -28,7 +27,7 @@ export class SentIndex {
     const start = `{"v":${LOG_VERSION},"event":"send","run":${JSON.stringify(run)},`;
     if (line.toString('utf8', 0, Buffer.byteLength(start)) !== start) return undefined;
     try {
-      const { v: _, event: __, ...record } = parseJson(line.toString()) as TraceRecord;
+      const { v: _, event: __, ...record } = parseExactly(line.toString()) as TraceRecord;
       return record.sender === agent ? (record as SignedRecord) : undefined;
     } catch (error) {
       // A crash may have torn the line.

@@ -1,5 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { InputError } from '../errors.js';
+import { listInput } from '../io/folder.js';
+import { MAX_LINE_BYTES } from '../io/limits.js';
+import { isLineFormat, type LineSink, lineCountOf, lineOf, readJsonLines } from '../io/lines/index.js';
+import { openFile } from '../io/open.js';
+import { Spool } from '../io/spool.js';
 import { describeFailure } from '../system/failure.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { formatRecord } from './record.js';
@@ -13,18 +17,47 @@ export function writeTrace(path: string, records: Iterable<object>): void {
   writeWholeFile(path, piecesOf(records));
 }
 
-/** The lines of a file. Each is decoded on its own, since one string could not hold a large trace. */
-export function* readLines(path: string): Generator<string> {
-  let bytes: Buffer;
+/**
+ * The JSON records of some files or folders, one after another, as the audit would find them. Each is at the index of
+ * its line if it has one to itself, and a line that cannot be framed is given as an error.
+ */
+export async function readTraceLines(paths: string[]): Promise<(string | InputError)[]> {
+  const entries: (string | InputError)[] = [];
+  const spool = new Spool();
   try {
-    bytes = readFileSync(path);
-  } catch (error) {
-    throw describeFailure(error, `cannot read ${path}`);
+    for (const { path, failure } of paths.flatMap((each) => listInput(each).files)) {
+      if (failure) throw new InputError(`cannot read ${path}: ${failure}`);
+      await appendLines(entries, path, spool).catch((error) => {
+        throw error instanceof InputError
+          ? new InputError(`${path}: ${error.message}`)
+          : describeFailure(error, `cannot read ${path}`);
+      });
+    }
+  } finally {
+    spool.close();
   }
-  for (let start = 0, end = 0; start < bytes.length; start = end + 1) {
-    end = bytes.indexOf(10, start);
-    if (end < 0) end = bytes.length;
-    yield bytes.toString('utf8', start, end);
+  return entries;
+}
+
+async function appendLines(entries: (string | InputError)[], path: string, spool: Spool): Promise<void> {
+  const { source, format, damage, close } = await openFile(path, { isHeader: () => false }, spool);
+  const start = entries.length;
+  const put = (line: number, entry: string | InputError): void => {
+    while (entries.length < start + line - 1) entries.push('');
+    entries.push(entry);
+  };
+  const sink: LineSink = {
+    lines(lines) {
+      const texts = new TextDecoder().decode(lines.bytes).split('\n');
+      for (let index = 0; index < lineCountOf(lines); index++) put(lineOf(lines, index), texts[index]);
+    },
+    reject: (line, cause) => put(line, new InputError(cause)),
+  };
+  try {
+    if (damage || !isLineFormat(format)) throw new InputError(damage ?? `expected JSON records, got ${format}`);
+    Array.from(readJsonLines(source, format, MAX_LINE_BYTES, sink));
+  } finally {
+    close();
   }
 }
 

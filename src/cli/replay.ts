@@ -4,7 +4,7 @@ import { withAgents } from '../agents/scheduler/execute.js';
 import { Scheduler } from '../agents/scheduler/run.js';
 import { type ShrunkReplay, shrink } from '../agents/scheduler/shrink.js';
 import type { Agents, Replay, ReplayOptions } from '../agents/scheduler/types.js';
-import { readLines, writeTrace } from '../agents/trace-file.js';
+import { readTraceLines, writeTrace } from '../agents/trace-file.js';
 import { InputError } from '../errors.js';
 import { renderRacePage } from '../report/page/race-page.js';
 import { describeChangedSend, describeNewEffects, describeRace } from '../report/race-text.js';
@@ -56,7 +56,7 @@ export function register(program: Command): void {
   const command = program
     .command('replay')
     .description('run agents in any language against a recording, in its order or in others')
-    .argument('<recording...>', 'a recording, or the logs of its agents');
+    .argument('<recording...>', 'a recording, or the logs of its agents as files or a folder');
   addProgramOptions(command)
     .option('--runs <n>', 'write this many replays to a folder, with seeds from --seed (default: 1) on', wholeNumber(1))
     .option('--out <path>', 'the file (default: replay.jsonl), or with --runs the folder (default: replays)')
@@ -90,19 +90,17 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
     [...files.map((path) => ({ path, sort: REPLAY_OUTPUT })), { path: html, sort: PAGE_OUTPUT }],
     [...paths, given],
   );
-  const scheduler = new Scheduler(
-    paths.flatMap((path) => [...readLines(path)]),
-    options,
-  );
+  const scheduler = new Scheduler(await readTraceLines(paths), options);
   const ignored = scheduler.recording?.ignored ?? [];
   for (const { line, cause } of ignored.slice(0, MAX_IGNORED_SHOWN))
     console.error(printable(`Ignored line ${line}: ${cause}`));
+  if (ignored.length > MAX_IGNORED_SHOWN) console.error(`Ignored ${counted(ignored.length, 'line')} in all.`);
   for (const path of [files[0], html]) if (path) createFolderOf(path);
 
   const say = (text: string): unknown => flags.json || process.stdout.write(`${text}\n`);
   const start = programStarter(flags);
   const replays: object[] = [];
-  let differing: Iterable<unknown> | undefined = given === undefined ? undefined : readLines(given);
+  let differing: Iterable<unknown> | undefined = given === undefined ? undefined : await readTraceLines([given]);
   for (const { seed, file } of plan.runs) {
     const agents: Agents = start();
     const made = await savingFailure(

@@ -37,6 +37,7 @@ export function readRecording(
     const record = typeof entry === 'string' ? entry.trim() : entry;
     if (record === '') continue;
     try {
+      if (record instanceof InputError) throw record;
       const message = readRecord(record, layout);
       const { event = 'send', kind, sender, recipient, replayOf } = message;
       const unsigned = unwrap(message);
@@ -70,23 +71,24 @@ function chooseRun(runs: string[], wanted: string | undefined, ignored: Recordin
 /** Checks each distinct signature once, those of forwarded messages too. */
 function authenticator(roster: Roster | undefined, protocol: Protocol): (message: Message) => Unsigned {
   const innerLayout = createLayout(roster);
-  const authentic = new Map<string | undefined, Message>();
-
-  function isAuthentic(message: Message): boolean {
-    if (!roster || isSameStatement(authentic.get(message.signature), message)) return true;
-    if (!checkClaim(claimOf(message, protocol), roster.agents.get(message.sender), protocol)) return false;
-    authentic.set(message.signature, message);
-    return true;
-  }
+  const authentic = new Map<string | undefined, Unsigned>();
 
   return function unwrap(original: Message): Unsigned {
-    const unsigned = unsignedOf(original);
-    unsigned.original = original;
-    unsigned.forged = !isAuthentic(original);
-    if (unsigned.forged || !innerLayout.relayKinds.includes(original.kind)) return unsigned;
-    const inner = unwrap(readRecord(original.payload, innerLayout));
-    const payload = forwardedForm(inner);
-    return { ...unsigned, inner, message: { ...original, payload, digest: digestOf(payload) } };
+    const seen = authentic.get(original.signature);
+    const isRepeat = isSameStatement(seen?.original, original);
+    // The receives of a message share what was read for its send, which saves most of the memory.
+    if (seen && isRepeat && original.event === 'receive') return seen;
+    const keys = roster?.agents.get(original.sender);
+    const forged = roster !== undefined && !isRepeat && !checkClaim(claimOf(original, protocol), keys, protocol);
+    const unsigned: Unsigned = { id: unsignedOf(original).id, message: original, original, forged };
+    if (forged) return unsigned;
+    if (innerLayout.relayKinds.includes(original.kind)) {
+      unsigned.inner = unwrap(readRecord(original.payload, innerLayout));
+      const payload = forwardedForm(unsigned.inner);
+      unsigned.message = { ...original, payload, digest: digestOf(payload) };
+    }
+    authentic.set(original.signature, unsigned);
+    return unsigned;
   };
 }
 
