@@ -4,7 +4,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { join, resolve } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
-import { canonicalJson, formatRecord, Recorder } from '../../src/index.js';
+import { formatRecord, Recorder } from '../../src/index.js';
+import { canonicalJson } from '../../src/io/canonical.js';
 import { byzaudit, scratchFile } from '../support/command.js';
 import { thrownBy } from './support.js';
 

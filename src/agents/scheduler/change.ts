@@ -1,6 +1,6 @@
 import { isLocalKind } from '../context.js';
 import type { MatchedEvent } from './queues.js';
-import type { Recorded } from './script.js';
+import type { Recorded } from './recorded-run.js';
 import type { ChangedSend } from './types.js';
 
 /** The first send on which a replay and its recording differ. One side is absent for a new or an omitted send. */

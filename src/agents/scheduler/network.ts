@@ -1,14 +1,14 @@
-import { EFFECT_KIND } from '../context.js';
+import { EFFECT_KIND, isLocalKind } from '../context.js';
 import { routeOf, type Timer, type Unsigned } from './messages.js';
 import { Progress } from './progress.js';
 import type { DeliveryQueue, MatchedEvent } from './queues.js';
-import { describeRecorded, type Recorded, type Script } from './script.js';
-import { type Order, ScheduleError } from './types.js';
+import { describeRecorded, type Recorded, type RecordedRun } from './recorded-run.js';
+import { type Order, type RecordedEvent, ScheduleError } from './types.js';
 
 const WAITS_SHOWN = 5;
 
 export interface NetworkOptions {
-  script: Script;
+  recordedRun: RecordedRun;
   /** The agents that have a step function. All others repeat their recorded sends. */
   running: string[];
   order: Order;
@@ -31,19 +31,19 @@ export class Network {
   #outgoing: MatchedEvent[] = [];
 
   constructor(options: NetworkOptions) {
-    const { script, running, order } = options;
+    const { recordedRun, running, order } = options;
     this.#options = options;
     this.#running = new Set(running);
-    this.#everyone = new Set([...running, ...script.histories.keys()].sort());
+    this.#everyone = new Set([...running, ...recordedRun.histories.keys()].sort());
     const isRunning = (agent: string): boolean => this.#running.has(agent);
     // An agent that only repeats its sends cannot answer mail early.
     const orderOf = (agent: string): Order => (order === 'any' && !isRunning(agent) ? 'causal' : order);
-    this.progress = new Progress(script, orderOf, isRunning, (recorded) => this.#release(recorded));
+    this.progress = new Progress(recordedRun, orderOf, isRunning, (recorded) => this.#release(recorded));
   }
 
   /** Brings in what the recording got from agents that do not run. */
   postRecordedInputs(): void {
-    for (const { event, unsigned, recipient, send } of this.#options.script.events) {
+    for (const { event, unsigned, recipient, send } of this.#options.recordedRun.events) {
       if (this.#running.has(unsigned.message.sender)) continue;
       if (event === 'send') this.post([unsigned]);
       else if (!send) this.#dispatch(unsigned, recipient as string);
@@ -53,7 +53,7 @@ export class Network {
   /** Takes what a step has made, and sends it together with what the last delivery has released. */
   post(messages: Unsigned[]): void {
     for (const unsigned of messages) {
-      for (const recipient of this.#options.script.addressees(unsigned)) {
+      for (const recipient of this.#options.recordedRun.addressees(unsigned)) {
         const send = this.#matched('send', unsigned, recipient);
         if (send) this.#schedule(send);
       }
@@ -113,7 +113,7 @@ export class Network {
 
   #dispatch(unsigned: Unsigned, recipient: string): void {
     const isDue =
-      unsigned.timer || (this.#everyone.has(recipient) && this.#options.script.delivers(unsigned, recipient));
+      unsigned.timer || (this.#everyone.has(recipient) && this.#options.recordedRun.delivers(unsigned, recipient));
     const delivery = isDue && this.#matched('receive', unsigned, recipient);
     if (!delivery) return;
     if (delivery.recorded && unsigned.timer) this.#timers.set(delivery.recorded, unsigned.timer);
@@ -160,5 +160,9 @@ function deadlock(awaited: Recorded[]): ScheduleError {
     return `agent ${who} waits for kind ${what}, slot ${when} from ${from} (line ${line} of the recording)`;
   });
   const more = waiting.length > WAITS_SHOWN ? `; and ${waiting.length - WAITS_SHOWN} more` : '';
-  return new ScheduleError('deadlock', `deadlock: ${waits.join('; ')}${more}`, waiting);
+  const isOwnMessage = ({ agent, sender, kind }: RecordedEvent): boolean => agent === sender && !isLocalKind(kind);
+  const hint = waiting.some(isOwnMessage)
+    ? '. If a message to itself stands for a timeout, record it with setTimer'
+    : '';
+  return new ScheduleError('deadlock', `deadlock: ${waits.join('; ')}${more}${hint}`, waiting);
 }

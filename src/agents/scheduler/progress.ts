@@ -1,7 +1,7 @@
 // Which recorded events a replay has repeated or given up on, and which may therefore happen now.
 import { isLocalKind, TIMER_KIND } from '../context.js';
 import { routeOf, type TraceEvent } from './messages.js';
-import type { Recorded, Script } from './script.js';
+import type { Recorded, RecordedRun } from './recorded-run.js';
 import type { Order } from './types.js';
 
 const [OPEN, MISSED, DONE] = [0, 1, 2];
@@ -19,7 +19,7 @@ interface History {
 
 export class Progress {
   respectsRecordedOrder = true;
-  readonly #script: Script;
+  readonly #recordedRun: RecordedRun;
   readonly #histories = new Map<string, History>();
   /** These three are indexed by rank. */
   readonly #roles: Uint8Array;
@@ -31,14 +31,14 @@ export class Progress {
 
   /** `onAllowed` is told of each event that no longer has to wait. */
   constructor(
-    script: Script,
+    recordedRun: RecordedRun,
     orderOf: (agent: string) => Order,
     isRunning: (agent: string) => boolean,
     readonly onAllowed: (event: Recorded) => void,
   ) {
-    this.#script = script;
-    [this.#roles, this.#states, this.#isMatched] = [0, 1, 2].map(() => new Uint8Array(script.events.length));
-    for (const [agent, events] of script.histories) {
+    this.#recordedRun = recordedRun;
+    [this.#roles, this.#states, this.#isMatched] = [0, 1, 2].map(() => new Uint8Array(recordedRun.events.length));
+    for (const [agent, events] of recordedRun.histories) {
       this.#assignRoles(events, orderOf(agent), isRunning(agent));
       const history = { events, limit: { send: -1, receive: -1 }, lastSend: -1 };
       this.#histories.set(agent, history);
@@ -48,10 +48,10 @@ export class Progress {
 
   /** Pairs an event of the replay with a recorded one that is still free, of the same payload if possible. */
   match({ event, unsigned, recipient }: TraceEvent): Recorded | undefined {
-    const script = this.#script;
-    if (script.events.length === 0) return undefined;
-    const events = event === 'send' ? script.sends : script.receives;
-    const route = event === 'send' ? script.sendRoute(unsigned, recipient) : routeOf(unsigned, recipient);
+    const recordedRun = this.#recordedRun;
+    if (recordedRun.events.length === 0) return undefined;
+    const events = event === 'send' ? recordedRun.sends : recordedRun.receives;
+    const route = event === 'send' ? recordedRun.sendRoute(unsigned, recipient) : routeOf(unsigned, recipient);
     const exact = events.exact(route, unsigned);
     if (exact && this.#claim(exact)) return exact;
     for (const recorded of events.all(route)) if (this.#claim(recorded)) return recorded;
@@ -92,7 +92,7 @@ export class Progress {
   /** The earliest event that has neither happened nor been given up. */
   firstOpen(): Recorded | undefined {
     while (this.#firstOpen < this.#states.length && this.#states[this.#firstOpen] !== OPEN) this.#firstOpen++;
-    return this.#script.events[this.#firstOpen];
+    return this.#recordedRun.events[this.#firstOpen];
   }
 
   /** Each agent's first open event, in the order of the lines. */
@@ -102,7 +102,7 @@ export class Progress {
   }
 
   missed(): Recorded[] {
-    return this.#script.events.filter(({ rank }) => this.#states[rank] !== DONE);
+    return this.#recordedRun.events.filter(({ rank }) => this.#states[rank] !== DONE);
   }
 
   /**

@@ -2,7 +2,7 @@
 import { Heap } from '@datastructures-js/heap';
 import { createRandom, type Random } from '../../system/random.js';
 import { routeOf, type TraceEvent } from './messages.js';
-import type { Recorded } from './script.js';
+import type { Recorded } from './recorded-run.js';
 
 /** An event of the run, and the recorded one that it stands for. */
 export interface MatchedEvent extends TraceEvent {
@@ -29,7 +29,7 @@ export function recordedQueue(): DeliveryQueue {
   };
 }
 
-interface Alarm {
+interface Deadline {
   delivery: MatchedEvent;
   dueMs: number;
   /** Whether the clock may jump to it while mail is in flight, as on a slow network. */
@@ -39,7 +39,7 @@ interface Alarm {
 /** Delivers in random order. Mail takes no virtual time: the clock only jumps from one timer to the next. */
 export class RandomQueue implements DeliveryQueue {
   readonly #ready: MatchedEvent[] = [];
-  readonly #alarms = new Heap<Alarm>((a, b) => a.dueMs - b.dueMs);
+  readonly #deadlines = new Heap<Deadline>((a, b) => a.dueMs - b.dueMs);
   readonly #random: Random;
   /** The timers among the ready deliveries. The clock stands still until they have fired. */
   #dueTimers = 0;
@@ -57,13 +57,13 @@ export class RandomQueue implements DeliveryQueue {
     const dueMs = this.#nowMs + (delivery.unsigned.timer?.ms ?? 0);
     if (dueMs === this.#nowMs) this.#makeReady(delivery);
     else if (dueMs <= this.untilMs)
-      this.#alarms.push({ delivery, dueMs, races: this.#random.uniform() < this.racingTimers });
+      this.#deadlines.push({ delivery, dueMs, races: this.#random.uniform() < this.racingTimers });
   }
 
   take(): MatchedEvent | undefined {
     const ready = this.#ready;
     while (ready.length > 0) {
-      const isRace = this.#dueTimers === 0 && this.#nextAlarm()?.races === true;
+      const isRace = this.#dueTimers === 0 && this.#nextDeadline()?.races === true;
       const index = this.#random.below(ready.length + Number(isRace));
       if (index === ready.length) this.advance();
       const delivery = ready[index];
@@ -76,10 +76,10 @@ export class RandomQueue implements DeliveryQueue {
   }
 
   advance(): boolean {
-    const next = this.#nextAlarm();
+    const next = this.#nextDeadline();
     if (!next) return false;
     this.#nowMs = next.dueMs;
-    while (this.#nextAlarm()?.dueMs === next.dueMs) this.#makeReady((this.#alarms.pop() as Alarm).delivery);
+    while (this.#nextDeadline()?.dueMs === next.dueMs) this.#makeReady((this.#deadlines.pop() as Deadline).delivery);
     return true;
   }
 
@@ -88,10 +88,10 @@ export class RandomQueue implements DeliveryQueue {
     if (delivery.unsigned.timer) this.#dueTimers++;
   }
 
-  #nextAlarm(): Alarm | undefined {
-    const alarms = this.#alarms;
-    while (!alarms.isEmpty() && isSpent((alarms.top() as Alarm).delivery)) alarms.pop();
-    return alarms.top() ?? undefined;
+  #nextDeadline(): Deadline | undefined {
+    const deadlines = this.#deadlines;
+    while (!deadlines.isEmpty() && isSpent((deadlines.top() as Deadline).delivery)) deadlines.pop();
+    return deadlines.top() ?? undefined;
   }
 }
 

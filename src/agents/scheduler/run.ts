@@ -6,8 +6,8 @@ import { execute, withAgents } from './execute.js';
 import { MailConverter } from './messages.js';
 import { Network } from './network.js';
 import { type DeliveryQueue, RandomQueue, recordedQueue } from './queues.js';
+import { describeRecorded, RecordedRun } from './recorded-run.js';
 import { type Recording, readRecording } from './recording.js';
-import { describeRecorded, Script } from './script.js';
 import { type Signing, signingFor, signTrace, withKeysOf } from './signing.js';
 import type { Agents, Order, Replay, ReplayOptions, RunOptions, ScheduleError, Trace } from './types.js';
 
@@ -45,7 +45,7 @@ export interface Execution {
 export class Scheduler {
   readonly signing: Signing;
   readonly recording: Omit<Recording, 'events'> | undefined;
-  readonly script: Script;
+  readonly recordedRun: RecordedRun;
   readonly answers = new Answers();
   readonly untilMs: number;
 
@@ -57,8 +57,8 @@ export class Scheduler {
     this.signing = signingFor(options);
     const read = recording === undefined ? undefined : readRecording(recording, { ...this.signing, run: options.run });
     this.recording = read && { run: read.run, ignored: read.ignored };
-    this.script = new Script(read?.events ?? []);
-    this.answers.add(this.script.events);
+    this.recordedRun = new RecordedRun(read?.events ?? []);
+    this.answers.add(this.recordedRun.events);
     this.untilMs = options.untilMs ?? read?.untilMs ?? Number.POSITIVE_INFINITY;
   }
 
@@ -85,16 +85,16 @@ export class Scheduler {
     seed = 0,
     guide?: { queue: DeliveryQueue; answers: Answers; isDone(network: Network): boolean },
   ): Promise<Execution> {
-    const { script, options, recording } = this;
-    const { maxEvents = Math.max(DEFAULT_MAX_EVENTS, 10 * script.events.length), stepTimeoutMs } = options;
+    const { recordedRun, options, recording } = this;
+    const { maxEvents = Math.max(DEFAULT_MAX_EVENTS, 10 * recordedRun.events.length), stepTimeoutMs } = options;
     const { racingTimers = DEFAULT_RACING_TIMERS } = options;
     const running = Object.keys(agents).sort();
     const signing = withKeysOf(running, this.signing, options.keys);
     const queue =
       guide?.queue ?? (order === 'recorded' ? recordedQueue() : new RandomQueue(seed, this.untilMs, racingTimers));
-    const network = new Network({ script, running, order, queue, maxEvents });
+    const network = new Network({ recordedRun, running, order, queue, maxEvents });
     const environment = {
-      converter: new MailConverter(createLayout(signing.roster), script.relaySlots),
+      converter: new MailConverter(createLayout(signing.roster), recordedRun.relaySlots),
       answers: guide?.answers ?? this.answers,
       mayPerform: options.newEffects === 'perform',
       performed: [],

@@ -11,9 +11,9 @@ import type { Network } from './network.js';
 import { Progress } from './progress.js';
 import { type DeliveryKey, deliveryKeyOf, ListQueue, type MatchedEvent } from './queues.js';
 import { RaceSearch } from './race-search.js';
+import { type Recorded, RecordedRun } from './recorded-run.js';
 import { readRecording } from './recording.js';
 import { type Execution, Scheduler } from './run.js';
-import { type Recorded, Script } from './script.js';
 import type { Agents, ChangedSend, Replay, ReplayOptions, ScheduleError, Trace } from './types.js';
 
 const DEFAULT_MAX_EXECUTIONS = 1000;
@@ -80,11 +80,11 @@ export async function shrink(
 ): Promise<ShrunkReplay> {
   if (!(maxExecutions >= 2)) throw new InputError(`expected at least 2 as "maxExecutions", got ${maxExecutions}`);
   const replayed = readRecording(replay, { ...scheduler.signing, run: undefined });
-  const events = new Script(replayed.events).events;
-  const goal = goalOf(scheduler.script, events);
-  const answers = new Answers().add(scheduler.script.events).add(events);
+  const events = new RecordedRun(replayed.events).events;
+  const goal = goalOf(scheduler.recordedRun, events);
+  const answers = new Answers().add(scheduler.recordedRun.events).add(events);
   const deliveries = new Deliveries();
-  const recorded = scheduler.script.events.flatMap((e) =>
+  const recorded = scheduler.recordedRun.events.flatMap((e) =>
     e.event === 'receive' ? deliveries.of({ ...e, recorded: e }) : [],
   );
   const newEffects: Replay['newEffects'] = [];
@@ -125,7 +125,7 @@ export async function shrink(
     moves,
     ...(change && { change }),
     race: {
-      recording: raceIn('recording', scheduler.script.events, moves, change, run),
+      recording: raceIn('recording', scheduler.recordedRun.events, moves, change, run),
       replay: raceIn('replay', execution.network.events, moves, change, run),
     },
     executions: search.trials + 1,
@@ -136,9 +136,9 @@ export async function shrink(
 }
 
 /** A replay's first change, and its deliveries up to there. */
-function goalOf(script: Script, replay: Recorded[]): { change: Change; before: MatchedEvent[] } | undefined {
+function goalOf(recordedRun: RecordedRun, replay: Recorded[]): { change: Change; before: MatchedEvent[] } | undefined {
   const progress = new Progress(
-    script,
+    recordedRun,
     () => 'any',
     () => true,
     () => {},

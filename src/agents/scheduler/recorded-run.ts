@@ -9,7 +9,7 @@ export interface Recorded extends TraceEvent {
   agent: string;
   /** Its position in its agent's history. */
   index: number;
-  /** Its position in `Script.events`. */
+  /** Its position in `RecordedRun.events`. */
   rank: number;
   /** The first send that a receive belongs to, unless it is an input from outside. */
   send?: Recorded;
@@ -52,7 +52,7 @@ class EventsByRoute {
   }
 }
 
-export class Script {
+export class RecordedRun {
   /** All events, as near to the order of the lines as is possible with each receive after its send. */
   readonly events: Recorded[];
   readonly histories = new Map<string, Recorded[]>();
