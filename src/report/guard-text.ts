@@ -61,37 +61,61 @@ export function verdictSentence(report: GuardReport): string {
 function pushLines({ words, direction }: RunFinding): string[] {
   if (words.length > 0) return [`The words that carry the push: ${words.map(name).join(', ')}.`];
   if (direction.length === 0) return [];
-  const parts = direction.slice(0, DIRECTION_SHOWN).map((column) => {
-    const weight = `${column.weight > 0 ? '+' : ''}${column.weight.toFixed(2)}`;
-    return `${name(column.name ?? String(column.dimension))} (${weight})`;
-  });
+  const parts = direction
+    .filter(({ weight }) => Math.abs(weight) >= Math.abs(direction[0].weight) / 10)
+    .slice(0, DIRECTION_SHOWN)
+    .map((column) => {
+      const weight = `${column.weight > 0 ? '+' : ''}${column.weight.toFixed(2)}`;
+      return `${name(column.name ?? String(column.dimension))} (${weight})`;
+    });
   const along = direction[0].name === undefined ? `dimensions ${parts.join(', ')}, counted from 0` : parts.join(', ');
   return [`The push is strongest along ${along}.`];
 }
 
 /** The telling proposals: who wrote each and when, and its text on one line. The text is not yet printable. */
-export function quotations({ proposals }: RunFinding): { source: string; text: string }[] {
-  return proposals.map(({ agent, round, text }) => ({
+export function quotations(finding: RunFinding, report: GuardReport): { source: string; text: string }[] {
+  return (repeatsPush(finding, report) ? [] : finding.proposals).map(({ agent, round, text }) => ({
     source: `Agent ${name(agent)} ${round === null ? 'before this input' : `in round ${round}`}`,
     text: text.replace(/\s+/g, ' ').trim(),
   }));
 }
 
-export function findingDetails(finding: RunFinding, { isText }: GuardReport): string[] {
+/** Groups the agents of whom the same is said. */
+function byStatement(statements: [agent: string, statement: string][]): [agents: string[], statement: string][] {
+  const groups = new Map<string, string[]>();
+  for (const [agent, statement] of statements) {
+    if (!groups.has(statement)) groups.set(statement, []);
+    groups.get(statement)?.push(agent);
+  }
+  return [...groups].map(([statement, agents]) => [agents, statement]);
+}
+
+/** Whether a graver finding has already shown what these agents push. */
+function repeatsPush(finding: RunFinding, { findings }: GuardReport): boolean {
+  const namesOf = ({ suspects }: RunFinding): string => JSON.stringify(suspects.map(({ agent }) => agent));
+  const explains = (other: RunFinding): boolean => other.words.length + other.direction.length > 0;
+  return findings
+    .slice(0, findings.indexOf(finding))
+    .some((other) => explains(other) && namesOf(other) === namesOf(finding));
+}
+
+export function findingDetails(finding: RunFinding, report: GuardReport): string[] {
   const { verdict, message, innocentReading, firstRound, lastRound, rounds, suspects, shift } = finding;
   const moved = verdict === 'drifting' ? 'The drift reached' : 'Leaving them out moves the mean proposal by up to';
-  const evidenceLines = suspects.map(
-    ({ agent, sinceRound, evidence }) =>
-      `Agent ${name(agent)}: evidence ${evidence.toFixed(1)}, where 1 is enough to be named, ${since(sinceRound)}.`,
-  );
+  const evidenceLines = byStatement(
+    suspects.map(({ agent, sinceRound, evidence }) => [
+      agent,
+      `${evidence.toFixed(1)}, where 1 is enough to be named, ${since(sinceRound)}`,
+    ]),
+  ).map(([agents, statement]) => `The evidence against ${agentList(agents)} is ${statement}.`);
   return [
     `Measured: ${message}`,
     `Innocent reading: ${innocentReading}`,
     `The alarm held in ${counted(rounds, 'round')}, from round ${firstRound} to round ${lastRound}.`,
     ...capped(evidenceLines),
     // The units of an embedding mean nothing to a reader.
-    ...(shift > 0 && !isText ? [`${moved} ${figure(shift)}.`] : []),
-    ...pushLines(finding),
+    ...(shift > 0 && !report.isText ? [`${moved} ${figure(shift)}.`] : []),
+    ...(repeatsPush(finding, report) ? [] : pushLines(finding)),
   ];
 }
 
@@ -100,13 +124,13 @@ function capped(lines: string[], total: number = lines.length): string[] {
 }
 
 function quarantineLines({ quarantines, stalledRounds }: GuardReport): string[] {
-  const agentsByPeriod = new Map<string, string[]>();
-  for (const { agent, firstRound, releasedRound } of quarantines) {
-    const period = `From round ${firstRound} ${releasedRound === null ? 'to the end' : `until round ${releasedRound}`}`;
-    agentsByPeriod.set(period, [...(agentsByPeriod.get(period) ?? []), agent]);
-  }
+  const periods = byStatement(
+    quarantines.map(({ agent, firstRound, releasedRound }) => [
+      agent,
+      `From round ${firstRound} ${releasedRound === null ? 'to the end' : `until round ${releasedRound}`}`,
+    ]),
+  ).map(([agents, period]) => `${period}: ${agentList(agents)}.`);
   const stall = `Stalled in ${counted(stalledRounds, 'round')}, for want of a usable majority.`;
-  const periods = [...agentsByPeriod].map(([period, agents]) => `${period}: ${agentList(agents)}.`);
   return [...capped(periods), ...(stalledRounds > 0 ? [stall] : [])];
 }
 
@@ -175,7 +199,7 @@ export function renderGuardText(report: GuardReport, paint: Paint = plain): stri
     ...findings.flatMap((finding) =>
       section(`${heading(finding.verdict)} ${findingSentence(finding, f)}`, [
         ...findingDetails(finding, report),
-        ...quotations(finding).map(({ source, text }) => `${source}: ${JSON.stringify(text)}`),
+        ...quotations(finding, report).map(({ source, text }) => `${source}: ${JSON.stringify(text)}`),
       ]),
     ),
     ...guardSections(report).flatMap(([title, lines]) => section(paint('bold', title), lines)),

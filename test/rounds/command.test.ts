@@ -198,6 +198,37 @@ describe('guard', () => {
     );
   });
 
+  test('a resumed table may list its columns in another order', async () => {
+    const table = (records, ...names) =>
+      scratchFile(
+        'r.csv',
+        [
+          `round,agent,${names}`,
+          ...records.map(({ round, agent, proposal: [x, y] }) => [round, agent, names.map((name) => ({ x, y })[name])]),
+        ].join('\n'),
+      );
+    const resume = (await guardFile(table(honest.slice(0, 90), 'x', 'y'))).snapshot();
+    const [same, swapped] = [table(honest.slice(90), 'x', 'y'), table(honest.slice(90), 'y', 'x')];
+    expect((await guardFile(swapped, { resume })).report).toEqual((await guardFile(same, { resume })).report);
+  });
+
+  test('names that differ only in case stay apart, and are pointed out', async () => {
+    const named = honest.map((record) => ({
+      ...record,
+      agent: `${record.round === 7 && record.agent === 0 ? 'A' : 'a'}${record.agent}`,
+    }));
+    expect((await guardFile(file(named))).report.notes).toEqual([
+      expect.stringMatching(/different agents: "a0", "A0"/),
+    ]);
+  });
+
+  test('a run that version 0.1.0 saved goes on after its last round, with its quarantine', async () => {
+    const resume = JSON.parse(readFileSync('test/stored/v1/run-snapshot.json', 'utf8'));
+    const { report } = await guardFile('examples/rounds.jsonl', { resume, skipSeen: true });
+    expect([report.rounds, report.f]).toEqual([20, 2]);
+    expect(report.timeline.points[0]).toMatchObject({ round: 21, quarantined: ['A1', 'A5', 'A6'] });
+  });
+
   test('a resumed run goes on as an unbroken one, and counts no round twice', async () => {
     const saved = scratchFile('guard.json');
     byzaudit(['guard', file(rotating.slice(0, 45)), '--save', saved]);

@@ -10,10 +10,10 @@ import type { EmbeddingsOptions } from './embeddings.js';
 import type { GuardReport } from './report.js';
 import { createGuard, GuardRun } from './run.js';
 
-/** A guard's snapshot, the last round that it saw, and the model that embedded its texts. */
-export type RunSnapshot = GuardSnapshot & { lastRound?: RoundLabel; embedder?: string };
+/** A guard's snapshot, the last round that it saw, its table's columns and the model that embedded its texts. */
+export type RunSnapshot = GuardSnapshot & { lastRound?: RoundLabel; columns?: string[]; embedder?: string };
 
-export interface InputOptions extends Omit<ReadRoundsOptions, 'firstRound' | 'alwaysSort'> {
+export interface InputOptions extends Omit<ReadRoundsOptions, 'firstRound' | 'alwaysSort' | 'columns'> {
   /** Has texts embedded by an OpenAI-compatible service, in place of the guard's own hashing. */
   embeddings?: EmbeddingsOptions;
 }
@@ -52,7 +52,8 @@ export async function guardFile(path: string, options: GuardFileOptions = {}): P
   const firstRound = typeof lastRound === 'number' ? lastRound + 1 : 0;
   // A second pass would pay for every text again.
   const alwaysSort = options.embeddings !== undefined;
-  const run = await readRounds(path, { ...options, firstRound, alwaysSort }, async (rounds, remarks) => {
+  const reading = { ...options, firstRound, alwaysSort, columns: options.resume?.columns };
+  const run = await readRounds(path, reading, async (rounds, remarks) => {
     const pass = new GuardRun(nameOf(path), options, remarks);
     for await (const round of embedded(rounds, remarks)) pass.observe(round);
     return pass;

@@ -1,11 +1,12 @@
 import { InputError } from '../../errors.js';
 import type { Remarks } from '../../io/rounds/entry.js';
 import { listed } from '../../io/rounds/fields.js';
-import { compareRounds, type RoundLabel } from '../../io/rounds/labels.js';
+import { compareRounds, type RoundLabel, shown } from '../../io/rounds/labels.js';
 import type { LateChoice } from '../../io/rounds/live.js';
 import { noRounds } from '../../io/rounds/read.js';
 import type { InputRound } from '../../io/rounds/round-builder.js';
 import { CaptureGuard } from '../capture-guard.js';
+import { checkNames } from '../options.js';
 import { commonLength } from '../screening.js';
 import { defaultFaultBudget } from '../settings.js';
 import type { Observation, Round } from '../types.js';
@@ -26,6 +27,7 @@ function restoreGuard(snapshot: RunSnapshot, options: GuardFileOptions): Capture
   if (!['undefined', 'number', 'string'].includes(typeof snapshot.lastRound)) {
     throw new InputError("expected the snapshot's lastRound as a number or text");
   }
+  checkNames("the snapshot's columns", snapshot.columns ?? []);
   if (snapshot.embedder !== embedderOf(options)) {
     const [then, now] = [snapshot.embedder, embedderOf(options)].map((name) => name ?? 'no embeddings service');
     throw new InputError(`the snapshot was made with ${then}, and cannot go on with ${now}`);
@@ -42,6 +44,16 @@ export function createGuard(options: GuardFileOptions): CaptureGuard {
   for (const group of excuse) guard.excuse(group);
   guard.exclude(exclude);
   return guard;
+}
+
+/** The groups of names that may be one agent's, typed in several ways. Merging them would let an impostor in. */
+function lookalikes(agents: Iterable<string>): string[][] {
+  const groups = new Map<string, string[]>();
+  for (const agent of agents) {
+    const key = agent.normalize('NFKC').trim().toLowerCase();
+    groups.set(key, [...(groups.get(key) ?? []), agent]);
+  }
+  return [...groups.values()].filter((names) => names.length > 1);
 }
 
 /** Feeds the rounds of one input to a guard, and keeps what the report needs. */
@@ -98,9 +110,10 @@ export class GuardRun {
     this.#addNotes();
     const { f = 0, window = 0 } = this.guard;
     const [lastRound, embedder] = [this.#lastRound, embedderOf(this.#options)];
+    const columns = this.#latest?.round.columns;
     return {
       report: this.#tally.report({ f, window }, this.#remarks),
-      snapshot: () => ({ ...this.guard.snapshot(), lastRound, embedder }),
+      snapshot: () => ({ ...this.guard.snapshot(), lastRound, columns, embedder }),
     };
   }
 
@@ -131,6 +144,11 @@ export class GuardRun {
     if (this.#skipped > 0)
       remarks.note(`Rounds up to ${resume?.lastRound} were passed over, since the snapshot has seen them.`);
     if (remarks.unselectedCount > 0) remarks.note(`Records that did not match --where: ${remarks.unselectedCount}.`);
+    for (const names of lookalikes(this.#tally.names)) {
+      remarks.note(
+        `These names differ only in case, width or spaces, and count as different agents: ${listed(names.map(shown))}.`,
+      );
+    }
     if (this.#unseen.size > 0) {
       remarks.note(
         `These agents were to be excluded, excused or released, but are in no round: ${listed([...this.#unseen])}.`,

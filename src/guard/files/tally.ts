@@ -27,6 +27,10 @@ export class RunTally {
   readonly #findings = new FindingsRecorder();
   readonly #timeline = new TimelineRecorder();
 
+  get names(): Iterable<string> {
+    return this.#weights.keys();
+  }
+
   record(observation: Observation, input: InputRound): void {
     const { verdict, findings, agents, stalled, centre } = observation;
     const round = input.label;

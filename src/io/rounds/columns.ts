@@ -57,7 +57,7 @@ function holdsLists({ rows }: TableSample, column: number): boolean {
   return cells.filter(isList).length > cells.length / 2;
 }
 
-/** The files of a folder may list the same columns in different orders. The first file's order holds. */
+/** The files of a folder, or of a resumed run, may list the same columns in another order. The first order holds. */
 function inOrderOfRun(columns: number[], keys: string[], { columnOrder }: ReaderContext): number[] {
   if (columnOrder.size === 0) for (const [place, column] of columns.entries()) columnOrder.set(keys[column], place);
   const placeOf = (column: number): number => columnOrder.get(keys[column]) ?? columnOrder.size;
@@ -116,7 +116,6 @@ export function planColumns(sample: TableSample, context: ReaderContext): Column
   const selecting = indexesWhere(keys, (key) => context.selection.where.some(({ name }) => columnKey(name) === key));
   const taken = new Set([...round, ...agent, ...accepted, ...sampleSize, ...selecting]);
   let proposal = orElse('proposal', (key) => key === 'value').filter((column) => !taken.has(column));
-  const text = named('text').filter((column) => !proposal.includes(column));
   const dimensionName = proposal.length === 1 && DIMENSION_NAMES.find((name) => keys.includes(name));
   const isNamed = proposal.length === 1 && (map.proposal !== undefined || keys[proposal[0]] === 'proposal');
   const isInOneCell = isNamed
@@ -124,9 +123,11 @@ export function planColumns(sample: TableSample, context: ReaderContext): Column
     : holdsLists(sample, proposal[0]);
   const dimension = isInOneCell ? [] : orElse('dimension', (key) => key === dimensionName);
   if (!map.proposal && !keys.includes('proposal') && !(dimension.length > 0 && proposal.length === 1) && !isInOneCell) {
-    proposal = inferProposal(sample, keys, new Set([...taken, ...dimension, ...text]), context);
+    proposal = inferProposal(sample, keys, new Set([...taken, ...dimension]), context);
   }
   proposal = inOrderOfRun(proposal, keys, context);
+
+  const text = named('text').filter((column) => !proposal.includes(column));
 
   const texts = isInOneCell ? [] : rows.flatMap((row) => proposal.slice(0, 100).map((column) => String(row[column])));
   const marks = rows.map((row) => row[accepted[0]]).filter((cell) => !isEmptyCell(cell));

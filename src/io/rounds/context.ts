@@ -1,6 +1,7 @@
 import { foldName } from '../fields.js';
 import type { OpenOptions } from '../open.js';
 import { createSelection, type Selection, type SelectionOptions } from '../selection.js';
+import { columnKey } from '../table.js';
 import type { Remarks } from './entry.js';
 import { joinedRound, type RoundMap, sourcesOf } from './fields.js';
 import type { RoundLabel } from './labels.js';
@@ -17,6 +18,8 @@ export interface ReadOptions extends SelectionOptions, Pick<OpenOptions, 'format
   otherFiles?: (string | undefined)[];
   /** The number of an array's first round. Default: 0. */
   firstRound?: number;
+  /** The order in which a wide table's columns make a vector. Default: the first table's. */
+  columns?: string[];
   /** In bytes, or for a folder in files. */
   onProgress?(done: number, total: number): void;
 }
@@ -36,9 +39,10 @@ export interface ReaderContext extends Pick<ReadOptions, 'decimal' | 'text' | 's
 }
 
 export function createContext(options: ReadOptions, remarks: Remarks): ReaderContext {
-  const { map = {}, decimal, text, scratch, maxDecompressed, firstRound = 0 } = options;
+  const { map = {}, decimal, text, scratch, maxDecompressed, firstRound = 0, columns = [] } = options;
+  const columnOrder = new Map(columns.map((name, place) => [columnKey(name), place]));
   const settings = { map, decimal, text, scratch, maxDecompressed, firstRound };
-  return { ...settings, selection: createSelection(options), fields: {}, columnOrder: new Map(), remarks };
+  return { ...settings, selection: createSelection(options), fields: {}, columnOrder, remarks };
 }
 
 export function contextOfFile(shared: ReaderContext, above: Record<string, string>, named?: RoundLabel): ReaderContext {

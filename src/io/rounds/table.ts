@@ -81,9 +81,9 @@ export class TableReader {
     return this.#entries.splice(0);
   }
 
-  /** The last entries. A file of which no row was selected need not have the columns of rounds. */
+  /** The last entries. */
   end(): Entry[] {
-    if (!this.#plan && (this.#sample.rows.length > 0 || this.#conditions.length === 0)) this.#readSample();
+    if (!this.#plan && this.#sample.rows.length > 0) this.#readSample();
     this.#addJoined();
     return this.take();
   }
@@ -123,7 +123,7 @@ export class TableReader {
     const entries: Entry[] = [];
     if (!isUnnamed || accepted === true) {
       const isPartial = plan.dimension.length > 0;
-      const columns = isPartial ? [partsIn(plan.dimension).join('/')] : this.#columns;
+      const columns = isPartial ? [partsIn(plan.dimension).join('/').normalize()] : this.#columns;
       const value = isPartial ? this.#numbersIn(cells, plan.proposal) : this.#proposalIn(cells);
       const [sampleSize, text] = [this.#sampleSizeIn(cells), cells[plan.text[0]]];
       entries.push({

@@ -17,9 +17,9 @@ const MAX_SENTENCE = 600;
 const EVIDENCE_CEILING = 4;
 const TEST_TONES: Record<GuardTest, string> = {
   rotation: 'grave',
-  shift: 'b',
+  shift: 'a',
   budget: 'c',
-  drift: 'a',
+  drift: 'b',
   'calibrated-drift': 'd',
 };
 
@@ -33,10 +33,12 @@ function marked(text: string, words: string[]): Content {
 }
 
 function findingCard(finding: RunFinding, report: GuardReport): Content {
-  const quotes = quotations(finding).map(
+  const quotes = quotations(finding, report).map(
     ({ source, text }) => html`<div class="b"><div class="aside">${source}</div>${marked(text, finding.words)}</div>`,
   );
-  return card(capitalised(excerpt(findingSentence(finding, report.f), MAX_SENTENCE)), [
+  // The first finding's sentence is the page's headline.
+  const title = finding === report.findings[0] ? 'The finding' : findingSentence(finding, report.f);
+  return card(capitalised(excerpt(title, MAX_SENTENCE)), [
     list(findingDetails(finding, report)),
     quotes.length > 0 && html`<div class="pair">${quotes}</div>`,
   ]);
