@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Remarks } from '../../src/io/rounds/entry.js';
@@ -139,6 +139,21 @@ describe('the command', () => {
     expect(await once(child, 'exit')).toEqual([0, null]);
     expect(JSON.parse(readFileSync(saved, 'utf8')).lastRound).toBe(1);
     expect(readFileSync(page, 'utf8')).toContain('No alarm in 2 rounds');
+  });
+
+  test('follows a file that is renamed, and then cut', async () => {
+    const path = scratchFile('planner.log', jsonLines([rounds[0]]));
+    const child = spawn(process.execPath, [executable, 'guard', path, '--follow']);
+    onTestFinished(() => void child.kill());
+    const answers = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+    const next = async () => JSON.parse((await answers.next()).value).round;
+    expect(await next()).toBe(0);
+    renameSync(path, `${path}.1`);
+    appendFileSync(`${path}.1`, jsonLines([rounds[1]]));
+    writeFileSync(path, jsonLines(rounds.slice(2, 4)));
+    expect([await next(), await next(), await next()]).toEqual([1, 2, 3]);
+    writeFileSync(path, jsonLines([rounds[4]]));
+    expect(await next()).toBe(4);
   });
 
   test('keeps a planner in Python on its target', () => {
