@@ -43,7 +43,7 @@ export function* auditSteps(session: Session, inputs: AuditInputs, options: Audi
   const examination = session.protocol.index
     ? yield* examineIndexed(session, recordings.map(filesIn), limits)
     : yield* examineRecords(session, { recordings, replays }, limits, options);
-  if (!session.history && examination.messages + examination.rejected.count === 0) {
+  if (!session.history && examination.messages + examination.rejected.count === 0 && !examination.remarks?.length) {
     throw new InputError(`${recording.map(({ name }) => name).join(', ')}: the recording is empty: it has no records`);
   }
   const settled = session.history?.settle(session, examination) ?? examination;
@@ -93,6 +93,9 @@ function* examineRecords(
     findings: joinFindings(traces.map(({ findings }) => findings)),
     badSignatures,
     rejected: { count: sum(chunks.map(({ counts }) => counts.rejected)), items: listRejected(session, chunks) },
+    remarks: chunks.flatMap(({ chunk, remarks }) =>
+      remarks.map(({ value, line }) => ({ file: chunk.log.name, line: chunk.firstLine + line, value })),
+    ),
     placeOf: (location) => placeOf(session, location),
     messageAt(location) {
       const message = messageAt(session, session.files[location.file], location);

@@ -57,7 +57,7 @@ export function openLog({ job, protocol, storage }: Context, stored: StoredLog):
     source: { name, size, isGrowing, read: (into, position) => storage.read(source, position, into) },
     layout,
     fields,
-    decoder: layout.selection.records ? arrayDecoder(layout) : protocol.decoder?.(job.settings),
+    decoder: layout.selection.records ? arrayDecoder(layout) : protocol.decoder?.(job.settings, job.roster),
   };
   return { log, format: formatFor(format, log) };
 }

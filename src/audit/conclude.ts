@@ -1,6 +1,7 @@
 // Turns findings into the report, reading again the few messages that it quotes.
 import { canonicalJson } from '../io/canonical.js';
-import type { Message } from '../protocols/message.js';
+import type { Json } from '../io/json.js';
+import type { Message, MessageKey } from '../protocols/message.js';
 import { FORGED_FORWARDING } from '../protocols/native/forwarding.js';
 import { listedPower } from '../protocols/roster.js';
 import { equivocation } from '../protocols/rules.js';
@@ -44,6 +45,8 @@ export interface Examination {
   rejected: Listing<RejectedLine>;
   /** With a history: the offences that earlier audits told, and that this one met again. */
   known?: Findings;
+  /** What a decoder left for its protocol to review. */
+  remarks?: (Place & { value: Json })[];
   replays?: ReplayResult[];
   leads?: Lead[];
   notes: Note[];
@@ -54,11 +57,15 @@ export interface Examination {
 
 export function conclude(session: Session, examination: Examination, options: AuditOptions): AuditReport {
   const { job, protocol } = session;
-  const { findings, known, rejected, replays = [], leads = [] } = examination;
+  const { findings, known, replays = [], leads = [] } = examination;
   const listed = toList(findings, job.maxListed);
   const listedKnown = known && toList(known, job.maxListed);
   const convicted = [...new Set([...findings.equivocators.keys(), ...findings.forgers.keys()])].sort(compareNames);
-  const power = convicted.length > 0 && job.roster && (protocol.power ?? listedPower)(job.roster, convicted);
+  const offences = [...listed.equivocations, ...findings.equivocators.values()].map(({ key }) => key);
+  const told = listedKnown?.equivocations.map(({ key }) => key) ?? [];
+  const rejected = withGaps(session, examination, [...offences, ...told]);
+  const powerOf = protocol.power ?? listedPower;
+  const power = convicted.length > 0 && job.roster && powerOf(job.roster, convicted, offences);
   const draft = {
     messages: examination.messages,
     signaturesChecked: job.signaturesChecked,
@@ -97,6 +104,20 @@ export function conclude(session: Session, examination: Examination, options: Au
     ...(options.proofs && { proofs: [...proofs()] }),
     ...(options.diagrams && !protocol.index && !known && { diagrams: diagramsOf(session, listed.equivocations) }),
   };
+}
+
+/** The rejected lines, and the places at which the protocol finds that something is missing from the input. */
+function withGaps({ job, protocol }: Session, examination: Examination, offences: MessageKey[]): Listing<RejectedLine> {
+  const { rejected, remarks = [] } = examination;
+  const causes =
+    protocol.review?.(
+      remarks.map(({ value }) => value),
+      offences,
+    ) ?? [];
+  const gaps = remarks.flatMap(({ file, line }, at) =>
+    causes[at] === undefined ? [] : { file, line, cause: causes[at] },
+  );
+  return { count: rejected.count + gaps.length, items: [...rejected.items, ...gaps].slice(0, job.maxListed) };
 }
 
 function verdictOf({ counts, replays }: Pick<AuditReport, 'counts' | 'replays'>): AuditVerdict {

@@ -39,6 +39,7 @@ export interface MapResult extends Omit<Stretch, 'lines'> {
   counts: ScanCounts & { lines: number; rejected: number };
   /** The first rejected lines. */
   rejections: Rejection[];
+  remarks: EntryWriter['remarks'];
   /** The heading of a table's last cell, if that may be cut short. */
   doubtedCell: string | undefined;
   entries: Extent;
@@ -59,6 +60,7 @@ export function mapChunk(context: Context, { chunk, partitions, events }: MapTas
     next,
     counts: { ...counts, unselected: counts.unselected + writer.unselected, lines, rejected },
     rejections,
+    remarks: writer.remarks,
     doubtedCell,
     entries: context.storage.keep(entries),
     ends: ends.slice(),

@@ -12,7 +12,7 @@ import { refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { addContinuingOptions, type ContinuingFlags, print } from './continuing.js';
 import { addReadOptions } from './format-options.js';
-import { byteSize, commaList, kindList, wholeNumber } from './options.js';
+import { byteSize, commaList, kindList, oneRoster, wholeNumber } from './options.js';
 import { PAGE_OUTPUT, PROOFS_OUTPUT } from './outputs.js';
 import { startProgress } from './progress.js';
 
@@ -48,7 +48,7 @@ export function register(program: Command): void {
     .summary('find agents that sent two different messages for one slot')
     .description('Audit the logs that together are one recording, and compare its replays with it.')
     .argument('[logs...]', 'files or folders; "-" or nothing reads standard input')
-    .option('--roster <file>', 'the agents’ keys')
+    .option('--roster <file>', 'the agents’ keys', oneRoster)
     .option('--protocol <file>', 'a module that says what another protocol signs, and its rules')
     .option('--chain-id <id>', 'with the --format of a chain, the chain of votes whose file names none')
     .option('--one-run', 'the files are one execution, even if they name no run or each is a whole trace')

@@ -25,3 +25,9 @@ export function byteSize(text: string): number {
 export function kindList(text: string, earlier: string[] = []): string[] {
   return [...commaList(text, earlier), text];
 }
+
+/** Refuses a second roster, which would silently take the place of the first. */
+export function oneRoster(path: string, earlier: string | undefined): string {
+  if (earlier === undefined) return path;
+  throw new InvalidArgumentError('Give one roster. A chain’s validator sets may follow one another in its file.');
+}

@@ -8,7 +8,7 @@ import { counted, printable, printableJsonPieces } from '../report/terminal.js';
 import { type CheckedProof, verifyProofFile } from '../runtime/proof-files.js';
 import { describeFailure } from '../system/failure.js';
 import { writeWholeFile } from '../system/whole-file.js';
-import { commaList, kindList } from './options.js';
+import { commaList, kindList, oneRoster } from './options.js';
 
 interface Flags {
   roster: string;
@@ -31,7 +31,7 @@ export function register(program: Command): void {
     .summary('check proofs against a roster')
     .description('Check the proofs that "byzaudit audit --proofs" wrote. Only the roster is needed, not the logs.')
     .argument('<proofs>', 'the proofs file')
-    .requiredOption('--roster <file>', 'the agents’ keys, from a source that you trust')
+    .requiredOption('--roster <file>', 'the agents’ keys, from a source that you trust', oneRoster)
     .option('--protocol <file>', 'the module of the protocol that the audit was given')
     .option('--map <pairs>', 'with --protocol, where its records keep each field', commaList)
     .option('--direct <kind>', 'with --protocol, a point-to-point kind; may be repeated', kindList)

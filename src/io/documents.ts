@@ -4,11 +4,14 @@ import { isJsonObject, type Json, JsonError, type JsonObject, parseJson, without
 import { type Layout, pathsRead } from './layout.js';
 import { MAX_NESTING } from './limits.js';
 import { elementsIn, isOtherText, isSelected } from './selection.js';
+import type { Source } from './source.js';
 
 export interface RecordSink {
   /** A record under our own field names, or its JSON text. `origin`, an object of the document, gives its line. */
   record(record: JsonObject | string, origin?: JsonObject): void;
   reject(cause: string, origin?: JsonObject): void;
+  /** Keeps something for `Protocol.review`, which sees the remarks on all documents together. */
+  remark(value: Json, origin?: JsonObject): void;
 }
 
 /** Finds the records in a protocol's own documents. It keeps nothing from one document to the next. */
@@ -16,6 +19,8 @@ export interface Decoder {
   decode(document: Json, sink: RecordSink): void;
   /** Whether a line that is no JSON belongs in such files, and holds no record. */
   ignores?(text: string): boolean;
+  /** A file that is in a binary form of the protocol's own, as JSON text. Undefined for any other. */
+  unwrap?(source: Source): Iterable<Uint8Array> | undefined;
   /** It judges NaN, repeated names and the like itself, record by record. */
   judgesFlaws?: boolean;
 }
@@ -24,6 +29,7 @@ export interface Decoder {
 export interface DocumentSink {
   record(json: string, line: number): void;
   reject(line: number, cause: string): void;
+  remark(value: Json, line: number): void;
 }
 
 const SURROGATE_ESCAPE = /\\u[dD]/;
@@ -130,6 +136,7 @@ export function decodeDocument(text: string, hasLines: boolean, decoder: Decoder
     decoder.decode(value, {
       record: (record, origin) =>
         sink.record(typeof record === 'string' ? record : faithfulJson(record), lines?.get(origin) ?? 0),
+      remark: (remark, origin) => error || sink.remark(remark, lines?.get(origin) ?? 0),
       // What the start of a broken document lacks is explained by the break.
       reject: (cause, origin) => error || sink.reject(lines?.get(origin) ?? 0, cause),
     });

@@ -93,6 +93,8 @@ export class EntryWriter implements LineSink {
   /** There is one once a format has called `start`. */
   scanner!: Scanner;
   rejected = 0;
+  /** What a decoder left for its protocol to review. */
+  remarks: { value: Json; line: number }[] = [];
   /** Lines that `--where` passed over, apart from those that the kernel counts. */
   unselected = 0;
   /** The heading of the last cell of a table, if that may be cut short. */

@@ -3,6 +3,7 @@ import { type BigIntStats, closeSync, createReadStream, fstatSync, openSync, sta
 import { resolve } from 'node:path';
 import { InputError } from '../errors.js';
 import { Corruption } from './content.js';
+import type { Decoder } from './documents.js';
 import { nameOf, STANDARD_INPUT } from './folder.js';
 import { expansionLimit } from './limits.js';
 import { encodingOf, type FormatName, hasRecordLines, isGzip, type SniffOptions, sniff } from './sniff.js';
@@ -12,7 +13,7 @@ import type { Kept, Spool } from './spool.js';
 /** How much of a file's end is remembered, to tell a file that grew from one that was written anew. */
 const ENDING_BYTES = 256;
 
-export interface OpenOptions extends SniffOptions {
+export interface OpenOptions extends SniffOptions, Pick<Decoder, 'unwrap'> {
   /** The most bytes that one gzip or Parquet file may expand to. By default it grows with the file's size. */
   maxDecompressed?: number;
 }
@@ -37,7 +38,7 @@ type Raw = Kept & Pick<OpenFile, 'hasGrown' | 'close'>;
 export async function openFile(path: string, options: OpenOptions, spool: Spool): Promise<OpenFile> {
   const { hasGrown, close, ...raw } = await openRaw(path, spool);
   try {
-    const { source, stored, damage } = await inUtf8(await inflated(raw, options, spool), spool);
+    const { source, stored, damage } = await asText(await inflated(raw, options, spool), options, spool);
     const format = damage && source.size === 0 ? 'jsonl' : sniff(source, options);
     const isCorrupt = damage instanceof Corruption;
     return { source, stored, format, damage: damage?.message, isCorrupt, hasGrown, close };
@@ -95,7 +96,9 @@ async function inflated(file: Kept, { maxDecompressed }: OpenOptions, spool: Spo
   return kept.damage && !/\.gz$/i.test(source.name) && hasRecordLines(source) ? file : kept;
 }
 
-async function inUtf8(file: Kept, spool: Spool): Promise<Kept> {
+async function asText(file: Kept, { unwrap }: OpenOptions, spool: Spool): Promise<Kept> {
+  const unwrapped = unwrap?.(file.source);
+  if (unwrapped) return { ...(await spool.keep(file.source.name, unwrapped)), damage: file.damage };
   const encoding = encodingOf(file.source);
   if (encoding === 'utf-8') return file;
   const { fromUtf16 } = await import('./utf16.js');

@@ -4,7 +4,7 @@ import type { FieldMap } from '../io/fields.js';
 import type { Json } from '../io/json.js';
 import type { Source } from '../io/source.js';
 import type { Indexer } from './indexer.js';
-import type { Message } from './message.js';
+import type { Message, MessageKey } from './message.js';
 import type { Roster, RosterEntries } from './roster.js';
 
 /** The bytes that a message's signature covers. They must bind every field of the key, and the payload. */
@@ -54,11 +54,13 @@ export interface Protocol {
   /** Where its records keep each field. The user's own map is laid over it. */
   map?: FieldMap;
   /** Finds the records in documents of the protocol's own, such as a node's replies. */
-  decoder?(settings: ProtocolSettings): Decoder;
+  decoder?(settings: ProtocolSettings, roster: Roster | undefined): Decoder;
+  /** For each remark that its decoder left, why it makes the audit incomplete, or undefined if it does not. */
+  review?(remarks: Json[], offences: MessageKey[]): (string | undefined)[];
   /** Reads the files itself, where a message has many signers or depends on other files. */
   index?: Indexer;
-  /** For a roster whose `agents` do not list the power. Undefined if it is not known. */
-  power?(roster: Roster, agents: string[]): Power | undefined;
+  /** Where `agents` do not list the power, or it depends on the `offences` that are listed. Undefined if it is not known. */
+  power?(roster: Roster, agents: string[], offences: MessageKey[]): Power | undefined;
   /** A proof that holds, in the form in which the protocol's own nodes take it. */
   exportProof?(rule: string, messages: [Message, Message]): ExportedProof;
 }

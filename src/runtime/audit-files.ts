@@ -112,7 +112,7 @@ export async function openAudit(
   const { replays: replayPaths = [] } = options;
   checkPaths(paths, replayPaths);
   const { job, protocol, reader, exclude, notes } = await openJob(options);
-  const opener = new LogOpener(job.layout, reader, spool, exclude);
+  const opener = new LogOpener(job.layout, reader, spool, exclude, protocol.decoder?.(job.settings, job.roster).unwrap);
   // With a state, an hour without logs is no mistake.
   const logs = options.state === undefined ? paths : paths.filter((path) => !isEmptyFolder(path));
   const [recording, replays] = [await opener.open(logs), await opener.open(replayPaths)];

@@ -3,6 +3,7 @@ import type { Note } from '../audit/report.js';
 import type { Input, LogFile } from '../audit/storage.js';
 import { InputError } from '../errors.js';
 import { missingField } from '../io/columns.js';
+import type { Decoder } from '../io/documents.js';
 import { describeLeftOut, type ListedFile, listInput, nameOf } from '../io/folder.js';
 import { checksSignatures, type Layout } from '../io/layout.js';
 import { isLineFormat } from '../io/lines/index.js';
@@ -26,6 +27,7 @@ export class LogOpener {
     readonly format: SniffOptions['format'],
     readonly spool: Spool,
     readonly exclude: (string | undefined)[],
+    readonly unwrap?: Decoder['unwrap'],
   ) {}
 
   async open(paths: string[]): Promise<Input[]> {
@@ -58,7 +60,7 @@ export class LogOpener {
 
   /** A file of which nothing can be read is one rejected line, so that what other files prove stands. */
   async #open({ path, fields, failure }: ListedFile, isInFolder: boolean): Promise<LogFile> {
-    const { layout, format } = this;
+    const { layout, format, unwrap } = this;
     const name = nameOf(path);
     const unreadable = (damage: string): LogFile => {
       this.#opened.push({ name, size: 0, hasGrown: () => false });
@@ -68,7 +70,7 @@ export class LogOpener {
     let file: OpenFile;
     try {
       const isHeader = (keys: string[]): boolean => !missingField(keys, layout, fields);
-      file = await openFile(path, { format, isHeader, maxDecompressed: layout.maxDecompressed }, this.spool);
+      file = await openFile(path, { format, isHeader, unwrap, maxDecompressed: layout.maxDecompressed }, this.spool);
       file.close();
     } catch (error) {
       if (error instanceof InputError && !error.cause) return unreadable(error.message);

@@ -110,17 +110,20 @@ describe('what is no offence', () => {
   });
 });
 
-it('convicts on a signature that only ZIP-215 accepts', async () => {
-  const { Point, utils } = ed25519;
-  const { scalar, pointBytes } = utils.getExtendedPublicKey(hash('sha256', 'seed of a', 'buffer'));
-  const [second, nonce] = [vote('a', Y), 12345n];
-  const r = Point.BASE.multiply(nonce).add(Point.fromHex(ED25519_TORSION_SUBGROUP[1])).toBytes();
-  const challenge = bytesToNumberLE(hash('sha512', Buffer.concat([r, pointBytes, signBytes(second)]), 'buffer'));
-  const signature = Buffer.concat([r, numberToBytesLE((nonce + challenge * scalar) % Point.Fn.ORDER, 32)]);
-  expect(verifyEd25519(signature, signBytes(second), pointBytes)).toBe(false);
-  const block = blockWith([duplicateVote(vote('a', X), { ...second, signature: signature.toString('base64') })]);
-  expect(accused(await audit([block]))).toEqual([offence('a')]);
-});
+it.each(ED25519_TORSION_SUBGROUP.slice(1))(
+  'convicts on a signature that only ZIP-215 accepts, off by %s',
+  async (torsion) => {
+    const { Point, utils } = ed25519;
+    const { scalar, pointBytes } = utils.getExtendedPublicKey(hash('sha256', 'seed of a', 'buffer'));
+    const [second, nonce] = [vote('a', Y), 12345n];
+    const r = Point.BASE.multiply(nonce).add(Point.fromHex(torsion)).toBytes();
+    const challenge = bytesToNumberLE(hash('sha512', Buffer.concat([r, pointBytes, signBytes(second)]), 'buffer'));
+    const signature = Buffer.concat([r, numberToBytesLE((nonce + challenge * scalar) % Point.Fn.ORDER, 32)]);
+    expect(verifyEd25519(signature, signBytes(second), pointBytes)).toBe(false);
+    const block = blockWith([duplicateVote(vote('a', X), { ...second, signature: signature.toString('base64') })]);
+    expect(accused(await audit([block]))).toEqual([offence('a')]);
+  },
+);
 
 describe('damage', () => {
   it.each([

@@ -1,6 +1,6 @@
 // JSON documents whose records a decoder finds. A record's offset is its place among those of its piece.
 import { type Decoder, decodeDocument } from '../documents.js';
-import { recordIn, textOf } from '../entry-writer.js';
+import { type EntryWriter, recordIn, textOf } from '../entry-writer.js';
 import { wrapperHint } from '../hints.js';
 import { MAX_DOCUMENT_BYTES, MAX_LINE_BYTES } from '../limits.js';
 import { eachLine, type Framing, type Lines } from '../lines/framing.js';
@@ -15,10 +15,11 @@ interface Decoded extends Stretch {
   records: string[];
   recordLines: number[];
   rejections: [line: number, cause: string][];
+  remarks: EntryWriter['remarks'];
 }
 
 function decode(framing: Framing, { source, decoder }: Log, piece: Piece): Decoded {
-  const found: Omit<Decoded, keyof Stretch> = { records: [], recordLines: [], rejections: [] };
+  const found: Omit<Decoded, keyof Stretch> = { records: [], recordLines: [], rejections: [], remarks: [] };
   const reject = (line: number, cause: string): void => void found.rejections.push([line, cause]);
   function lines(batch: Lines): void {
     for (const [bytes, , first] of eachLine(batch)) {
@@ -29,6 +30,7 @@ function decode(framing: Framing, { source, decoder }: Log, piece: Piece): Decod
           found.recordLines.push(first + line);
         },
         reject: (line, cause) => reject(first + line, wrapperHint(text) ?? cause),
+        remark: (value, line) => void found.remarks.push({ value, line: first + line }),
       });
     }
   }
@@ -49,12 +51,13 @@ export function documentsIn(framing: Framing): Format {
       })),
 
     scan(log, piece, writer) {
-      const { records, recordLines, rejections, ...stretch } = decode(framing, log, piece);
+      const { records, recordLines, rejections, remarks, ...stretch } = decode(framing, log, piece);
       const length = records.reduce((sum, json) => sum + json.length + 1, 0);
       const maxRecords = log.layout.relayKinds.length > 0 ? length / 6 : records.length;
       writer.start({ maxRecords, bufferBytes: Math.min(3 * length, MAX_LINE_BYTES) + 1 });
       for (const [line, cause] of rejections) writer.reject(line, cause);
       writer.texts(records, recordLines);
+      writer.remarks = remarks;
       return stretch;
     },
 

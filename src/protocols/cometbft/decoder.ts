@@ -1,33 +1,49 @@
 // Finds the votes in a CometBFT document by their shape, so that any reply or envelope that holds them will do.
-
 import { InputError } from '../../errors.js';
+import { canonicalJson } from '../../io/canonical.js';
 import type { Decoder, RecordSink } from '../../io/documents.js';
 import { isJsonObject, type Json, type JsonObject } from '../../io/json.js';
 import { toText } from '../../system/bytes.js';
 import { SIGNATURE_BYTES } from '../authenticate.js';
 import { decodeBytes } from '../encoding.js';
+import type { Roster } from '../roster.js';
 import {
   ADDRESS_BYTES,
+  errorIn,
   memberNamed,
   namesIn,
   normalTimestamp,
   readBlockId,
   readHeight,
   readHex,
+  readPolRound,
   readRound,
+  readTimestamp,
   unexpected,
 } from './fields.js';
-import { VOTE_KINDS } from './signing.js';
+import { abbreviatedVotesIn, gapIn } from './gaps.js';
+import { type ProposerFinder, proposerFinder } from './proposers.js';
+import { chainIdIn } from './roster.js';
+import { encode, payloadText, TYPES } from './signing.js';
+import { WAL_DAMAGE, walAsJson } from './wal.js';
 
 const BASE64_SIGNATURE_LENGTH = 88;
 /** Testing for what JSON escapes is quicker than having it escaped. */
 const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
 /** In the order of their numbers, which start at 1. */
 const FLAGS = ['absent', 'commit', 'nil'];
+const VOTE_KINDS = ['prevote', 'precommit'];
+/** The types of events and of the entries of a write-ahead log. Most hold no vote, such as timeouts. */
+const EVENT_TYPE = /^tendermint\/(event|wal)\//;
+/** What `wal2json` prints after each height. */
+const END_OF_HEIGHT = /^#?ENDHEIGHT:? \d+\s*$/;
+const SUBSCRIPTION_METHOD = /^(un)?subscribe/;
 
 const typeOf = memberNamed('type');
 const heightOf = memberNamed('height');
 const roundOf = memberNamed('round');
+const polRoundOf = memberNamed('pol_round');
+const roundStateOf = memberNamed('round_state');
 const blockIdOf = memberNamed('block_id');
 const flagOf = memberNamed('block_id_flag');
 const timestampOf = memberNamed('timestamp');
@@ -57,11 +73,15 @@ function readChoice(value: Json | undefined, what: string, words: string[]): str
   return word;
 }
 
-function ballotOf(holder: JsonObject, kind: string, chainId: string | undefined): Ballot {
+function needChain(chainId: string | undefined): string {
   if (!chainId) throw new InputError('the file names no chain for this vote; give it with --chain-id');
+  return chainId;
+}
+
+function ballotOf(holder: JsonObject, kind: string, chainId: string | undefined): Ballot {
   const slot = `${readHeight(heightOf(holder))}/${readRound(roundOf(holder))}`;
   return {
-    start: `{"run":${JSON.stringify(chainId)},"kind":"${kind}","slot":"${slot}"`,
+    start: `{"run":${JSON.stringify(needChain(chainId))},"kind":"${kind}","slot":"${slot}"`,
     block: JSON.stringify(readBlockId(blockIdOf(holder))),
   };
 }
@@ -74,8 +94,8 @@ function signatureIn(signed: JsonObject): string {
   return `"${toText(decodeBytes(text, SIGNATURE_BYTES) ?? new Uint8Array(), 'base64')}"`;
 }
 
-function recordOf({ start, block }: Ballot, signed: JsonObject): string {
-  const sender = readHex(addressOf(signed), 'a validator’s address', ADDRESS_BYTES);
+function recordOf({ start, block }: Ballot, signed: JsonObject, proposer?: string): string {
+  const sender = proposer ?? readHex(addressOf(signed), 'a validator’s address', ADDRESS_BYTES);
   const timestamp = normalTimestamp(timestampOf(signed));
   return `${start},"sender":"${sender}","payload":${block},"timestamp":"${timestamp}","signature":${signatureIn(signed)}}`;
 }
@@ -87,33 +107,48 @@ function chainNamedBy(object: JsonObject): string | undefined {
   return typeof chainId === 'string' && chainId !== '' ? chainId : undefined;
 }
 
-export function cometbftDecoder(chainId: string | undefined): Decoder {
+/** Where the user names no chain, that of a genesis file in the roster serves. */
+export function cometbftDecoder(chainId: string | undefined, roster?: Roster): Decoder {
+  const findProposer = proposerFinder(roster);
   return {
     decode(document, sink) {
-      if (isJsonObject(document)) new VoteFinder(chainId, sink).read(document);
+      if (isJsonObject(document)) new VoteFinder(sink, findProposer).read(document, chainId ?? chainIdIn(roster));
       else sink.reject(unexpected('a JSON object', document).message);
     },
+    ignores: (text) => END_OF_HEIGHT.test(text),
+    unwrap: walAsJson,
   };
 }
 
+/** A request to subscribe, or the empty result that acknowledges one. */
+function isSubscription({ method, result }: JsonObject): boolean {
+  return typeof method === 'string'
+    ? SUBSCRIPTION_METHOD.test(method)
+    : isJsonObject(result) && Object.keys(result).length === 0;
+}
+
+function isProposal(object: JsonObject): boolean {
+  // Protobuf's JSON leaves out a `pol_round` of zero.
+  return (
+    polRoundOf(object) !== undefined || /^32$|proposal/i.test(canonicalJson(typeOf(object) ?? null).replaceAll('"', ''))
+  );
+}
+
 class VoteFinder {
-  /** Whether the document in hand has shown itself to be CometBFT's, with votes or without. */
+  /** Whether the document has shown itself to be CometBFT's, with votes or without. */
   #isKnown = false;
 
   constructor(
-    readonly chainId: string | undefined,
     readonly sink: RecordSink,
+    readonly findProposer: ProposerFinder,
   ) {}
 
-  read(document: JsonObject): void {
-    // A subscription is acknowledged with an empty result.
-    this.#isKnown = isJsonObject(document.result) && Object.keys(document.result).length === 0;
-    this.#visit(document, this.chainId);
-    if (document.error) {
-      const { message, data } = isJsonObject(document.error) ? document.error : { message: document.error, data: '' };
-      const text = [message, data].filter((part) => part && typeof part === 'string').join(': ');
-      this.sink.reject(`the node replied with an error: ${text.slice(0, 200)}`, document);
-    } else if (!this.#isKnown) {
+  read(document: JsonObject, chainId: string | undefined): void {
+    this.#isKnown = isSubscription(document);
+    this.#visit(document, chainId);
+    const error = errorIn(document) ?? document[WAL_DAMAGE];
+    if (typeof error === 'string') this.sink.reject(error.slice(0, 300), document);
+    else if (!this.#isKnown) {
       const names = namesIn(isJsonObject(document.result) ? document.result : document);
       this.sink.reject(`expected a CometBFT block, commit, vote or evidence, got an object with ${names}`, document);
     }
@@ -124,15 +159,32 @@ class VoteFinder {
     if (!isJsonObject(value)) return;
     const chainId = chainNamedBy(value) ?? outerChainId;
     const votes = EVIDENCE_VOTES.map((voteOf) => voteOf(value));
+    const isSigned = signatureOf(value) !== undefined;
     if (signaturesOf(value) !== undefined && (heightOf(value) ?? blockIdOf(value)) !== undefined) {
       this.#attempt(value, () => this.#readCommit(value, chainId));
     } else if (votes.some((vote) => vote !== undefined)) {
       for (const vote of votes) this.#attempt(isJsonObject(vote) ? vote : value, () => this.#readVote(vote, chainId));
-    } else if (addressOf(value) !== undefined && signatureOf(value) !== undefined) {
-      this.#attempt(value, () => this.#readVote(value, chainId));
-    } else {
-      this.#isKnown ||= votelessOf(value) !== undefined || chainIdOf(headerOf(value)) !== undefined;
+    } else if (isSigned && addressOf(value) !== undefined) this.#attempt(value, () => this.#readVote(value, chainId));
+    else if (isSigned && isProposal(value)) this.#attempt(value, () => this.#readProposal(value, chainId));
+    else {
+      this.#noteWhatIsNotRead(value);
       for (const member of Object.values(value)) this.#visit(member, chainId);
+    }
+  }
+
+  #noteWhatIsNotRead(object: JsonObject): void {
+    const [type, gap, roundState] = [typeOf(object), gapIn(object), roundStateOf(object)];
+    this.#isKnown ||=
+      (gap ?? roundState ?? votelessOf(object) ?? chainIdOf(headerOf(object))) !== undefined ||
+      (typeof type === 'string' && EVENT_TYPE.test(type));
+    if (gap) this.sink.remark(gap, object);
+    const abbreviated = roundState === undefined ? 0 : abbreviatedVotesIn(roundState);
+    if (abbreviated > 0) {
+      const advice = 'for whole votes, audit the write-ahead log or subscribe to Vote events';
+      this.sink.reject(
+        `a consensus state abbreviates its votes, so ${abbreviated} could not be read; ${advice}`,
+        object,
+      );
     }
   }
 
@@ -151,6 +203,20 @@ class VoteFinder {
     if (!isJsonObject(vote)) throw unexpected('two votes in the evidence', vote);
     const kind = readChoice(typeOf(vote), 'a type of vote', VOTE_KINDS);
     this.sink.record(recordOf(ballotOf(vote, kind, chainId), vote), vote);
+  }
+
+  #readProposal(proposal: JsonObject, chainId: string | undefined): void {
+    const canonical = {
+      type: TYPES.proposal,
+      height: readHeight(heightOf(proposal)),
+      round: readRound(roundOf(proposal)),
+      polRound: readPolRound(polRoundOf(proposal)),
+      blockId: readBlockId(blockIdOf(proposal)),
+      timestamp: readTimestamp(timestampOf(proposal)),
+      chainId: needChain(chainId),
+    };
+    const ballot = { ...ballotOf(proposal, 'proposal', chainId), block: payloadText(canonical) };
+    this.sink.record(recordOf(ballot, proposal, this.findProposer(signatureOf(proposal), encode(canonical))), proposal);
   }
 
   #readCommit(commit: JsonObject, chainId: string | undefined): void {

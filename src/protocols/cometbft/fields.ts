@@ -64,6 +64,21 @@ export function readRound(value: Json | undefined): bigint {
   return readInteger(value, 'a round', 0n, MAX_ROUND);
 }
 
+export function readPolRound(value: Json | undefined): number {
+  return value === -1 || value === '-1' ? -1 : Number(readInteger(value, '-1 or a pol_round', 0n, MAX_ROUND));
+}
+
+/** What a node said in an error reply, or undefined for any other document. */
+export function errorIn(document: Json): string | undefined {
+  if (!isJsonObject(document)) return undefined;
+  // A gateway's reply is the error itself.
+  const error = document.error ?? (typeof document.code === 'number' && document.message ? document : undefined);
+  if (!error) return undefined;
+  const parts = isJsonObject(error) ? [error.message, error.data] : [error];
+  const text = parts.filter((part) => part && typeof part === 'string').join(': ');
+  return `the node replied with an error: ${text.slice(0, 200)}`;
+}
+
 /** Upper-case hex, from hex or base64. */
 export function readHex(value: Json | undefined, what: string, length: number): string {
   if (typeof value === 'string' && value.length === 2 * length && UPPER_HEX.test(value)) return value;

@@ -1,6 +1,7 @@
 import type { Protocol } from '../protocol.js';
 import { cometbftDecoder } from './decoder.js';
-import { readCometbftRoster } from './roster.js';
+import { reviewGaps } from './gaps.js';
+import { powerAtOffences, readCometbftRoster } from './roster.js';
 import { signedBytes, verifyZip215 } from './signing.js';
 
 export const cometbftProtocol: Protocol = {
@@ -8,5 +9,7 @@ export const cometbftProtocol: Protocol = {
   signedBytes,
   verifySignature: verifyZip215,
   readRoster: readCometbftRoster,
-  decoder: ({ chainId }) => cometbftDecoder(chainId),
+  decoder: ({ chainId }, roster) => cometbftDecoder(chainId, roster),
+  review: reviewGaps,
+  power: powerAtOffences,
 };

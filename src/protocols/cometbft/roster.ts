@@ -3,16 +3,21 @@ import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
 import { isJsonObject, type Json } from '../../io/json.js';
 import { decodeBytes } from '../encoding.js';
+import type { MessageKey } from '../message.js';
 import { readRoster } from '../native/roster.js';
 import { sha256Hex } from '../primitives.js';
-import type { AgentKeys, Roster } from '../roster.js';
-import { ADDRESS_BYTES, MAX_INT64, memberNamed, namesIn, readHex, readInteger, unexpected } from './fields.js';
+import type { Power } from '../protocol.js';
+import { type AgentKeys, listedPower, type Roster, type RosterEntries } from '../roster.js';
+import { ADDRESS_BYTES, errorIn, MAX_INT64, memberNamed, namesIn, readHex, readInteger } from './fields.js';
+import { isUsableKey } from './signing.js';
 
 const KEY_BYTES = 32;
 const BECH32_ADDRESS = /valcons1/;
+/** What a node answers when asked for a page after the last. */
+const PAST_LAST_PAGE = /page should be within/;
 
 const validatorsOf = memberNamed('validators');
-const keyOf = memberNamed('pub_key', 'public_key');
+const keyOf = memberNamed('pub_key', 'public_key', 'pubkey', 'consensus_pubkey');
 const keyTypeOf = memberNamed('type', '@type');
 const keyValueOf = memberNamed('value', 'key');
 const ed25519Of = memberNamed('ed25519');
@@ -21,12 +26,32 @@ const powerOf = memberNamed('voting_power', 'power');
 const heightOf = memberNamed('block_height');
 const totalOf = memberNamed('total');
 const paginationOf = memberNamed('pagination');
+const chainIdOf = memberNamed('chain_id');
 const WRAPPERS = ['result', 'genesis', 'consensus', 'validator_set'].map((name) => memberNamed(name));
+const GENTXS_PATH = ['app_state', 'genutil', 'gen_txs'].map((name) => memberNamed(name));
+
+/** What a roster of validator sets holds besides the keys. */
+interface ChainData {
+  /** The chain that a genesis file names. */
+  chainId: string | undefined;
+  /** Each validator's power, by height, in the sets that are whole. A set that names no height has the empty one. */
+  powers: Map<string, Map<string, bigint>>;
+  hasOneSet: boolean;
+}
 
 interface Validator {
-  /** The key as written, where it is Ed25519. */
-  ed25519: string | undefined;
+  /** Its address; or its key as written, where that is not Ed25519. */
+  name: string;
+  publicKey: Uint8Array | undefined;
   power: bigint;
+}
+
+/** One page of a validator set. */
+interface Page {
+  height: string;
+  validators: Validator[];
+  /** The size of the whole set. Undefined where the power is not known however many are listed. */
+  total: number | undefined;
 }
 
 function addressFor(publicKey: Uint8Array): string {
@@ -35,81 +60,106 @@ function addressFor(publicKey: Uint8Array): string {
     .toUpperCase();
 }
 
-/** The object that lists the validators, inside whatever wraps it. */
-function findSet(document: Json | undefined): Json | undefined {
-  if (!isJsonObject(document)) return undefined;
-  if (Array.isArray(validatorsOf(document))) return document;
-  return WRAPPERS.map((inside) => findSet(inside(document))).find(Boolean);
-}
-
-/** An entry, under its address; or under its key, for a type of key whose signatures are not checked. */
-function readValidator(entry: Json): [string, Validator] {
-  const power = readInteger(powerOf(entry), 'a voting power', 0n, MAX_INT64);
-  const key = keyOf(entry);
-  if (!isJsonObject(key)) throw unexpected('a "pub_key" for each validator', key);
-  const ed25519 = /ed25519/i.test(canonicalJson(keyTypeOf(key) ?? '')) ? (keyValueOf(key) ?? null) : ed25519Of(key);
-  if (ed25519 === undefined) return [canonicalJson(key), { ed25519, power }];
-
-  const bytes = typeof ed25519 === 'string' ? decodeBytes(ed25519, KEY_BYTES) : undefined;
-  if (!bytes) throw new InputError(`expected an Ed25519 key of ${KEY_BYTES} bytes for each validator`);
-  const [address, stated] = [addressFor(bytes), addressOf(entry)];
-  // Genesis may leave the address out, and the Cosmos SDK's spelling of it adds nothing to the key.
-  if (stated && !BECH32_ADDRESS.test(canonicalJson(stated)))
-    checkAddress(readHex(stated, 'an address', ADDRESS_BYTES), bytes);
-  return [address, { ed25519: ed25519 as string, power }];
-}
-
 function checkAddress(address: string, publicKey: Uint8Array): void {
   const derived = addressFor(publicKey);
   if (address !== derived) throw new InputError(`validator ${address} is listed with the key of ${derived}`);
 }
 
-function setIn(document: Json): Json {
-  const set = findSet(document);
-  if (set) return set;
-  throw new InputError(
-    'expected a roster such as {"agents":{"NAME":{"ed25519":"KEY"}}}, a CometBFT genesis file or a /validators ' +
-      `reply, got ${isJsonObject(document) ? `an object with ${namesIn(document)}` : 'no object'}`,
-  );
+function readValidator(entry: Json): Validator {
+  const power = readInteger(powerOf(entry), 'a voting power', 0n, MAX_INT64);
+  const key = keyOf(entry);
+  const text = /ed25519/i.test(canonicalJson(keyTypeOf(key) ?? '')) ? keyValueOf(key) : ed25519Of(key);
+  const publicKey = typeof text === 'string' ? decodeBytes(text, KEY_BYTES) : undefined;
+  const stated = addressOf(entry);
+  if (!publicKey) return { name: canonicalJson([stated ?? null, key ?? null]), publicKey, power };
+  // Genesis may leave the address out, and the Cosmos SDK's spelling of it adds nothing to the key.
+  if (stated && !BECH32_ADDRESS.test(canonicalJson(stated)) && isUsableKey(publicKey)) {
+    checkAddress(readHex(stated, 'an address', ADDRESS_BYTES), publicKey);
+  }
+  return { name: addressFor(publicKey), publicKey, power };
 }
 
-/** The roster of a genesis file, a light block, or the pages of a `/validators` reply. */
-function readValidatorSets(documents: Json[]): Roster {
-  const sets = documents.map(setIn);
-  const validators = new Map(sets.flatMap((set) => (validatorsOf(set) as Json[]).map(readValidator)));
-  const keyed = [...validators].filter(([, { ed25519 }]) => ed25519 !== undefined);
-  if (keyed.length === 0) {
+/** The document, and the objects in it that only wrap what it says. */
+function layersOf(document: Json | undefined): Json[] {
+  return isJsonObject(document) ? [document, ...WRAPPERS.flatMap((inside) => layersOf(inside(document)))] : [];
+}
+
+/** The messages that create validators, in the transactions of a Cosmos SDK chain's genesis. */
+function gentxValidators(genesis: Json): Json[] {
+  const transactions = GENTXS_PATH.reduce((value: Json | undefined, inside) => inside(value), genesis);
+  return [transactions ?? []]
+    .flat()
+    .flatMap((transaction) =>
+      isJsonObject(transaction) && isJsonObject(transaction.body) ? transaction.body.messages : [],
+    )
+    .filter((message) => keyOf(message) !== undefined);
+}
+
+function readPage(document: Json): Page {
+  const layers = layersOf(document);
+  const set = layers.find((layer) => Array.isArray(validatorsOf(layer)));
+  const listed = (validatorsOf(set) ?? []) as Json[];
+  const created = layers.flatMap(gentxValidators);
+  if (!set && created.length === 0) {
     throw new InputError(
-      validators.size > 0
-        ? 'no validator has an Ed25519 key, and no other type of key is supported'
-        : 'the list of validators is empty; where genesis holds only gentxs, use a /validators reply',
+      'expected a roster such as {"agents":{"NAME":{"ed25519":"KEY"}}}, a CometBFT genesis file or a /validators ' +
+        `reply, got ${isJsonObject(document) ? `an object with ${namesIn(document)}` : 'no object'}`,
     );
   }
-  const roster = readRoster({ agents: Object.fromEntries(keyed) });
-  const unkeyed = [...validators.values()].filter(({ ed25519 }) => ed25519 === undefined);
-  const stated = sets.map((set) => readInteger(totalOf(set) ?? totalOf(paginationOf(set)), 'a total', 0n, MAX_INT64));
-  const missing = stated.reduce((most, total) => Math.max(most, Number(total) - validators.size), 0);
-  const hasOneHeight = new Set(sets.map((set) => canonicalJson(heightOf(set) ?? null))).size === 1;
-  const isWhole = missing === 0 && hasOneHeight;
-
-  const caveats = [
-    missing > 0 && `The roster lacks ${missing} of the validators; put every page of /validators in its file.`,
-    !hasOneHeight && 'The roster joins the validator sets of several heights.',
-    !isWhole && 'The total voting power is therefore unknown, and no share of it is reported.',
-    unkeyed.length > 0 &&
-      `Only Ed25519 is checked, so the votes of validators with another type of key (${unkeyed.length} in the ` +
-        'roster) are listed as bad signatures, and accuse nobody.',
-  ].filter(Boolean);
+  const stated = readInteger(totalOf(set) ?? totalOf(paginationOf(set)), 'a total', 0n, MAX_INT64);
   return {
-    ...roster,
-    unlistedPower: isWhole ? unkeyed.reduce((sum, { power }) => sum + power, 0n) : 'unknown',
-    ...(caveats.length > 0 && { caveat: caveats.join(' ') }),
+    height: canonicalJson(heightOf(set) ?? '').replaceAll('"', ''),
+    validators: [...listed, ...created].map(readValidator),
+    // The application decides what power a gentx gets.
+    total: created.length > 0 ? undefined : Number(stated),
   };
 }
 
+/** The roster of genesis files, light blocks, and pages of `/validators` replies, of any heights. */
+function readValidatorSets(documents: Json[]): RosterEntries {
+  const errors = documents.flatMap((document) => errorIn(document) ?? []);
+  const pages = documents.filter((document) => !errorIn(document)).map(readPage);
+  if (pages.length === 0) throw new InputError(errors[0] ?? 'the list of validators is empty');
+
+  const validators = new Map(pages.flatMap((page) => page.validators).map((validator) => [validator.name, validator]));
+  const agents = new Map<string, AgentKeys>();
+  for (const { name, publicKey } of validators.values()) {
+    if (publicKey && isUsableKey(publicKey)) agents.set(name, { publicKeys: [publicKey] });
+  }
+  if (validators.size === 0) throw new InputError('the list of validators is empty');
+  if (agents.size === 0) throw new InputError('no validator has an Ed25519 key, and no other type of key is supported');
+
+  const powers: ChainData['powers'] = new Map();
+  const caveats = errors.filter((error) => !PAST_LAST_PAGE.test(error)).map((error) => `In the roster, ${error}.`);
+  const sets = new Map<string, Page[]>();
+  for (const page of pages) sets.get(page.height)?.push(page) ?? sets.set(page.height, [page]);
+  for (const [height, own] of sets) {
+    const set = new Map(own.flatMap((page) => page.validators).map(({ name, power }) => [name, power]));
+    const missing = own.reduce((most, { total = 0 }) => Math.max(most, total - set.size), 0);
+    if (missing > 0) {
+      const where = height && ` at height ${height}`;
+      caveats.push(`The roster lacks ${missing} of the validators${where}; put every page of /validators in its file.`);
+    } else if (own.every(({ total }) => total !== undefined)) powers.set(height, set);
+  }
+  if (agents.size < validators.size) {
+    caveats.push(
+      `Only Ed25519 is checked, so the votes of validators with another type of key or an unusable one (${validators.size - agents.size} ` +
+        'in the roster) are listed as bad signatures, and accuse nobody.',
+    );
+  }
+  const chains = new Set(documents.flatMap(layersOf).flatMap((layer) => chainIdOf(layer) ?? []));
+  const [chainId] = chains.size === 1 ? chains : [];
+  const data: ChainData = {
+    chainId: typeof chainId === 'string' ? chainId : undefined,
+    powers,
+    hasOneSet: sets.size === 1,
+  };
+  return { agents, data, ...(caveats.length > 0 && { caveat: [...new Set(caveats)].slice(0, 5).join(' ') }) };
+}
+
 /** Any roster, for CometBFT's votes. One in our own form must name each validator by its address, in any spelling. */
-export function readCometbftRoster(value: unknown): Roster {
-  if (!isJsonObject(value) || value.agents === undefined) return readValidatorSets([value as Json].flat());
+export function readCometbftRoster(value: Json): RosterEntries {
+  if (!isJsonObject(value) || value.agents === undefined) return readValidatorSets([value].flat().flat());
   const roster = readRoster(value);
   const agents = [...roster.agents].map(([name, keys]): [string, AgentKeys] => {
     const address = readHex(name, 'as each validator’s name an address', ADDRESS_BYTES);
@@ -117,7 +167,25 @@ export function readCometbftRoster(value: unknown): Roster {
     for (const key of keys.publicKeys) checkAddress(address, key);
     return [address, { ...keys, hmacSha256: undefined }];
   });
-  // CometBFT counts power, so a count of validators says nothing of its safety.
-  const hasPower = agents.some(([, { power }]) => power !== undefined);
-  return { ...roster, agents: new Map(agents), ...(!hasPower && { unlistedPower: 'unknown' }) };
+  return { ...roster, agents: new Map(agents) };
+}
+
+export function chainIdIn(roster: Roster | undefined): string | undefined {
+  return (roster?.data as ChainData | undefined)?.chainId;
+}
+
+/** One set stands for every height. Of several, each counts for its own, and the gravest share is given. */
+export function powerAtOffences(roster: Roster, convicted: string[], offences: MessageKey[]): Power | undefined {
+  if (!roster.data) return listedPower(roster, convicted);
+  const { powers, hasOneSet } = roster.data as ChainData;
+  const sum = (values: Iterable<bigint>): bigint => [...values].reduce((total, value) => total + value, 0n);
+  let gravest: Power | undefined;
+  for (const [height, set] of powers) {
+    const guilty = hasOneSet
+      ? convicted
+      : offences.filter(({ slot }) => slot.startsWith(`${height}/`)).map(({ sender }) => sender);
+    const [held, total] = [sum([...new Set(guilty)].map((name) => set.get(name) ?? 0n)), sum(set.values())];
+    if (held > 0n && (!gravest || held * gravest.total > gravest.held * total)) gravest = { held, total };
+  }
+  return gravest;
 }

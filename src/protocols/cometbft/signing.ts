@@ -1,9 +1,11 @@
-// What a CometBFT validator signs for a vote, and which signatures CometBFT accepts.
+// What a CometBFT validator signs, and which signatures CometBFT accepts.
 import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
+import type { JsonObject } from '../../io/json.js';
 import { toBytes } from '../../system/bytes.js';
+import { SIGNATURE_BYTES } from '../authenticate.js';
 import type { Message } from '../message.js';
-import { verifyEd25519 } from '../primitives.js';
+import { isSoundPublicKey, verifyEd25519 } from '../primitives.js';
 import {
   ADDRESS_BYTES,
   type BlockId,
@@ -11,75 +13,101 @@ import {
   readBlockId,
   readHeight,
   readHex,
+  readPolRound,
   readRound,
   readTimestamp,
   type Timestamp,
 } from './fields.js';
 import { createProtobufWriter, loadCurve } from './libraries.js';
 
-/** In the order of their numbers on the wire, which start at 1. */
-export const VOTE_KINDS = ['prevote', 'precommit'];
+/** `SignedMsgType`. */
+export const TYPES: Record<string, number> = { prevote: 1, precommit: 2, proposal: 32 };
 
+const POINT_BYTES = 32;
 const VARINT = 0;
 const FIXED_64 = 1;
 const DELIMITED = 2;
 
-interface Vote {
+/** What a vote or a proposal says. */
+export interface Canonical {
   type: number;
   height: bigint;
   round: bigint;
+  /** Only in a proposal: the round of its proof of lock, or -1. */
+  polRound?: number;
   blockId: BlockId | null;
   timestamp: Timestamp;
   chainId: string;
 }
 
-/** Two spellings of one block would pass for a conflict, and two of one slot would hide one, so only one is a vote. */
-function voteOf({ run, kind, sender, slot, recipient, payload, record }: Message): Vote {
+/** The payload in its RFC 8785 form. A validator's signer refuses a second proposal that differs in anything but time. */
+export function payloadText({ blockId, polRound }: Pick<Canonical, 'blockId' | 'polRound'>): string {
+  return JSON.stringify(polRound === undefined ? blockId : { block: blockId, pol_round: polRound });
+}
+
+/** Two spellings of one block would pass for a conflict, and two of one slot would hide one, so only one is signed. */
+export function signedBytes({ run, kind, sender, slot, recipient, payload, record }: Message): Uint8Array {
   const [height, round] = slot.split('/');
-  const vote: Vote = {
-    type: VOTE_KINDS.indexOf(kind) + 1,
+  const proposed = kind === 'proposal' ? (payload as JsonObject) : undefined;
+  const canonical: Canonical = {
+    type: Object.hasOwn(TYPES, kind) ? TYPES[kind] : 0,
     height: readHeight(height),
     round: readRound(round),
-    blockId: readBlockId(payload),
+    polRound: proposed === undefined ? undefined : readPolRound(proposed.pol_round),
+    blockId: readBlockId(proposed ? proposed.block : payload),
     timestamp: readTimestamp(record.timestamp),
     chainId: run,
   };
   const isNormal =
-    vote.type > 0 &&
+    canonical.type > 0 &&
     run !== '' &&
     recipient === undefined &&
     sender === readHex(sender, 'an address', ADDRESS_BYTES) &&
-    slot === `${vote.height}/${vote.round}` &&
-    canonicalJson(payload) === JSON.stringify(vote.blockId) &&
+    slot === `${canonical.height}/${canonical.round}` &&
+    canonicalJson(payload) === payloadText(canonical) &&
     record.timestamp === normalTimestamp(record.timestamp);
-  if (!isNormal) throw new InputError('the message is not a CometBFT vote in its normal form');
-  return vote;
+  if (!isNormal) throw new InputError('the message is not a CometBFT vote or proposal in its normal form');
+  return encode(canonical);
 }
 
-/** A length-prefixed `CanonicalVote`. Protobuf leaves out zero values, and CometBFT the block id of nil. */
-function encodeVote({ type, height, round, blockId, timestamp, chainId }: Vote): Uint8Array {
+/**
+ * A length-prefixed `CanonicalVote` or `CanonicalProposal`, whose later fields come one number on. Protobuf leaves out
+ * zero values, and CometBFT the block id of nil.
+ */
+export function encode({ type, height, round, polRound, blockId, timestamp, chainId }: Canonical): Uint8Array {
+  const [blockField, timeField, chainField] = polRound === undefined ? [4, 5, 6] : [5, 6, 7];
   const writer = createProtobufWriter().fork();
   writer.tag(1, VARINT).uint32(type).tag(2, FIXED_64).sfixed64(height);
   if (round !== 0n) writer.tag(3, FIXED_64).sfixed64(round);
+  if (polRound) writer.tag(4, VARINT).int64(polRound);
   if (blockId) {
-    writer.tag(4, DELIMITED).fork().tag(1, DELIMITED).bytes(toBytes(blockId.hash, 'hex'));
+    writer.tag(blockField, DELIMITED).fork().tag(1, DELIMITED).bytes(toBytes(blockId.hash, 'hex'));
     writer.tag(2, DELIMITED).fork().tag(1, VARINT).uint32(blockId.parts.total);
     writer.tag(2, DELIMITED).bytes(toBytes(blockId.parts.hash, 'hex')).join().join();
   }
-  writer.tag(5, DELIMITED).fork();
+  writer.tag(timeField, DELIMITED).fork();
   if (timestamp.seconds !== 0) writer.tag(1, VARINT).int64(timestamp.seconds);
   if (timestamp.nanos !== 0) writer.tag(2, VARINT).int32(timestamp.nanos);
-  return writer.join().tag(6, DELIMITED).string(chainId).join().finish();
+  return writer.join().tag(chainField, DELIMITED).string(chainId).join().finish();
 }
 
-/** ZIP-215 accepts all that libsodium does and a little more, so only a failure needs the far slower check. */
+/**
+ * ZIP-215 accepts all that libsodium does, and more only where the key or the signature's point R lies outside the
+ * prime-order subgroup. Only those need the far slower check.
+ */
 export function verifyZip215(signature: Uint8Array, signedBytes: Uint8Array, publicKey: Uint8Array): boolean {
-  return (
-    verifyEd25519(signature, signedBytes, publicKey) ||
-    loadCurve().verify(signature, signedBytes, publicKey, { zip215: true })
-  );
+  if (signature.length !== SIGNATURE_BYTES) return false;
+  if (verifyEd25519(signature, signedBytes, publicKey)) return true;
+  if (isSoundPublicKey(signature.subarray(0, POINT_BYTES)) && isSoundPublicKey(publicKey)) return false;
+  return loadCurve().verify(signature, signedBytes, publicKey, { zip215: true });
 }
 
-export function signedBytes(message: Message): Uint8Array {
-  return encodeVote(voteOf(message));
+/** Whether signatures under the key prove anything. Anyone can sign for a point of small order. */
+export function isUsableKey(publicKey: Uint8Array): boolean {
+  if (isSoundPublicKey(publicKey)) return true;
+  try {
+    return !loadCurve().Point.fromBytes(publicKey, true).isSmallOrder();
+  } catch {
+    return false;
+  }
 }
