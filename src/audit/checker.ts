@@ -78,10 +78,9 @@ export class SignatureChecker {
     }
     // Two to an id are enough for both readings of a cell, and forgeries that share one only push each other out.
     const earlier = latest && { ...latest, earlier: undefined };
-    // A protocol may write its signed bytes into the same array each time.
     this.#remembered.set(id, {
       signature,
-      signedBytes: Uint8Array.prototype.slice.call(signedBytes),
+      signedBytes,
       sender,
       evidence,
       earlier,

@@ -42,8 +42,7 @@ const LITERALS = [true, false, null];
 /** After so many values, arrays are held as text. An empty array takes a hundred times the memory of its brackets. */
 const MAX_VALUES_HELD = 2 ** 18;
 const ELEMENTS_PER_PIECE = 2 ** 12;
-/** What `JSON.parse` would round, or let pass. */
-const NEEDS_CARE = /\d{16}|\\u[dD]|\d[eE]\+?\d{3}[\s,\]}]/;
+const SURROGATE_ESCAPE = /\\u[dD]/;
 
 export interface ParseOptions {
   /** Allows that much more nesting, for a file that wraps records. */
@@ -82,11 +81,21 @@ export function parseRecord(text: string, paths: string[][]): Json {
 /** `parseRecord`, several times faster, for a record that is known to have no flaw on the paths. */
 export function parseSoundRecord(text: string, paths: string[][]): Json {
   try {
-    if (text.length < MAX_VALUES_HELD && !NEEDS_CARE.test(text)) return JSON.parse(text);
+    if (text.length < MAX_VALUES_HELD && !(text.includes('\\') && SURROGATE_ESCAPE.test(text))) {
+      const value = JSON.parse(text);
+      if (!mayBeRounded(value)) return value;
+    }
   } catch {
     // It has NaN, or the like, in another field.
   }
   return parseRecord(text, paths);
+}
+
+function mayBeRounded(value: Json): boolean {
+  if (typeof value !== 'object') return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  if (Array.isArray(value)) return value.some(mayBeRounded);
+  for (const name in value) if (mayBeRounded(value[name])) return true;
+  return false;
 }
 
 /** Throws for a flaw on one of `paths` or under it, and replaces any other by null. */

@@ -1,6 +1,7 @@
 import { secondReading } from './cell-readings.js';
 import { decodeSignature } from './encoding.js';
 import type { Message } from './message.js';
+import { nativeProtocol } from './native/protocol.js';
 import { equalSecrets, hmacSha256, verifyEd25519 } from './primitives.js';
 import type { Protocol } from './protocol.js';
 import type { AgentKeys, Roster } from './roster.js';
@@ -26,12 +27,18 @@ export interface Claim {
   signedBytes: Uint8Array;
 }
 
+/** A copy where they come from another protocol, which may write into the same array each time. */
+export function signedBytesOf(message: Message, protocol: Protocol): Uint8Array {
+  const bytes = protocol.signedBytes(message);
+  if (!(bytes instanceof Uint8Array)) throw new TypeError('expected signedBytes to return a Uint8Array');
+  return protocol === nativeProtocol ? bytes : new Uint8Array(bytes);
+}
+
 /** What there is to check, or undefined for a message that no key could make valid. */
 export function claimOf(message: Message, protocol: Protocol): Claim | undefined {
   const signature = decodeSignature(message.signature ?? '');
   try {
-    const signedBytes = signature && protocol.signedBytes(message);
-    return signature && signedBytes instanceof Uint8Array ? { signature, signedBytes } : undefined;
+    return signature && { signature, signedBytes: signedBytesOf(message, protocol) };
   } catch {
     // Suspects write the records, so one that the protocol cannot encode must not stop the audit.
     return undefined;

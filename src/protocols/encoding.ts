@@ -5,6 +5,7 @@ const BASE64 = /^[A-Za-z0-9+/_-]+={0,2}$/;
 
 /** The bytes that base64 text spells, on one line or several, or undefined if it is not base64. */
 export function decodeBase64(text: string): Uint8Array | undefined {
+  if (BASE64.test(text)) return toBytes(text, 'base64');
   const unwrapped = text.replace(/\s/g, '');
   return BASE64.test(unwrapped) ? toBytes(unwrapped, 'base64') : undefined;
 }

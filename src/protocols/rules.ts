@@ -1,5 +1,6 @@
 // What every offence has in common. The audit and the check of a proof both end in `offendersOf`.
 import { sameBytes } from '../system/bytes.js';
+import { signedBytesOf } from './authenticate.js';
 import { keyOf, keyText, type Message } from './message.js';
 import type { Protocol, Rule } from './protocol.js';
 
@@ -25,6 +26,6 @@ export function offendersOf(rule: Rule, a: Message, b: Message): string[] {
 }
 
 /** Then one signature covers both, and anyone could have made the second from the first. */
-export function areSignedAlike({ signedBytes }: Protocol, a: Message, b: Message): boolean {
-  return sameBytes(signedBytes(a), signedBytes(b));
+export function areSignedAlike(protocol: Protocol, a: Message, b: Message): boolean {
+  return sameBytes(signedBytesOf(a, protocol), signedBytesOf(b, protocol));
 }

@@ -56,6 +56,16 @@ describe('signed bytes that do not cover a spelling', () => {
   });
 });
 
+it('is not misled by signed bytes that are written into one array', () => {
+  const bytes = Buffer.alloc(8);
+  const signedBytes = ({ payload }) => bytes.fill(payload);
+  const vote = (sender, payload) => signedUnder(signedBytes)({ sender, slot: 1, payload });
+  const records = [vote('a', 'P'), { ...vote('a', 'P'), payload: 'Q' }, vote('b', 'P'), vote('b', 'Q')];
+  expect(attributeByzantine(records, { roster, signedBytes }).equivocations).toMatchObject([
+    { sender: 'b', evidence: 'proven' },
+  ]);
+});
+
 it('proves what was signed as text in a table', async () => {
   const signedBytes = ({ slot, digest }) => Buffer.from(`${slot} ${digest}`);
   const { digestOf } = await import('../../src/io/canonical.js');
