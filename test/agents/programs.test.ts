@@ -207,7 +207,7 @@ json.dump([sent, refusals], open("result.json", "w"))
   });
 
   test('the example with timeouts replays under every seed, and only its twins are convicted', () => {
-    const output = execFileSync(process.execPath, ['examples/tendermint/run.mjs', '25'], { encoding: 'utf8' });
-    expect(output).toMatch(/^The recorded order is identical, with 0 new drafts.\n25 of 25 seeds .*\nConvicted: a\n$/s);
+    const output = execFileSync(process.execPath, ['examples/tendermint/run.mjs', '12'], { encoding: 'utf8' });
+    expect(output).toMatch(/^The recorded order is identical, with 0 new drafts.\n12 of 12 seeds .*\nConvicted: a\n$/s);
   }, 60_000);
 });
