@@ -1,3 +1,4 @@
+export { findBoundary, skippedLines } from './boundary';
 export { setLists } from './lists';
 export { outline, summary } from './outline';
 export { largest, selectByBits, sweep } from './sweep';

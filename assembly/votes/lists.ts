@@ -1,5 +1,6 @@
 // Reads JSON arrays of small whole numbers, quoted or not, which are nearly all the bytes of a log of aggregates.
 import { CLOSE_BRACKET, COMMA, NEWLINE, QUOTE, skipSpace } from '../json/bytes';
+import { largestLane } from './sweep';
 
 const ZEROS: u64 = 0x3030303030303030;
 /** `","` as a little-endian integer. */
@@ -40,42 +41,51 @@ function skipBlank(at: usize): usize {
   return at;
 }
 
+// @ts-expect-error: decorator
+@inline function commasAt(at: usize): u64 {
+  return i8x16.bitmask(i8x16.eq(v128.load(at), i8x16.splat(<i8>COMMA)));
+}
+
+/** The digits of the quoted number between two commas, as the last of eight. */
+// @ts-expect-error: decorator
+@inline function digitsBetween(before: usize, after: usize): u64 {
+  return (load<u64>(before, 2) ^ ZEROS) << (88 - 8 * (after - before));
+}
+
+/** Two numbers of eight digits, as four of four. */
+// @ts-expect-error: decorator
+@inline function foursOf(digits: v128): v128 {
+  return i32x4.dot_i16x8_s(i16x8.shr_u(i16x8.mul(digits, i16x8.splat(2561)), 8), i32x4.splat(0x00010064));
+}
+
 /**
- * Reads quoted numbers two at a time for as long as each is followed by `","` and has one to eight digits, which is how
- * nodes write them. `at` is at an opening quote, as is the result. The numbers go to `nextList`.
+ * Reads quoted numbers four at a time for as long as each has one to eight digits and is followed by `","`, which is
+ * how nodes write them. `at` is at an opening quote, as is the result.
  */
 // @ts-expect-error: decorator
 @inline function readCompact(at: usize): usize {
   let out = nextList;
-  let largestPair = i32x4.splat(0);
-  const quotes = i8x16.splat(<i8>QUOTE);
+  let most = i32x4.splat(0);
   while (true) {
-    const first = v128.load(at);
-    const second = v128.load(at, 16);
-    let marks = i8x16.bitmask(i8x16.eq(first, quotes)) | (i8x16.bitmask(i8x16.eq(second, quotes)) << 16);
-    marks &= marks - 1;
-    const closeA = <usize>ctz(marks);
-    marks &= marks - 1;
-    marks &= marks - 1;
-    const closeB = <usize>ctz(marks);
-    const lengthA = closeA - 1;
-    const lengthB = closeB - closeA - 3;
-    if (((lengthA - 1) | (lengthB - 1)) >= 8) break;
-    if (((load<u32>(at + closeA) ^ SEPARATOR) | (load<u32>(at + closeB) ^ SEPARATOR)) & 0xffffff) break;
-    const a = (load<u64>(at, 1) ^ ZEROS) << (64 - 8 * lengthA);
-    const b = (load<u64>(at + closeA, 3) ^ ZEROS) << (64 - 8 * lengthB);
-    const digits = i64x2.replace_lane(i64x2.splat(a), 1, b);
-    if (v128.any_true(i8x16.sub_sat_u(digits, i8x16.splat(9)))) break;
-    const pairs = i16x8.shr_u(i16x8.mul(digits, i16x8.splat(2561)), 8);
-    const fours = i32x4.dot_i16x8_s(pairs, i32x4.splat(0x00010064));
-    const values = i32x4.dot_i16x8_s(i16x8.narrow_i32x4_u(fours, fours), i32x4.splat(0x00012710));
-    v128.store64_lane(out, values, 0);
-    largestPair = i32x4.max_u(largestPair, values);
-    out += 8;
-    at += closeB + 2;
+    let commas = commasAt(at) | (commasAt(at + 16) << 16) | (commasAt(at + 32) << 32);
+    const a = at + <usize>ctz(commas);
+    const b = at + <usize>ctz((commas &= commas - 1));
+    const c = at + <usize>ctz((commas &= commas - 1));
+    const d = at + <usize>ctz(commas & (commas - 1));
+    if (((a - at - 3) | (b - a - 4) | (c - b - 4) | (d - c - 4)) >= 8) break;
+    const wrong = (load<u32>(a - 1) ^ SEPARATOR) | (load<u32>(b - 1) ^ SEPARATOR);
+    if ((wrong | (load<u32>(c - 1) ^ SEPARATOR) | (load<u32>(d - 1) ^ SEPARATOR)) & 0xffffff) break;
+    const low = i64x2.replace_lane(i64x2.splat(digitsBetween(at - 1, a)), 1, digitsBetween(a, b));
+    const high = i64x2.replace_lane(i64x2.splat(digitsBetween(b, c)), 1, digitsBetween(c, d));
+    if (v128.any_true(i8x16.sub_sat_u(i8x16.max_u(low, high), i8x16.splat(9)))) break;
+    const values = i32x4.dot_i16x8_s(i16x8.narrow_i32x4_u(foursOf(low), foursOf(high)), i32x4.splat(0x00012710));
+    v128.store(out, values);
+    most = i32x4.max_u(most, values);
+    out += 16;
+    at = d + 1;
   }
   nextList = out;
-  largest = max(largest, max<u32>(i32x4.extract_lane(largestPair, 0), i32x4.extract_lane(largestPair, 1)));
+  largest = max(largest, largestLane(most));
   return at;
 }
 

@@ -14,6 +14,7 @@ import {
   SPACE,
   TAB,
 } from '../json/bytes';
+import { startsEventData } from './boundary';
 import { liftList, listCount, listNewlines } from './lists';
 
 const COMPLETE = 0;
@@ -21,8 +22,7 @@ const OPENS_ARRAY = 1;
 const BROKEN = 2;
 const TOO_DEEP = 3;
 
-// `data:` and `"data":` as little-endian integers.
-const EVENT_DATA: u64 = 0x3a61746164;
+/** `"data":` as a little-endian integer. */
 const DATA_NAME: u64 = 0x3a226174616422;
 
 let out: usize = 0;
@@ -128,7 +128,7 @@ export function outline(at: usize, to: usize, depth: i32, maxDepth: i32, splits:
       if (byte != NEWLINE) continue;
       newlines++;
       // A server-sent event may spread its value over several lines.
-      if ((load<u64>(at) & 0xffffffffff) == EVENT_DATA) at += 5;
+      if (startsEventData(at)) at += 5;
     } else if (!expectsValue) {
       return stop(at, BROKEN);
     } else if (byte == OPEN_BRACE || byte == OPEN_BRACKET) {

@@ -1,6 +1,12 @@
 // Each signer has two marks, side by side. A message tests its signers' marks against two ranges, and raises them.
 
 // @ts-expect-error: decorator
+@inline export function largestLane(lanes: v128): u32 {
+  lanes = i32x4.max_u(lanes, i32x4.shuffle(lanes, lanes, 2, 3, 0, 1));
+  return max<u32>(i32x4.extract_lane(lanes, 0), i32x4.extract_lane(lanes, 1));
+}
+
+// @ts-expect-error: decorator
 @inline function twice(first: u32, second: u32): v128 {
   return i64x2.splat(((<u64>second) << 32) | first);
 }
@@ -18,8 +24,7 @@ export function largest(signers: usize, count: u32): u32 {
   let most = v128.load32_splat(end - 4);
   v128.store(end, most);
   for (let at = signers; at < end; at += 16) most = i32x4.max_u(most, v128.load(at));
-  most = i32x4.max_u(most, i32x4.shuffle(most, most, 2, 3, 0, 1));
-  return max<u32>(i32x4.extract_lane(most, 0), i32x4.extract_lane(most, 1));
+  return largestLane(most);
 }
 
 /**

@@ -52,7 +52,9 @@ export function createVerifier(protocol: Protocol, roster: Roster, options: Mapp
 
 function idOf(type: string, protocol: Protocol, messages: Message[]): string {
   const keys = new Set(messages.map((message) => keyText(keyOf(message))));
-  return digestOf([type, protocol.name, ...[...keys].sort(), ...messages.map(({ digest }) => digest).sort()]);
+  // Two aggregates may say the same and convict different signers.
+  const contents = messages.map(({ digest, signers }) => (signers ? `${digest} ${signers}` : digest));
+  return digestOf([type, protocol.name, ...[...keys].sort(), ...contents.sort()]);
 }
 
 /** The proof of an offence, from messages whose signatures have been checked. */

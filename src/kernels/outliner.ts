@@ -9,12 +9,17 @@ export type Outcome = (typeof OUTCOMES)[number];
 export const INDEX_LIMIT = 2 ** 24;
 export const MAX_DEPTH = 32;
 
+/** More than `findBoundary` looks behind or ahead. */
+export const MARGIN_BYTES = 128;
+
 const LIST_BYTES_PER_BYTE = 3;
 const OUTLINE_BYTES_PER_BYTE = 4;
 
 interface OutlineKernels {
   setLists(at: number, indexLimit: number): void;
   outline(at: number, to: number, depth: number, maxDepth: number, splits: boolean): number;
+  findBoundary(from: number, to: number, afterDamage: boolean): number;
+  readonly skippedLines: { value: number };
   readonly summary: { value: number };
 }
 
@@ -23,7 +28,7 @@ interface OutlineKernels {
  * in which the n-th is `[n]`.
  */
 export class Outliner {
-  /** The caller fills this, and ends what it wrote with a zero byte. */
+  /** The caller fills this, and ends what it wrote with a margin of zeros. */
   text!: Buffer;
   /** Of the last scan: where in `text` it stopped, and what it passed. */
   stoppedAt = 0;
@@ -41,13 +46,13 @@ export class Outliner {
   #outlineBytes = 0;
   #listCount = 0;
 
-  /** Makes room for `bytes` of text and the zero byte. What `text` held stays. */
+  /** Makes room for `bytes` of text and the margin. What `text` held stays. */
   resize(bytes: number): void {
     const workspace = this.#workspace.reset();
-    this.#textAt = workspace.reserve(bytes + 1);
+    this.#textAt = workspace.reserve(bytes + 2 * MARGIN_BYTES) + MARGIN_BYTES;
     this.#listsAt = workspace.reserve(bytes * LIST_BYTES_PER_BYTE);
     this.#outlineAt = workspace.reserve(bytes * OUTLINE_BYTES_PER_BYTE);
-    this.text = Buffer.from(workspace.u8.buffer, this.#textAt, bytes + 1);
+    this.text = Buffer.from(workspace.u8.buffer, this.#textAt, bytes + MARGIN_BYTES);
     this.#outline = Buffer.from(workspace.u8.buffer, this.#outlineAt);
   }
 
@@ -64,6 +69,13 @@ export class Outliner {
     this.names = u32[summary + 4];
     this.containers = u32[summary + 5];
     return outcome;
+  }
+
+  /** The first place in [from, to) where a document or an event starts, or `to`. It sets `newlines`. */
+  findBoundary(from: number, to: number, afterDamage: boolean): number {
+    const found = this.#kernels.findBoundary(this.#textAt + from, this.#textAt + to, afterDamage);
+    this.newlines = this.#kernels.skippedLines.value;
+    return found - this.#textAt;
   }
 
   outline(): string {

@@ -1,8 +1,8 @@
 // Reads JSON documents as curl saves them: replies one after another, or a stream of server-sent events. A reply's
 // array is handed over element by element, so a reply may be of any size.
 import { InputError } from '../../errors.js';
-import { bytesAt, type Source } from '../../io/source.js';
-import { MAX_DEPTH, Outliner } from '../../kernels/outliner.js';
+import type { Source } from '../../io/source.js';
+import { MARGIN_BYTES, MAX_DEPTH, Outliner } from '../../kernels/outliner.js';
 
 const MIB = 2 ** 20;
 const MAX_VALUE_BYTES = 64 * MIB;
@@ -10,15 +10,9 @@ const MAX_CONTAINERS = 2 ** 20;
 /** Small enough to stay in the processor's cache between the read and the scan. */
 const WINDOW_BYTES = MIB / 4;
 const MAX_FIELD_BYTES = 256;
-/** More than the patterns below look behind or ahead. */
-const MARGIN_BYTES = 80;
 
 const [NEWLINE, SPACE, COMMA, OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE] = Buffer.from('\n ,[]{');
 
-/** Matches nowhere inside valid JSON, so every thread finds the same boundaries without reading what precedes them. */
-const BOUNDARY = /\{(?<=[^,:[\s]\s{0,64}\{)\s{0,64}"[a-z]|event:(?<=\nevent:)/g;
-/** Where reading goes on after damage. */
-const FRESH_START = new RegExp(`${BOUNDARY.source}|(?<=\\n)(?:[{[]|data:)`, 'g');
 /** What may stand between documents: a byte-order mark, a comma, or a field or comment of an event stream. */
 const FILLER = /^(?:\xef\xbb\xbf|,|data:|event: ?([^\r\n{]*)|(?:id|retry|):[^\n{]*)/;
 
@@ -61,11 +55,12 @@ class DocumentReader {
   }
 
   read(start: number, end: number): number {
-    this.#at = start === 0 ? 0 : this.#search(BOUNDARY, start, end).position;
-    if (this.#at >= end) return 0;
+    this.#at = start;
+    if (start > 0 && !this.#moveToBoundary(end, false)) return 0;
+    this.#line = 0;
     let topic: string | undefined;
     for (let byte = this.#peek(); byte !== undefined; byte = this.#peek()) {
-      if (this.#at >= end && this.#search(BOUNDARY, this.#at, this.#at + 1).position === this.#at) break;
+      if (this.#at >= end && this.#isAtBoundary()) break;
       if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
         this.visitor.begin(topic);
         topic = undefined;
@@ -74,7 +69,7 @@ class DocumentReader {
       }
       const at = this.#load(MAX_FIELD_BYTES);
       const filler = FILLER.exec(this.outliner.text.toString('latin1', at, at + this.#loaded(MAX_FIELD_BYTES)));
-      if (!filler) this.#skipDamage('expected a JSON document or a server-sent event');
+      if (!filler) this.#skipDamage('expected a JSON document or a server-sent event', 1);
       this.#at += filler?.[0].length ?? 0;
       topic = filler ? (filler[1] ?? topic) : undefined;
     }
@@ -89,7 +84,7 @@ class DocumentReader {
     for (;;) {
       const byte = this.#peek();
       if (byte !== OPEN_BRACE) {
-        this.#skipDamage(byte === undefined ? 'the JSON is cut short' : 'expected an object in the array');
+        this.#skipDamage(byte === undefined ? 'the JSON is cut short' : 'expected an object in the array', 0);
         return;
       }
       if (!this.#scan(0, false)) return;
@@ -120,9 +115,12 @@ class DocumentReader {
       }
       const isUnfinished = outcome === 'broken' && this.#at + length >= this.#windowEnd;
       if (isUnfinished && this.#windowEnd < this.source.size && length < MAX_VALUE_BYTES) continue;
-      if (outcome === 'too-deep') this.#skipDamage(`nesting deeper than the limit of ${MAX_DEPTH}`);
-      else if (length >= MAX_VALUE_BYTES) this.#skipDamage(`an object larger than ${MAX_VALUE_BYTES / MIB} MiB`);
-      else this.#skipDamage(isUnfinished ? 'the JSON is cut short' : 'not valid JSON, or cut short');
+      let cause = isUnfinished ? 'the JSON is cut short' : 'not valid JSON, or cut short';
+      if (outcome === 'too-deep') cause = `nesting deeper than the limit of ${MAX_DEPTH}`;
+      if (isUnfinished && this.#windowEnd < this.source.size)
+        cause = `an object larger than ${MAX_VALUE_BYTES / MIB} MiB`;
+      // Inside an object, what is at hand may be the next document.
+      this.#skipDamage(cause, depth > 0 ? 0 : 1);
       return undefined;
     }
   }
@@ -159,12 +157,29 @@ class DocumentReader {
     return object;
   }
 
-  #skipDamage(cause: string): void {
+  #skipDamage(cause: string, bytes: 0 | 1): void {
     this.visitor.reject(this.#line, cause);
-    const isLineBreak = this.outliner.text[this.#load(1)] === NEWLINE;
-    const { position, newlines } = this.#search(FRESH_START, this.#at + 1, this.source.size);
-    this.#at = position;
-    this.#line += newlines + Number(isLineBreak);
+    this.#at += bytes;
+    this.#moveToBoundary(this.source.size, true);
+  }
+
+  #isAtBoundary(): boolean {
+    const at = this.#load(MARGIN_BYTES);
+    return this.outliner.findBoundary(at, at + 1, false) === at;
+  }
+
+  /** Returns whether there is one before `end`. */
+  #moveToBoundary(end: number, afterDamage: boolean): boolean {
+    while (this.#at < end) {
+      const from = this.#load(2 * MARGIN_BYTES);
+      const readable = this.#windowEnd < this.source.size ? this.#windowEnd - MARGIN_BYTES : this.#windowEnd;
+      const to = from + Math.min(end, readable) - this.#at;
+      const found = this.outliner.findBoundary(from, to, afterDamage);
+      this.#at += found - from;
+      this.#line += this.outliner.newlines;
+      if (found < to) return true;
+    }
+    return false;
   }
 
   /** Moves to the next byte that is neither white space nor a NUL that rotation left, and returns it. */
@@ -182,40 +197,23 @@ class DocumentReader {
     return Math.min(limit, this.#windowEnd - this.#at);
   }
 
-  /** Brings the next `bytes`, or all that are left, into the outliner's text, and returns where they start there. */
+  /** Brings the next `bytes`, and a margin before them, into the outliner's text. Returns where they start there. */
   #load(bytes: number): number {
     const { outliner, source } = this;
-    if (Math.min(this.#at + bytes, source.size) > this.#windowEnd || this.#at > this.#windowEnd) {
+    if (Math.min(this.#at + bytes, source.size) > this.#windowEnd) {
       if (2 * bytes > this.#windowBytes) {
-        this.#windowBytes = Math.min(4 * bytes, MAX_VALUE_BYTES);
+        this.#windowBytes = Math.min(4 * bytes, MAX_VALUE_BYTES) + MARGIN_BYTES;
         outliner.resize(this.#windowBytes);
       }
-      const kept = Math.max(0, this.#windowEnd - this.#at);
-      const from = this.#at - this.#windowStart;
-      if (kept > 0) outliner.text.copyWithin(0, from, from + kept);
-      const length = Math.max(0, Math.min(this.#windowBytes, source.size - this.#at));
-      if (length > kept) source.read(outliner.text.subarray(kept, length), this.#at + kept);
-      outliner.text[length] = 0;
-      [this.#windowStart, this.#windowEnd] = [this.#at, this.#at + length];
+      const start = Math.max(0, this.#at - MARGIN_BYTES);
+      const kept = Math.max(0, this.#windowEnd - start);
+      const length = Math.min(this.#windowBytes, source.size - start);
+      outliner.text.copyWithin(0, start - this.#windowStart, start - this.#windowStart + kept);
+      source.read(outliner.text.subarray(kept, length), start + kept);
+      outliner.text.fill(0, length, length + MARGIN_BYTES);
+      [this.#windowStart, this.#windowEnd] = [start, start + length];
     }
     return this.#at - this.#windowStart;
-  }
-
-  /** The first match in [from, to), or `to`, and the line breaks before it. */
-  #search(pattern: RegExp, from: number, to: number): { position: number; newlines: number } {
-    let newlines = 0;
-    for (let at = from, step = MAX_FIELD_BYTES; at < to; at += step, step = Math.min(2 * step, WINDOW_BYTES / 4)) {
-      const margin = Math.min(at, MARGIN_BYTES);
-      const limit = margin + Math.min(step, to - at);
-      const text = bytesAt(this.source, at - margin, limit + MARGIN_BYTES).toString('latin1');
-      pattern.lastIndex = margin;
-      const stop = Math.min(pattern.exec(text)?.index ?? limit, limit);
-      for (let next = text.indexOf('\n', margin); next >= 0 && next < stop; next = text.indexOf('\n', next + 1)) {
-        newlines++;
-      }
-      if (stop < limit) return { position: at + stop - margin, newlines };
-    }
-    return { position: to, newlines };
   }
 }
 
