@@ -6,18 +6,21 @@ const ZEROS: u64 = 0x3030303030303030;
 /** `","` as a little-endian integer. */
 const SEPARATOR: u32 = 0x222c22;
 
-let nextList: usize = 0;
+export let nextList: usize = 0;
 let limit: u32 = 0;
 let largest: u32 = 0;
 
-/** The lists since `setLists`. Each is stored as its length and then its numbers. */
+/**
+ * The lists since `setLists`. Each is stored as its length and then its numbers, which start at a multiple of eight
+ * bytes: V8 copies shared memory byte by byte otherwise.
+ */
 export let listCount: u32 = 0;
 /** The line breaks inside the last list. */
 export let listNewlines: u32 = 0;
 
 /** Lists go to `at`, which needs three bytes for each byte of text. Their numbers must be below `indexLimit`. */
 export function setLists(at: usize, indexLimit: u32): void {
-  nextList = at;
+  nextList = at | 4;
   listCount = 0;
   limit = indexLimit;
 }
@@ -120,6 +123,7 @@ export function liftList(at: usize): usize {
     return 0;
   }
   store<u32>(start, <u32>((nextList - start) / 4 - 1));
+  nextList |= 4;
   listCount++;
   return end;
 }

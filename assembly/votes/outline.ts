@@ -17,7 +17,7 @@ import {
 import { startsEventData } from './boundary';
 import { liftList, listCount, listNewlines } from './lists';
 
-const COMPLETE = 0;
+export const COMPLETE = 0;
 const OPENS_ARRAY = 1;
 const BROKEN = 2;
 const TOO_DEEP = 3;

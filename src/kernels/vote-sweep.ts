@@ -44,7 +44,6 @@ interface SweepKernels {
   ): number;
 }
 
-const CAPACITY_STEP = 2 ** 16;
 const NO_HITS = new Uint32Array(0);
 
 export function createVoteSweep(): VoteSweep {
@@ -79,7 +78,7 @@ class KernelSweep implements VoteSweep {
     if (count === 0) return NO_HITS;
     const [kernels, signersAt, hitsAt] = [this.#kernels, this.#signersAt, this.#hitsAt];
     const largest = kernels.largest(signersAt, count);
-    if (largest >= this.#capacity) this.#grow(largest + CAPACITY_STEP);
+    if (largest >= this.#capacity) this.#grow(2 ** (32 - Math.clz32(largest)));
     const hits = kernels.sweep(this.#marksAt, signersAt, count, first, second, firstFrom, firstTo, secondFrom, hitsAt);
     return hits === 0 ? NO_HITS : this.#workspace.u32.subarray(hitsAt / 4, hitsAt / 4 + 3 * hits);
   }

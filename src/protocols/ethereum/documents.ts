@@ -2,7 +2,7 @@
 // array is handed over element by element, so a reply may be of any size.
 import { InputError } from '../../errors.js';
 import type { Source } from '../../io/source.js';
-import { MARGIN_BYTES, MAX_DEPTH, Outliner } from '../../kernels/outliner.js';
+import { MARGIN_BYTES, MAX_DEPTH, Outliner, type Run } from '../../kernels/outliner.js';
 
 const MIB = 2 ** 20;
 const MAX_VALUE_BYTES = 64 * MIB;
@@ -23,6 +23,9 @@ export interface DocumentVisitor {
   /** A document, an element of its array, or what it holds beside that array. May throw an `InputError`. */
   value(value: unknown, line: number): void;
   reject(line: number, cause: string): void;
+  /** The shape that the next objects are likely to have. Those that do may come to `run` and not to `value`. */
+  shape?: string;
+  run?(run: Run, line: number): void;
 }
 
 let outliner: Outliner | undefined;
@@ -64,6 +67,7 @@ class DocumentReader {
       if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
         this.visitor.begin(topic);
         topic = undefined;
+        if (this.#readRun(end, false)) continue;
         this.#readDocument(byte === OPEN_BRACE);
         continue;
       }
@@ -87,6 +91,7 @@ class DocumentReader {
         this.#skipDamage(byte === undefined ? 'the JSON is cut short' : 'expected an object in the array', 0);
         return;
       }
+      while (this.#readRun(this.source.size, true));
       if (!this.#scan(0, false)) return;
       this.#visit();
       if (this.#peek() !== COMMA) break;
@@ -99,6 +104,22 @@ class DocumentReader {
     }
     this.#at++;
     if (isObject && this.#scan(1, false)) this.#visit('{"data":[]');
+  }
+
+  /** Returns whether it read any objects. Another is then at hand. */
+  #readRun(end: number, inArray: boolean): boolean {
+    const { outliner, visitor } = this;
+    if (visitor.shape === undefined) return false;
+    // An object that the window cuts would be scanned in vain.
+    const room = this.#longestValue + (this.#longestValue >> 2);
+    const at = this.#load(Math.min(2 * room, MAX_VALUE_BYTES));
+    const limit = at + Math.min(end, this.#windowEnd - room) - this.#at;
+    const run = outliner.scanRun(at, Math.max(at, limit), inArray, visitor.shape);
+    if (run.records.length === 0) return false;
+    visitor.run?.(run, this.#line);
+    this.#at += outliner.stoppedAt - at;
+    this.#line += outliner.newlines;
+    return true;
   }
 
   /** Outlines the value at hand. If that fails, it rejects the value and moves to where reading can go on. */

@@ -77,8 +77,10 @@ export function validatorIndices(value: unknown, name: string): Uint32Array {
 
 /** The specification takes an aggregate's signers as a sorted set. */
 export function sortedSet(indices: Uint32Array): Uint32Array {
-  let at = 1;
-  while (at < indices.length && indices[at - 1] < indices[at]) at++;
-  if (at >= indices.length) return indices.slice();
-  return indices.toSorted().filter((index, place, sorted) => index !== sorted[place - 1]);
+  const isSortedSet = (list: Uint32Array): boolean => {
+    for (let at = 1; at < list.length; at++) if (list[at - 1] >= list[at]) return false;
+    return true;
+  };
+  const sorted = isSortedSet(indices) ? indices.slice() : indices.toSorted();
+  return isSortedSet(sorted) ? sorted : Uint32Array.from(new Set(sorted));
 }

@@ -14,6 +14,7 @@ import {
   validatorIndex,
   validatorIndices,
 } from './fields.js';
+import { MAX_COMMITTEES_PER_SLOT } from './tables.js';
 
 export type Checkpoint = { epoch: string; root: string };
 
@@ -62,7 +63,7 @@ export interface ObjectSink {
   reject(cause: string): void;
 }
 
-const MAX_COMMITTEES_PER_SLOT = 64;
+export const BAD_COMMITTEE_INDEX = `expected a committee index below ${MAX_COMMITTEES_PER_SLOT}`;
 const ZERO_ROOT = `0x${'00'.repeat(32)}`;
 
 /** Members that hold further objects. */
@@ -108,7 +109,7 @@ function readObject(object: Fields, sink: ObjectSink, topic: string | undefined)
     sink.attestation(readData(object.data), Uint32Array.of(signer), signature);
   } else if ('validators' in object && 'index' in object) {
     const members = validatorIndices(object.validators, 'validators');
-    sink.committee(uint(object.slot, 'slot'), committeeIndex(object.index), members);
+    sink.committee(uint(object.slot, 'slot'), committeeIndex(Number(uint(object.index, 'index'))), members);
   } else if (isFields(message)) {
     return readSignedMessage(message, signature, sink);
   } else if ('signed_attestations' in object || 'signed_blocks' in object) {
@@ -163,11 +164,8 @@ export function readHeader(message: Fields, bodyRoot: string | undefined): Block
   };
 }
 
-function committeeIndex(value: unknown): number {
-  const index = Number(uint(value, 'index'));
-  if (index >= MAX_COMMITTEES_PER_SLOT) {
-    throw new InputError(`expected a committee index below ${MAX_COMMITTEES_PER_SLOT}`);
-  }
+function committeeIndex(index: number): number {
+  if (index >= MAX_COMMITTEES_PER_SLOT) throw new InputError(BAD_COMMITTEE_INDEX);
   return index;
 }
 
@@ -179,7 +177,7 @@ function readParticipation(object: Fields, data: AttestationData): Participation
   if (!last) throw new InputError('"aggregation_bits" lacks the bit that ends it');
   const length = 8 * (bits.length - 1) + 31 - Math.clz32(last);
   if (length > MAX_SIGNERS) throw new InputError(`expected at most ${MAX_SIGNERS} "aggregation_bits"`);
-  if (object.committee_bits == null) return { committees: [committeeIndex(data.index)], bits, length };
+  if (object.committee_bits == null) return { committees: [committeeIndex(Number(data.index))], bits, length };
 
   const chosen = bytesOf(hex(object.committee_bits, 'committee_bits'));
   const committees: number[] = [];

@@ -1,11 +1,13 @@
 // The map step: the documents of one range become rows. Nothing is read from the file a second time.
+import { HASH, HEX, LIST, NUMBER, RECORD_WORDS, type Run } from '../../kernels/outliner.js';
 import type { FileRange, IndexContext } from '../indexer.js';
 import { bodyRoot } from './block-body.js';
-import { readDocuments } from './documents.js';
-import { bytesOf, type Fields } from './fields.js';
+import { type DocumentVisitor, readDocuments } from './documents.js';
+import { bytesOf, type Fields, isFields } from './fields.js';
 import { MALFORMED_SIGNATURE, readSignature } from './messages.js';
 import {
   type AttestationData,
+  BAD_COMMITTEE_INDEX,
   type BlockHeader,
   findObjects,
   type HistoryEntry,
@@ -15,12 +17,18 @@ import {
 import { beaconRoster } from './roster.js';
 import type { Chain } from './signing-roots.js';
 import * as table from './tables.js';
-import { Interner, NONE, PageWriter, type Part, Rows } from './tables.js';
+import { Interner, MAX_COMMITTEES_PER_SLOT, NONE, PageWriter, type Part, Rows } from './tables.js';
+
+const CHECKPOINT = `{"epoch":${NUMBER},"root":${HASH}}`;
+const DATA = `{"slot":${NUMBER},"index":${NUMBER},"beacon_block_root":${HASH},"source":${CHECKPOINT},"target":${CHECKPOINT}}`;
+/** The objects that come by the thousand, in the order in which the API lists their fields. */
+const INDEXED_SHAPE = `{"attesting_indices":${LIST},"data":${DATA},"signature":${HEX}}`;
+const COMMITTEE_SHAPE = `{"index":${NUMBER},"slot":${NUMBER},"validators":${LIST}}`;
 
 export function scan(range: FileRange, context: IndexContext): Part {
   const builder = new PartBuilder(context);
   let topic: string | undefined;
-  const lines = readDocuments(context.open(range.bytes), range.start, range.end, {
+  const visitor: DocumentVisitor = {
     begin(event) {
       topic = event;
       builder.beginDocument();
@@ -28,13 +36,19 @@ export function scan(range: FileRange, context: IndexContext): Part {
     value(value, line) {
       builder.line = line;
       findObjects(value, builder, topic);
+      const fields = isFields(value) ? value : {};
+      visitor.shape = fields.attesting_indices ? INDEXED_SHAPE : fields.validators ? COMMITTEE_SHAPE : undefined;
+    },
+    run(run, line) {
+      if (visitor.shape === INDEXED_SHAPE) builder.addIndexedRun(run, line);
+      else builder.addCommitteeRun(run, line);
     },
     reject(line, cause) {
       builder.line = line;
       builder.reject(cause);
     },
-  });
-  return builder.finish(range, lines);
+  };
+  return builder.finish(range, readDocuments(context.open(range.bytes), range.start, range.end, visitor));
 }
 
 class PartBuilder implements ObjectSink {
@@ -52,9 +66,6 @@ class PartBuilder implements ObjectSink {
   /** The chain that the document names, and the rows of its histories that came before it did. */
   #run = NONE;
   #rowsWithoutRun: number[] = [];
-  /** The committees of a slot mostly vote for the same roots, which are then not looked up again. */
-  #lastData: AttestationData | undefined;
-  #lastRoots = 0;
 
   constructor(context: IndexContext) {
     this.#chain = context.roster && beaconRoster(context.roster).chain;
@@ -68,19 +79,21 @@ class PartBuilder implements ObjectSink {
   }
 
   attestation(data: AttestationData, signers: Uint32Array | Participation, signature: unknown): void {
-    const { slot, index, source, target } = data;
-    const detail = `${slot} ${index}`;
-    const row = this.#addRow(table.ATTESTATION, target.epoch, source.epoch, this.#rootsOf(data), detail);
+    const { slot, index, beacon_block_root: head, source, target } = data;
+    const [targetId, sourceId] = [this.#numbers.idOf(target.epoch), this.#numbers.idOf(source.epoch)];
+    const roots = this.#texts.idOf(`${head} ${source.root} ${target.root}`);
+    const row = this.#addRow(table.ATTESTATION, targetId, sourceId, roots, this.#attestationDetail(slot, index));
     const { words } = this.#rows;
     if (signers instanceof Uint32Array) {
       words[row + table.COUNT] = signers.length;
       words[row + table.SIGNERS] = signers.length === 1 ? signers[0] : this.#pages.write(signers);
     } else {
       const { length, committees, bits } = signers;
-      this.#committeeSlots.add(slot);
-      const head = [this.#numbers.idOf(slot), length, committees.length, ...committees];
       words[row + table.COUNT] = table.BY_BITS;
-      words[row + table.SIGNERS] = this.#pages.write(head, bits);
+      words[row + table.SIGNERS] = this.#pages.write(
+        [this.#committeeSlot(slot), length, committees.length, ...committees],
+        bits,
+      );
     }
     this.#keepSignature(row, signature);
   }
@@ -88,16 +101,52 @@ class PartBuilder implements ObjectSink {
   proposal(header: BlockHeader, body: Fields | undefined, signature: unknown): void {
     const detail = body && this.#chain ? bodyRoot(body, this.#chain) : header.body_root;
     const content = this.#texts.idOf(`${header.parent_root} ${header.state_root}`);
-    const row = this.#addRow(table.BLOCK, header.slot, '0', content, detail);
+    const row = this.#addRow(
+      table.BLOCK,
+      this.#numbers.idOf(header.slot),
+      this.#numbers.idOf('0'),
+      content,
+      this.#textDetail(detail),
+    );
     this.#rows.words[row + table.SIGNERS] = Number(header.proposer_index);
     this.#keepSignature(row, signature);
   }
 
   committee(slot: string, index: number, members: Uint32Array): void {
-    this.#committeeSlots.add(slot);
-    const row = this.#committees.add();
-    const address = this.#pages.write(members);
-    this.#committees.words.set([this.#numbers.idOf(slot), index, address, members.length, this.#document], row);
+    this.#addCommittee(this.#committeeSlot(slot), index, this.#pages.write(members), members.length);
+  }
+
+  /** Neighbours mostly vote for the same epochs and roots, which are then not looked up again. */
+  addIndexedRun({ records, lists, listAt, hexAt }: Run, line: number): void {
+    const address = this.#pages.write(lists) + 1;
+    let [source, target, roots] = [0, 0, 0];
+    for (let at = 0; at < records.length; at += RECORD_WORDS) {
+      let isNew = at === 0;
+      for (let word = at + 4; word <= at + 8; word++) isNew ||= records[word] !== records[word - RECORD_WORDS];
+      if (isNew) {
+        const [head, sourceEpoch, sourceRoot, targetEpoch, targetRoot] = records.subarray(at + 4);
+        [source, target] = [this.#numbers.idOf(`${sourceEpoch}`), this.#numbers.idOf(`${targetEpoch}`)];
+        roots = this.#texts.idOf(`${hexAt(head)} ${hexAt(sourceRoot)} ${hexAt(targetRoot)}`);
+      }
+      this.line = line + records[at];
+      const detail = this.#attestationDetail(records[at + 2], records[at + 3]);
+      const row = this.#addRow(table.ATTESTATION, target, source, roots, detail);
+      const list = listAt(records[at + 1]);
+      this.#rows.words[row + table.COUNT] = lists[list];
+      this.#rows.words[row + table.SIGNERS] = lists[list] === 1 ? lists[list + 1] : address + list;
+      if (this.#chain) this.#keepSignature(row, hexAt(records[at + 9]));
+    }
+  }
+
+  addCommitteeRun({ records, lists, listAt }: Run, line: number): void {
+    const address = this.#pages.write(lists) + 1;
+    for (let at = 0, slot = 0; at < records.length; at += RECORD_WORDS) {
+      if (records[at + 2] !== records[at + 2 - RECORD_WORDS]) slot = this.#committeeSlot(`${records[at + 2]}`);
+      const list = listAt(records[at + 3]);
+      this.line = line + records[at];
+      if (records[at + 1] >= MAX_COMMITTEES_PER_SLOT) this.reject(BAD_COMMITTEE_INDEX);
+      else this.#addCommittee(slot, records[at + 1], address + list, lists[list]);
+    }
   }
 
   exportedChain(genesisRoot: string): void {
@@ -107,7 +156,8 @@ class PartBuilder implements ObjectSink {
 
   historyEntry({ pubkey, source, target, signingRoot }: HistoryEntry): void {
     const family = source === undefined ? table.EXPORTED_BLOCK : table.EXPORTED_ATTESTATION;
-    const row = this.#addRow(family, target, source ?? '0', NONE, signingRoot);
+    const [targetId, sourceId] = [this.#numbers.idOf(target), this.#numbers.idOf(source ?? '0')];
+    const row = this.#addRow(family, targetId, sourceId, NONE, this.#textDetail(signingRoot));
     this.#rows.words[row + table.SIGNERS] = this.#texts.idOf(pubkey);
     this.#rows.words[row + table.RUN] = this.#run;
     if (this.#run === NONE) this.#rowsWithoutRun.push(row);
@@ -138,25 +188,41 @@ class PartBuilder implements ObjectSink {
     };
   }
 
-  #rootsOf(data: AttestationData): number {
-    const { beacon_block_root: head, source, target } = data;
-    const last = this.#lastData;
-    if (last?.beacon_block_root !== head || last.source.root !== source.root || last.target.root !== target.root) {
-      this.#lastRoots = this.#texts.idOf(`${head} ${source.root} ${target.root}`);
-      this.#lastData = data;
-    }
-    return this.#lastRoots;
+  #attestationDetail(slot: number | string, index: number | string): number {
+    const joined = Number(slot) * MAX_COMMITTEES_PER_SLOT + Number(index);
+    return Number(index) < MAX_COMMITTEES_PER_SLOT && joined < table.TEXT_DETAIL
+      ? joined
+      : this.#textDetail(`${slot} ${index}`);
   }
 
-  #addRow(family: number, target: string, source: string, content: number, detail: string | undefined): number {
+  #textDetail(text: string | undefined): number {
+    return text === undefined ? NONE : table.TEXT_DETAIL + this.#texts.idOf(text);
+  }
+
+  #addCommittee(slot: number, index: number, address: number, size: number): void {
+    const row = this.#committees.add();
+    const { words } = this.#committees;
+    words[row] = slot;
+    words[row + 1] = index;
+    words[row + 2] = address;
+    words[row + 3] = size;
+    words[row + 4] = this.#document;
+  }
+
+  #committeeSlot(slot: string): number {
+    this.#committeeSlots.add(slot);
+    return this.#numbers.idOf(slot);
+  }
+
+  #addRow(family: number, target: number, source: number, content: number, detail: number): number {
     const row = this.#rows.add();
     const { words } = this.#rows;
     words[row + table.FAMILY] = family;
     words[row + table.RUN] = NONE;
-    words[row + table.TARGET] = this.#numbers.idOf(target);
-    words[row + table.SOURCE] = this.#numbers.idOf(source);
+    words[row + table.TARGET] = target;
+    words[row + table.SOURCE] = source;
     words[row + table.CONTENT] = content;
-    words[row + table.DETAIL] = detail === undefined ? NONE : this.#texts.idOf(detail);
+    words[row + table.DETAIL] = detail;
     words[row + table.SIGNATURE] = NONE;
     words[row + table.COUNT] = 1;
     words[row + table.LINE] = this.line;

@@ -9,7 +9,7 @@ export const RUN = 1;
 /** Two numbers. A block's target is its slot, and its source 0. */
 export const TARGET = 2;
 export const SOURCE = 3;
-/** Two texts for the rest of what is signed: the part that is always known, and the part that may be `NONE`. */
+/** The rest of what is signed: a text that is always known, and a part that may be `NONE`. See `TEXT_DETAIL`. */
 export const CONTENT = 4;
 export const DETAIL = 5;
 /** A sample of the signature, which brings the copies of a message together. */
@@ -28,6 +28,10 @@ export const ROW_WORDS = 13;
 export const NONE = 2 ** 32 - 1;
 export const MALFORMED = NONE - 1;
 export const BY_BITS = NONE;
+
+export const MAX_COMMITTEES_PER_SLOT = 64;
+/** A detail below this is an attestation's slot and index as one number. From here on it is a text. */
+export const TEXT_DETAIL = 2 ** 31;
 
 /** Only the messages of one family and run can conflict. An export's signer is the text of its key. */
 export const ATTESTATION = 0;
@@ -125,7 +129,8 @@ export class PageWriter {
     const at = this.#used;
     this.#page.set(words, at);
     if (bytes) new Uint8Array(this.#page.buffer).set(bytes, 4 * (at + words.length));
-    this.#used += length;
+    // As in the kernel, lists stay aligned for the copy out of shared memory.
+    this.#used += length + (length & 1);
     return this.#pages.length * PAGE_WORDS + at;
   }
 

@@ -5,7 +5,16 @@ import { Committees, type Reading } from './committees.js';
 import { compareUints, hexOf, sortedSet } from './fields.js';
 import { type Exported, MALFORMED_SIGNATURE, SIGNATURE_BYTES, type Signed } from './messages.js';
 import * as table from './tables.js';
-import { Interner, NONE, PageReader, type Part, ROW_WORDS, Rows } from './tables.js';
+import {
+  Interner,
+  MAX_COMMITTEES_PER_SLOT,
+  NONE,
+  PageReader,
+  type Part,
+  ROW_WORDS,
+  Rows,
+  TEXT_DETAIL,
+} from './tables.js';
 
 const NO_CHAIN = 'a signing history outside an EIP-3076 export, whose "metadata" names the chain';
 
@@ -79,7 +88,8 @@ export class VoteTable {
     const text = (column: number): string => this.#texts.texts[words[row + column]];
     const { target, source } = this.spanAt(row);
     const family = words[row + table.FAMILY];
-    const detail: string | undefined = text(table.DETAIL);
+    const word = words[row + table.DETAIL];
+    const detail: string | undefined = this.#texts.texts[word - TEXT_DETAIL];
     if (family >= table.EXPORTED_ATTESTATION) {
       const entry = { run: text(table.RUN), pubkey: text(table.SIGNERS), target, signingRoot: detail };
       return { form: 'exported', ...entry, ...(family === table.EXPORTED_ATTESTATION && { source }) };
@@ -92,7 +102,8 @@ export class VoteTable {
       const known = { slot: target, proposer_index: String(signers[0]), parent_root: roots[0], state_root: roots[1] };
       return { form: 'block', header: detail ? { ...known, body_root: detail } : known, signers, signature };
     }
-    const [slot, index] = detail.split(' ');
+    const [slot, index] =
+      detail?.split(' ') ?? [Math.floor(word / MAX_COMMITTEES_PER_SLOT), word % MAX_COMMITTEES_PER_SLOT].map(String);
     const checkpoints = { source: { epoch: source, root: roots[1] }, target: { epoch: target, root: roots[2] } };
     return {
       form: 'attestation',
@@ -133,7 +144,9 @@ export class VoteTable {
         words[row + table.SOURCE] = ranks[rows[from + table.SOURCE]];
         words[row + table.RUN] = idOf(rows[from + table.RUN]);
         words[row + table.CONTENT] = idOf(rows[from + table.CONTENT]);
-        words[row + table.DETAIL] = idOf(rows[from + table.DETAIL]);
+        const detail = rows[from + table.DETAIL];
+        if (detail >= TEXT_DETAIL && detail !== NONE)
+          words[row + table.DETAIL] = TEXT_DETAIL + ids[detail - TEXT_DETAIL];
         if (isExported) words[row + table.SIGNERS] = ids[rows[from + table.SIGNERS]];
         words[row + table.PART] = at;
         words[row + table.READING] = reading;
