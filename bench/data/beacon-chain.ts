@@ -26,7 +26,7 @@ const SECRET = 0x1f3d5b79a1c3e5f7n ** 3n;
 const hex = (value: number | bigint, bytes: number): string => `0x${value.toString(16).padStart(2 * bytes, '0')}`;
 const rootOf = (number: number): string => hex(BigInt.asUintN(256, BigInt(number) * SECRET ** 2n), 32);
 
-const CHAIN: Chain = {
+export const CHAIN: Chain = {
   genesisRoot: rootOf(1),
   slotsPerEpoch: SLOTS,
   forks: [{ epoch: '0', version: '0x00000000' }],
