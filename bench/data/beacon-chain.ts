@@ -1,6 +1,7 @@
 // A beacon chain's votes as a node serves them: every validator votes once in each epoch, in shuffled committees.
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { aggregatePublicKeys, SecretKey } from '@chainsafe/blst';
+import { loadLibraries } from '../../src/protocols/ethereum/libraries.js';
 import type { AttestationData } from '../../src/protocols/ethereum/objects.js';
 import { attestationRoot, type Chain } from '../../src/protocols/ethereum/signing-roots.js';
 import { createRandom } from '../../src/system/random.js';
@@ -18,6 +19,8 @@ export interface ChainShape {
   /** Otherwise the signatures only have the right length. */
   signed?: boolean;
 }
+
+await loadLibraries();
 
 const SLOTS = 32;
 const FIRST_EPOCH = 400_000;

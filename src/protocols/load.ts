@@ -35,9 +35,13 @@ export async function openProtocol({
 }
 
 /** The protocol of an audit, on another thread. */
-export async function loadProtocol({ name, module }: { name: string; module?: string }): Promise<Protocol> {
+export async function loadProtocol(
+  { name, module }: { name: string; module?: string },
+  roster: Roster | undefined,
+): Promise<Protocol> {
   const protocol = module ? await importProtocol(module) : await listedProtocol(name);
   if (protocol?.name !== name) throw new Error(`the protocol ${name} cannot be loaded here`);
+  if (roster) await protocol.prepare?.();
   return protocol;
 }
 

@@ -45,6 +45,8 @@ export interface Protocol {
   signedBytes: SignedBytes;
   /** Ed25519 unless given. */
   verifySignature?(signature: Uint8Array, signedBytes: Uint8Array, publicKey: Uint8Array): boolean;
+  /** Loads what only an audit of files with a roster needs. Each thread awaits it first. */
+  prepare?(): Promise<void>;
   /** Reads the protocol's own list of keys. A file of several JSON documents comes as an array. */
   readRoster?(json: Json): RosterEntries;
   /** Takes the place of `readRoster` for a file, where that may be too large to parse whole. */

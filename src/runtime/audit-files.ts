@@ -89,6 +89,7 @@ export async function openJob(options: FileAuditOptions & StateOptions): Promise
     throw new InputError(`expected one of ${AUDIT_FORMATS.join(', ')} as the format, got ${JSON.stringify(format)}`);
   }
   const { protocol, module } = await openProtocol(options);
+  if (options.roster !== undefined) await protocol.prepare?.();
   const roster = options.roster === undefined ? undefined : loadRoster(options.roster, protocol);
   const job = createJob(options, { roster, protocol, module, hasReplays: replays.length > 0 });
 

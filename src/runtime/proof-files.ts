@@ -52,6 +52,7 @@ export async function verifyProofFile(
     const { id, type, scheme } = proof;
     const protocol = scheme === chosen.name ? chosen : await listedProtocol(scheme);
     if (protocol && !verifiers.has(scheme)) {
+      await protocol.prepare?.();
       verifiers.set(scheme, createVerifier(protocol, loadRoster(roster, protocol), options));
     }
     const verifier = verifiers.get(scheme);

@@ -17,7 +17,7 @@ let runner: BundleRunner | undefined;
 
 async function localContext({ job, budget }: LocalSetup): Promise<Context> {
   const keeperFor = job.state === undefined ? undefined : (await import('./state/keeper.js')).keepersIn(job.state);
-  return { job, protocol: await loadProtocol(job.protocol), storage: new LocalStorage(budget), keeperFor };
+  return { job, protocol: await loadProtocol(job.protocol, job.roster), storage: new LocalStorage(budget), keeperFor };
 }
 
 /** Returns as soon as a thread has started. */

@@ -5,13 +5,8 @@ export async function optionalPeer<T>(feature: string, packages: string, load: (
   try {
     return await load();
   } catch (error) {
-    throw missingPeerError(error, feature, packages);
+    const { code } = error as NodeJS.ErrnoException;
+    if (code !== 'ERR_MODULE_NOT_FOUND' && code !== 'MODULE_NOT_FOUND') throw error;
+    throw new InputError(`${feature} needs an optional package. Install it with: npm install ${packages}`);
   }
-}
-
-/** What to throw in the place of a failure to load them. */
-export function missingPeerError(error: unknown, feature: string, packages: string): unknown {
-  const { code } = error as NodeJS.ErrnoException;
-  if (code !== 'ERR_MODULE_NOT_FOUND' && code !== 'MODULE_NOT_FOUND') return error;
-  return new InputError(`${feature} needs an optional package. Install it with: npm install ${packages}`);
 }

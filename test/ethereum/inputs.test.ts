@@ -5,6 +5,7 @@ import { gzipSync } from 'node:zlib';
 import { aggregateSignatures, Signature } from '@chainsafe/blst';
 import { ssz } from '@lodestar/types';
 import { bls12_381 } from '@noble/curves/bls12-381.js';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { createRandom } from '../../src/system/random.js';
 import { byzaudit, jsonLines, scratchFile } from '../support/command.js';
@@ -148,6 +149,53 @@ describe('files as they are saved', () => {
       rejected: [{ line: 2, cause: expect.stringMatching(cause) }],
     });
   });
+});
+
+test('the kernel reads runs of objects as the general reader reads them in another order of fields', async () => {
+  const number = fc.oneof(
+    { arbitrary: fc.nat(3).map(String), weight: 20 },
+    fc.constantFrom('01', '64', '', '33554432', '4294967297'),
+  );
+  const hash = fc.oneof(
+    { arbitrary: fc.nat(1).map(rootOf), weight: 20 },
+    fc.constantFrom(rootOf(1).toUpperCase(), '0xab'),
+  );
+  const list = fc.array(fc.oneof({ arbitrary: fc.nat(9).map(String), weight: 40 }, fc.constant('99999999')), {
+    maxLength: 6,
+  });
+  const fields = { noNullPrototype: true };
+  const checkpoint = fc.record({ epoch: number, root: hash }, fields);
+  const signed = fc.record(
+    { slot: number, index: number, beacon_block_root: hash, source: checkpoint, target: checkpoint },
+    fields,
+  );
+  const votes = fc.array(fc.record({ attesting_indices: list, data: signed, signature: hash }, fields), {
+    minLength: 1,
+    size: 'medium',
+  });
+  const listed = fc.array(fc.record({ index: number, slot: number, validators: list }, fields), {
+    minLength: 1,
+    size: 'medium',
+  });
+  const inBits = ['0x03', '0x07', '0x0f'].map((bits) => ({
+    aggregation_bits: bits,
+    data: voteData(0, 0, { head: 5 }),
+  }));
+  const reversed = (object) => Object.fromEntries(Object.entries(object).reverse());
+  const property = fc.asyncProperty(votes, listed, fc.boolean(), async (votes, listed, inArray) => {
+    const [fast, general] = await Promise.all(
+      [(object) => object, reversed].map(async (order) => {
+        const [own, reply] = [votes.map(order), { data: listed.map(order) }];
+        const text = inArray
+          ? JSON.stringify([...own, reply, ...inBits], null, 1)
+          : jsonLines([...own, reply, ...inBits]);
+        const report = await audit([text], { roster: undefined });
+        return JSON.stringify(report, (name, value) => (name === 'file' ? undefined : value));
+      }),
+    );
+    expect(fast).toBe(general);
+  });
+  await fc.assert(property, { numRuns: 150 });
 });
 
 describe('committees', () => {

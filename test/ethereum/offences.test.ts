@@ -32,6 +32,8 @@ import {
   withBits,
 } from './chain.js';
 
+await protocol.prepare();
+
 const EVERYONE = Array.from({ length: VALIDATORS }, (_, index) => index);
 /** On both sides of a fork, and past what a double can count. */
 const EPOCHS = [4, 5, 8, 9, 10, 11, 12, 70_000, 2n ** 53n, 2n ** 53n + 1n, 2n ** 64n - 2n];

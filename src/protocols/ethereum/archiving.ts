@@ -2,7 +2,7 @@
 // a new vote is compared only with those of its own epoch and those that it surrounds or that surround it.
 import type { Archiving, IndexContext } from '../indexer.js';
 import { bytesOf, compareUints } from './fields.js';
-import { loadBlst } from './libraries.js';
+import { blst } from './libraries.js';
 import { apiForm, type BeaconMessage, claimDigest, type Exported, type Signed } from './messages.js';
 import { beaconRoster } from './roster.js';
 import * as table from './tables.js';
@@ -173,7 +173,7 @@ function merged(objects: Signed[]): Signed[] {
   const result = objects.filter(({ signers }) => signers.length > 1);
   for (let at = 0; at < singles.length; at += MAX_MERGED) {
     const some = singles.slice(at, at + MAX_MERGED);
-    const signature = loadBlst()
+    const signature = blst
       .aggregateSerializedSignatures(some.map((single) => bytesOf(single.signature as string)))
       .toHex();
     const signers = Uint32Array.from(some, (single) => single.signers[0]).sort();

@@ -1,7 +1,7 @@
 // The SSZ root of a block's body, from phase 0 to Fulu, whole or blinded. A proposer's signature covers it.
 import { InputError } from '../../errors.js';
 import { type Fields, hexOf, isFields } from './fields.js';
-import { loadSsz } from './libraries.js';
+import { ssz } from './libraries.js';
 import { basicTypes, type Chain, hashTreeRoot, type SszType } from './signing-roots.js';
 
 /** Each fork that changed the body, and a field that it added. A blinded body has the payload's header instead. */
@@ -45,7 +45,6 @@ function withPlainLists(value: unknown): unknown {
 }
 
 function bodyType(fork: number, isBlinded: boolean, { constants }: Chain): SszType {
-  const ssz = loadSsz();
   const { uint64, bytes32, attestationData, blockHeader } = basicTypes();
   const has = (name: Fork): boolean => fork >= ADDED_FIELDS.findIndex(([each]) => each === name);
   const since = <T>(name: Fork, fields: () => T): T | undefined => (has(name) ? fields() : undefined);

@@ -1,22 +1,12 @@
-// The libraries that only signatures need, loaded on first use: an audit without a roster loads neither.
-import { createRequire } from 'node:module';
+// The libraries that only signatures need. Loading them takes as long as a small audit, so one without a roster does not.
 import type * as Blst from '@chainsafe/blst';
 import type * as Ssz from '@chainsafe/ssz';
-import { missingPeerError } from '../../system/optional-peer.js';
+import { optionalPeer } from '../../system/optional-peer.js';
 
-let blst: typeof Blst | undefined;
-let ssz: typeof Ssz | undefined;
+export let blst: typeof Blst;
+export let ssz: typeof Ssz;
 
-export function loadBlst(): typeof Blst {
-  try {
-    blst ??= createRequire(import.meta.url)('@chainsafe/blst') as typeof Blst;
-    return blst;
-  } catch (error) {
-    throw missingPeerError(error, "Checking Ethereum's signatures", '@chainsafe/blst');
-  }
-}
-
-export function loadSsz(): typeof Ssz {
-  ssz ??= createRequire(import.meta.url)('@chainsafe/ssz') as typeof Ssz;
-  return ssz;
+export async function loadLibraries(): Promise<void> {
+  blst = await optionalPeer("Checking Ethereum's signatures", '@chainsafe/blst', () => import('@chainsafe/blst'));
+  ssz = await import('@chainsafe/ssz');
 }

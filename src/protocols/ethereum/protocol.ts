@@ -1,6 +1,7 @@
 import type { Indexer } from '../indexer.js';
 import type { Protocol } from '../protocol.js';
 import { archiving } from './archiving.js';
+import { loadLibraries } from './libraries.js';
 import {
   type BeaconMessage,
   type Exported,
@@ -30,6 +31,7 @@ const index: Indexer<Part, Signed | Exported, VoteIndex> = {
 export const ethereumProtocol: Protocol = {
   name: 'ethereum/1',
   signedBytes: signingRootOf,
+  prepare: loadLibraries,
   readRoster,
   scanRoster,
   rules: SLASHING_RULES,

@@ -5,7 +5,6 @@ import type { Power } from '../protocol.js';
 import type { Roster, RosterEntries } from '../roster.js';
 import { readDocuments } from './documents.js';
 import { compareUints, FAR_FUTURE_EPOCH, type Fields, hex, isFields, root, uint, validatorIndex } from './fields.js';
-import { loadBlst } from './libraries.js';
 import type { Chain } from './signing-roots.js';
 
 export const KEY_BYTES = 48;
@@ -86,8 +85,6 @@ class RosterBuilder {
     if (!this.#genesis) throw lacks('beacon/genesis');
     if (!this.#spec) throw lacks('config/spec');
     if (this.#size === 0) throw lacks('beacon/states/head/validators');
-    // So that the lack of the library is told before any work is done.
-    loadBlst();
     const keys = new Uint8Array(this.#keys.buffer, 0, this.#size * KEY_BYTES);
     refuseSharedKeys(keys);
     const data: BeaconRoster = {
@@ -110,15 +107,14 @@ class RosterBuilder {
   #addValidator({ index: given, status }: Fields, validator: Fields): void {
     const index = validatorIndex(given, 'index');
     if (index >= this.#stakes.length) this.#grow(2 * index + 1);
-    const key = hex(validator.pubkey, 'pubkey', KEY_BYTES).slice(2);
-    const at = index * KEY_BYTES;
-    if (this.#keys[at] !== 0 && this.#keys.toString('hex', at, at + KEY_BYTES) !== key) {
-      throw new InputError(`validator ${index} is listed with two keys`);
-    }
-    this.#keys.write(key, at, 'hex');
-    if ((this.#keys[at] & (COMPRESSED | INFINITY)) !== COMPRESSED) {
+    const [keys, at, text] = [this.#keys, index * KEY_BYTES, String(validator.pubkey)];
+    const listed = keys[at] === 0 ? undefined : Buffer.from(keys.subarray(at, at + KEY_BYTES));
+    const digits = /^0x/i.test(text) ? text.slice(2) : text;
+    const isKey = digits.length === 2 * KEY_BYTES && keys.write(digits, at, 'hex') === KEY_BYTES;
+    if (!isKey || (keys[at] & (COMPRESSED | INFINITY)) !== COMPRESSED) {
       throw new InputError(`the key of validator ${index} is not a BLS public key`);
     }
+    if (listed?.compare(keys, at, at + KEY_BYTES)) throw new InputError(`validator ${index} is listed with two keys`);
     const isActive = status === undefined || /^active/i.test(String(status));
     this.#stakes[index] = isActive ? Number(uint(validator.effective_balance ?? 0, 'effective_balance')) : 0;
     this.#size = Math.max(this.#size, index + 1);

@@ -2,7 +2,7 @@
 import type { PublicKey, SignatureSet } from '@chainsafe/blst';
 import type { Authentication } from '../authenticate.js';
 import { bytesOf } from './fields.js';
-import { loadBlst } from './libraries.js';
+import { blst } from './libraries.js';
 import { type BeaconMessage, signingRootOf } from './messages.js';
 import { type BeaconRoster, KEY_BYTES, POINT_RECORD_BYTES } from './roster.js';
 
@@ -54,7 +54,7 @@ function validAmong(claims: Claim[]): Claim[] {
  * two bad signatures could cancel out.
  */
 function areAllValid(claims: Claim[]): boolean {
-  const { aggregateWithRandomness, Signature, verifyMultipleAggregateSignatures } = loadBlst();
+  const { aggregateWithRandomness, Signature, verifyMultipleAggregateSignatures } = blst;
   const byRoot = new Map<Uint8Array, Claim[]>();
   for (const claim of claims) {
     const same = byRoot.get(claim.signingRoot);
@@ -82,7 +82,6 @@ const keyObjects = new WeakMap<BeaconRoster, PublicKey[]>();
 
 /** The sum of the signers' keys, or undefined unless it passes the specification's `KeyValidate`. */
 function aggregateKey(signers: Uint32Array, roster: BeaconRoster): PublicKey | undefined {
-  const blst = loadBlst();
   const { keys, points } = roster;
   const decode = (index: number): PublicKey =>
     blst.PublicKey.fromBytes(keys.slice(index * KEY_BYTES, (index + 1) * KEY_BYTES));
@@ -110,10 +109,11 @@ function ownKeys(signers: Uint32Array, roster: BeaconRoster, decode: (index: num
 
 /** Two threads may decode one key at once, and then write the same bytes. */
 function sharedPoints(signers: Uint32Array, points: Uint8Array, decode: (index: number) => PublicKey): Uint8Array[] {
+  const { buffer, byteOffset } = points;
   const found = new Array<Uint8Array>(signers.length);
   for (let at = 0; at < signers.length; at++) {
     const record = signers[at] * POINT_RECORD_BYTES;
-    found[at] = points.subarray(record + 4, record + POINT_RECORD_BYTES);
+    found[at] = new Uint8Array(buffer, byteOffset + record + 4, POINT_RECORD_BYTES - 4);
     if (Atomics.load(points, record) === 1) continue;
     found[at].set(decode(signers[at]).toBytes(false));
     Atomics.store(points, record, 1);

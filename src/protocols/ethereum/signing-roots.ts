@@ -1,7 +1,7 @@
 // What a validator signs: the SSZ root of an object, under the domain of the object's own epoch.
 import type { Type } from '@chainsafe/ssz';
 import { bytesOf, compareUints } from './fields.js';
-import { loadSsz } from './libraries.js';
+import { ssz } from './libraries.js';
 import type { AttestationData, BlockHeader } from './objects.js';
 
 /** What `/genesis` and `/config/spec` say of a chain. */
@@ -24,7 +24,7 @@ let types: Record<TypeName, SszType> | undefined;
 
 export function basicTypes(): Record<TypeName, SszType> {
   if (types) return types;
-  const { ByteVectorType, ContainerType, UintBigintType } = loadSsz();
+  const { ByteVectorType, ContainerType, UintBigintType } = ssz;
   const uint64 = new UintBigintType(8);
   const bytes32 = new ByteVectorType(32);
   const checkpoint = new ContainerType({ epoch: uint64, root: bytes32 });

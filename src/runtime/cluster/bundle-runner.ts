@@ -71,6 +71,7 @@ export class BundleRunner {
     // Never a module: whoever can write to the store must not get to run code here.
     const protocol = await listedProtocol(manifest.job.protocol.name);
     if (!protocol) throw new Error(`it does not know the protocol ${manifest.job.protocol.name}`);
+    if (manifest.job.roster) await protocol.prepare?.();
     const share = this.#roster ? coordinatorsShare(manifest, this.#roster) : workersShare(manifest);
     this.#latest = { audit, context: { ...share, protocol } };
     return this.#latest.context;
