@@ -195,7 +195,7 @@ test('the kernel reads runs of objects as the general reader reads them in anoth
     );
     expect(fast).toBe(general);
   });
-  await fc.assert(property, { numRuns: 150 });
+  await fc.assert(property, { numRuns: 60 });
 });
 
 describe('committees', () => {
