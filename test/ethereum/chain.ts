@@ -102,6 +102,8 @@ export function withBits({ attesting_indices, data, signature }, committees, isE
   };
 }
 
+export const event = (topic, value) => `event: ${topic}\ndata: ${JSON.stringify(value)}\n\n`;
+
 export const saved = (content) => scratchFile('votes.json', Array.isArray(content) ? jsonLines(content) : content);
 
 /** Audits files, each given as its text or its documents. */

@@ -13,6 +13,7 @@ import {
   attestation,
   audit,
   committeesReply,
+  event,
   offencesIn,
   replies,
   rootOf,
@@ -100,7 +101,6 @@ describe('blocks', () => {
 });
 
 describe('files as they are saved', () => {
-  const event = (topic, value) => `event: ${topic}\ndata: ${JSON.stringify(value)}\n\n`;
   const single = { committee_index: '2', attester_index: '2', data: otherData, signature: doubleVote.signature };
   const both = [vote, doubleVote];
 

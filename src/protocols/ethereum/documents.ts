@@ -14,11 +14,11 @@ const MAX_FIELD_BYTES = 256;
 const [NEWLINE, SPACE, COMMA, OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE] = Buffer.from('\n ,[]{');
 
 /** What may stand between documents: a byte-order mark, a comma, or a field or comment of an event stream. */
-const FILLER = /^(?:\xef\xbb\xbf|,|data:|event: ?([^\r\n{]*)|(?:id|retry|):[^\n{]*)/;
+const FILLER = /^(?:\xef\xbb\xbf|,|(data:)|event: ?([^\r\n{]*)|(?:id|retry|):[^\n{]*)/;
 
 /** Lines count from 0. In a value, each list of indices is a `Uint32Array` that lasts until the next value. */
 export interface DocumentVisitor {
-  /** A document begins. `topic` is the name of the event that it is the data of. */
+  /** A document begins. `topic` is the name of the event that it is the data of, or empty if it has none. */
   begin(topic: string | undefined): void;
   /** A document, an element of its array, or what it holds beside that array. May throw an `InputError`. */
   value(value: unknown, line: number): void;
@@ -75,7 +75,8 @@ class DocumentReader {
       const filler = FILLER.exec(this.outliner.text.toString('latin1', at, at + this.#loaded(MAX_FIELD_BYTES)));
       if (!filler) this.#skipDamage('expected a JSON document or a server-sent event', 1);
       this.#at += filler?.[0].length ?? 0;
-      topic = filler ? (filler[1] ?? topic) : undefined;
+      // A followed stream may be cut between an event's name and its data.
+      topic = filler ? (filler[2] ?? topic ?? (filler[1] && '')) : undefined;
     }
     return this.#line;
   }
