@@ -4,7 +4,7 @@ import type { Source } from '../io/source.js';
 import { type Authentication, type Evidence, type Failure, isEvidence } from '../protocols/authenticate.js';
 import type { FileLine, FileRange, IndexContext, Indexer, MessageIndex } from '../protocols/indexer.js';
 import type { Message } from '../protocols/message.js';
-import { rulesOf } from '../protocols/rules.js';
+import { rulesOf, signersOf } from '../protocols/rules.js';
 import { toBytes } from '../system/bytes.js';
 import type { Location } from './chunk.js';
 import type { Examination } from './conclude.js';
@@ -12,6 +12,7 @@ import { joinFindings } from './convictions.js';
 import { emptyFindings, type Findings, type Limits, shortened } from './findings.js';
 import type { Context } from './job.js';
 import { Offences, type Side } from './offences.js';
+import { createVerifier, readsBack } from './proof.js';
 import type { Place } from './report.js';
 import type { Batch, Steps } from './steps.js';
 import type { Extent, LogFile } from './storage.js';
@@ -21,8 +22,10 @@ const RANGE_BYTES = 2 ** 23;
 /** Enough signatures for a batch check to pay, and few enough to share out evenly. */
 const MAX_BATCH_MESSAGES = 128;
 const MIN_BATCHES = 8;
-/** An aggregate is in many pairs, which come close together. */
-const RECENT_MESSAGES = 64;
+/** An aggregate may be in a pair with each of an epoch's others, so that many signers' messages stay at hand. */
+const RECENT_SIGNERS = 2 ** 21;
+/** A message itself takes the room of about this many. */
+const SIGNERS_PER_MESSAGE = 64;
 const RESULTS: (Authentication | undefined)[] = [undefined, 'proven', 'attested', 'wrong', 'missing', 'no-key'];
 const UNCHECKED = RESULTS.length;
 
@@ -73,7 +76,8 @@ export function* examineIndexed(session: Session, recordings: LogFile[][], limit
     for (const file of own) auditOfFile.set(file, audit);
   }
   const placeOf = ({ file, line }: FileLine): Place => ({ file: names[file], line });
-  const messageAt = ({ file, position }: Location): Message => (auditOfFile.get(file) as IndexedAudit).read(position);
+  const messageAt = ({ file, position }: Location): Message =>
+    (auditOfFile.get(file) as IndexedAudit).sideOf(position).message;
   const joined = joinFindings(findings);
   const rejected = audits.flatMap(({ index }) => index.rejected);
   return {
@@ -138,7 +142,8 @@ class IndexedAudit {
   readonly #context: IndexContext;
   /** By message: its place in `RESULTS`, or `UNCHECKED`. */
   readonly #results: Uint8Array;
-  readonly #recent = new Map<number, Message>();
+  #recent = new Map<number, Side>();
+  #recentSigners = 0;
 
   constructor(
     readonly session: Session,
@@ -151,13 +156,7 @@ class IndexedAudit {
   }
 
   read(message: number): Message {
-    let read = this.#recent.get(message);
-    if (!read) {
-      if (this.#recent.size === RECENT_MESSAGES) this.#recent.clear();
-      read = this.#indexer.read(this.index.referenceTo(message), this.#context);
-      this.#recent.set(message, read);
-    }
-    return read;
+    return this.#indexer.read(this.index.referenceTo(message), this.#context);
   }
 
   *findOffences(limits: Limits): Steps<Findings> {
@@ -176,7 +175,7 @@ class IndexedAudit {
     const findings = emptyFindings();
     const offences = new Offences(session);
     for (const [first, second] of pairs) {
-      const [a, b] = [this.#sideOf(first), this.#sideOf(second)];
+      const [a, b] = [this.sideOf(first), this.sideOf(second)];
       for (const rule of rulesOf(session.protocol)) offences.add(rule, [a, b]);
     }
     offences.moveTo(findings, limits);
@@ -259,8 +258,20 @@ class IndexedAudit {
     return { ...this.index.placeOf(message), position: message, forwards: 0 };
   }
 
-  #sideOf(message: number): Side {
-    return { message: this.read(message), location: this.#locate(message), evidence: this.#evidenceOf(message) };
+  sideOf(number: number): Side {
+    const known = this.#recent.get(number);
+    if (known) return known;
+    const { job, protocol } = this.session;
+    const message = this.read(number);
+    let evidence = this.#evidenceOf(number);
+    if (evidence === 'proven' && !(job.roster && readsBack(message, createVerifier(protocol, job.roster)))) {
+      evidence = 'attested';
+    }
+    if (this.#recentSigners > RECENT_SIGNERS) [this.#recent, this.#recentSigners] = [new Map(), 0];
+    this.#recentSigners += signersOf(message).length + SIGNERS_PER_MESSAGE;
+    const side = { message, location: this.#locate(number), evidence };
+    this.#recent.set(number, side);
+    return side;
   }
 
   #addBadSignatures(findings: Findings): void {

@@ -34,7 +34,10 @@ export function evidenceOf({ job, protocol }: Context, rule: string, sides: Omit
   const { roster } = job;
   // Proofs of our own protocol have our own field names, whatever the log had.
   const layout = protocol === nativeProtocol ? forwardedLayout(job.layout) : job.layout;
-  return areSigned && roster && isProvable(rule, messages, { protocol, roster, layout }) ? 'proven' : 'attested';
+  // An index's side is `proven` only if it reads back.
+  return areSigned && roster && (protocol.index || isProvable(rule, messages, { protocol, roster, layout }))
+    ? 'proven'
+    : 'attested';
 }
 
 export class Offences {

@@ -53,7 +53,7 @@ export function createVerifier(protocol: Protocol, roster: Roster, options: Mapp
 function idOf(type: string, protocol: Protocol, messages: Message[]): string {
   const keys = new Set(messages.map((message) => keyText(keyOf(message))));
   // Two aggregates may say the same and convict different signers.
-  const contents = messages.map(({ digest, signers }) => (signers ? `${digest} ${signers}` : digest));
+  const contents = messages.map(({ digest, record }) => (protocol.index ? digestOf(record) : digest));
   return digestOf([type, protocol.name, ...[...keys].sort(), ...contents.sort()]);
 }
 
@@ -139,14 +139,27 @@ export function checkProof(proof: Proof, verifier: Verifier): ProofCheck {
  */
 export function isProvable(type: string, messages: Message[], verifier: Verifier): boolean {
   const { protocol } = verifier;
-  const signatureOf = ({ signature = '' }: Message): Uint8Array => decodeSignature(signature) ?? new Uint8Array();
-  const isKnown = (read: Message): boolean =>
-    messages.some(
-      (known) =>
-        sameBytes(signatureOf(known), signatureOf(read)) &&
-        String(signersOf(known)) === String(signersOf(read)) &&
-        areSignedAlike(protocol, known, read),
-    );
+  const isKnown = (read: Message): boolean => messages.some((known) => isSameClaim(known, read, protocol));
   const check = (message: Message): Checked => checkReadings(message, (read) => (isKnown(read) ? 'proven' : undefined));
   return examineProof(createProof(type, messages, protocol), verifier, check).holds;
+}
+
+/** The same for one aggregate, which may be in thousands of pairs: whether a proof's check will read it as it is. */
+export function readsBack(message: Message, verifier: Verifier): boolean {
+  try {
+    const read = readRecord(recordFor(message, verifier.protocol), verifier);
+    const contentOf = (each: Message): string => keyText(keyOf(each)) + each.digest;
+    return contentOf(read) === contentOf(message) && isSameClaim(message, read, verifier.protocol);
+  } catch {
+    return false;
+  }
+}
+
+function isSameClaim(a: Message, b: Message, protocol: Protocol): boolean {
+  const signatureOf = ({ signature = '' }: Message): Uint8Array => decodeSignature(signature) ?? new Uint8Array();
+  return (
+    sameBytes(signatureOf(a), signatureOf(b)) &&
+    String(signersOf(a)) === String(signersOf(b)) &&
+    areSignedAlike(protocol, a, b)
+  );
 }

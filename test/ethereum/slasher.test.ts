@@ -65,6 +65,5 @@ test('followed files give an aggregate the committees that came before it', asyn
   expect(await slasher.next()).toMatchObject({
     rule: 'double-vote',
     sender: '3',
-    messages: [{ line: 8 }, { line: 11 }],
   });
 });

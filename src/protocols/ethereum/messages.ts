@@ -23,6 +23,7 @@ export type Exported = HistoryEntry & { form: 'exported'; run: string };
 export interface BeaconMessage extends Message {
   object: Signed | Exported;
   chain: Chain | undefined;
+  signingRoot?: Uint8Array;
 }
 
 /** The canonical spelling, or undefined for none at all. */
@@ -113,9 +114,12 @@ export function readRecord(record: JsonObject, chain: Chain): BeaconMessage {
 }
 
 export function signingRootOf(message: Message): Uint8Array {
-  const { object, chain } = message as BeaconMessage;
+  const own = message as BeaconMessage;
+  const { object, chain } = own;
   if (!chain || object.form === 'exported') throw new InputError('the signed bytes of this message are not known');
-  return object.form === 'block' ? proposalRoot(object.header, chain) : attestationRoot(object.data, chain);
+  own.signingRoot ??=
+    object.form === 'block' ? proposalRoot(object.header, chain) : attestationRoot(object.data, chain);
+  return own.signingRoot;
 }
 
 /** A field that only one of the two has, such as an export's optional signing root, shows no difference. */
