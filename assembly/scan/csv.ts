@@ -1,5 +1,5 @@
 // Scans well-formed rows of CSV. It stops at any row that needs judgement, which the host then reads.
-import { NEWLINE, QUOTE, RETURN, SPACE } from '../json/bytes';
+import { COMMA, NEWLINE, QUOTE, RETURN, SPACE } from '../json/bytes';
 import {
   COLUMN_BYTES,
   Column,
@@ -14,7 +14,8 @@ import {
 } from './cells';
 import { CELL_BYTES, START } from './paths';
 import { addRepeat } from './record';
-import { NULL, tagged, textTokenInline } from './token';
+import { sameBytes } from './repeats';
+import { NULL, inlineToken, tagged, textTokenInline } from './token';
 
 /** "E+", as in the 1.23457E+15 to which a spreadsheet rounds a long number. */
 const EXPONENT_BYTES: u16 = 0x2b45;
@@ -39,6 +40,11 @@ let quotedStart: usize = 0;
 let quotedEnd: usize = 0;
 let quotedLines: u32 = 0;
 
+// The column of the last row in which a repeat may differ, if its cell has no quotes, and where that cell lies.
+let varying: usize = 0;
+let varyingStart: usize = 0;
+let varyingEnd: usize = 0;
+
 export function setDialect(delimiterByte: i32, newlineByte: i32, padded: bool, namedColumns: u32, space: usize): void {
   delimiter = delimiterByte;
   newline = newlineByte;
@@ -59,6 +65,7 @@ export function scanCsv(start: usize, end: usize, offset: u32, line: u32): usize
     let lines: u32 = 1;
     let place = columns;
     let differences = i64x2.splat(0);
+    varying = 0;
     for (; ; place += COLUMN_BYTES) {
       if (isPadded) while (load<u8>(at) == SPACE) at++;
       let text = at;
@@ -79,6 +86,7 @@ export function scanCsv(start: usize, end: usize, offset: u32, line: u32): usize
         at = window + <usize>ctz(ends);
         ends &= ends - 1;
         textEnd = at - usize(load<u16>(at - 1) == (RETURN | (NEWLINE << 8)) && at > text);
+        if (changetype<Column>(place).mayVary) setVarying(place, text, textEnd);
       }
 
       const column = changetype<Column>(place);
@@ -107,8 +115,42 @@ export function scanCsv(start: usize, end: usize, offset: u32, line: u32): usize
     const rowOffset = offset + <u32>(row - start);
     const isRepeat = row > start && !v128.any_true(differences) && addRepeat(rowOffset, line);
     if (!isRepeat && !takeRow(rowOffset, line)) break;
-    row = at;
     line += lines;
+    if (isRepeat && varying && lines == 1) {
+      const next = takeRepeats(row, at, end, offset - <u32>start, line);
+      line = csvLine;
+      if (next != at) ends = endsIn((window = at = next));
+    }
+    row = at;
+  }
+  return stopAt(row, line);
+}
+
+// @ts-expect-error: decorator
+@inline function setVarying(column: usize, start: usize, end: usize): void {
+  varying = column;
+  varyingStart = start;
+  varyingEnd = end;
+}
+
+/**
+ * Takes the rows from `row` on that are the bytes of the one at `model` but for a short recipient, which is much cheaper
+ * than reading them. Returns the first other row, and leaves its line in `csvLine`.
+ */
+function takeRepeats(model: usize, row: usize, end: usize, addressToOffset: u32, line: u32): usize {
+  const column = changetype<Column>(varying);
+  const before = varyingStart - model;
+  const after = row - varyingEnd;
+  const delimiters = i8x16.splat(<i8>delimiter);
+  for (; row + before + after < end && !column.hasPoints && sameBytes(row, model, before); line++) {
+    const bytes = v128.load(row + before);
+    // Quotes, spaces, newlines and the plus of an exponent all lie below the comma.
+    const stops = i8x16.bitmask(v128.or(i8x16.eq(bytes, delimiters), i8x16.lt_u(bytes, i8x16.splat(<i8>COMMA))));
+    const next = row + before + <usize>ctz(stops) + after;
+    if (!stops || next > end || !sameBytes(next - after, varyingEnd, after)) break;
+    v128.store(column.capture, inlineToken(bytes, <usize>ctz(stops)));
+    if (!addRepeat(<u32>row + addressToOffset, line)) break;
+    row = next;
   }
   return stopAt(row, line);
 }

@@ -27,7 +27,9 @@ export const enum Credential {
 
 const MAX_FORWARDING_DEPTH: u32 = 15;
 const UNUSABLE_MARK: u64 = u64.MAX_VALUE;
-const LATEST_SENDER = memory.data(16, 16);
+/** The tokens of senders that have an entry, by a hash. */
+const NOTED_BITS = 9;
+const NOTED_SENDERS = memory.data(16 << NOTED_BITS, 16);
 /** The positions in a record's sum that follow those of the fields. */
 const SPELLING_TERM = 10;
 const CREDENTIAL_TERM = 11;
@@ -56,7 +58,7 @@ export function setRules(credential: Credential, eventsAreNeeded: bool): void {
 export function startRecords(): void {
   messageCount = unselectedCount = eventCount = 0;
   repeatableEntry = spelling = 0;
-  v128.store(LATEST_SENDER, tagged(0, ABSENT));
+  memory.fill(NOTED_SENDERS, ABSENT, 16 << NOTED_BITS);
 }
 
 export function setSpelling(token: usize): void {
@@ -173,7 +175,8 @@ function cellTerms(credential: u64): v128 {
   return tagOf(signature) == LONG_TEXT ? i64x2.extract_lane(signature, 0) : UNMARKED;
 }
 
-function readLoggerMark(): u64 {
+// @ts-expect-error: decorator
+@inline function readLoggerMark(): u64 {
   const word = wordField(Field.SignatureValid);
   if (tagOf(word) == 0) return UNMARKED;
   return isListed(List.True, word) ? MARKED_VALID : isListed(List.False, word) ? MARKED_INVALID : UNUSABLE_MARK;
@@ -182,8 +185,10 @@ function readLoggerMark(): u64 {
 /** Without a roster, the number of attested senders decides whether the logger's marks are believed. */
 // @ts-expect-error: decorator
 @inline function noteSender(sender: v128): void {
-  if (sameToken(sender, v128.load(LATEST_SENDER))) return;
-  v128.store(LATEST_SENDER, sender);
+  const word = <u64>i64x2.extract_lane(sender, 0) + rotl<u64>(i64x2.extract_lane(sender, 1), 29);
+  const noted = NOTED_SENDERS + 16 * <usize>(((word ^ (word >> 32)) * 0x9e3779b97f4a7c15) >> (64 - NOTED_BITS));
+  if (sameToken(sender, v128.load(noted))) return;
+  v128.store(noted, sender);
   const id = finish(sender);
   if (!countAsCopy(id, SENDER_ONLY)) addEntry(id, id, SENDER_ONLY, 0, 0);
 }

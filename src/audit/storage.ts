@@ -1,5 +1,6 @@
 import type { FolderFields } from '../io/fields.js';
 import type { Stored } from '../io/source.js';
+import { copyBytes } from '../system/bytes.js';
 import type { NumberedChunk } from './chunk.js';
 
 export interface Extent {
@@ -45,7 +46,7 @@ export interface Input {
 export const memoryStorage: Storage = {
   read(source, position, into) {
     if (!('bytes' in source)) throw new TypeError('expected bytes in memory, got a file');
-    into.set(source.bytes.subarray(position, position + into.length));
+    copyBytes(into, source.bytes.subarray(position, position + into.length), 0);
   },
   keep: (...pieces) => copyInto(new Uint8Array(lengthOf(pieces)), pieces),
 };
@@ -56,7 +57,7 @@ export const lengthOf = (pieces: Uint8Array[]): number => pieces.reduce((total, 
 export function copyInto(bytes: Uint8Array, pieces: Uint8Array[], start: number = 0): Extent {
   let end = start;
   for (const piece of pieces) {
-    bytes.set(piece, end);
+    copyBytes(bytes, piece, end);
     end += piece.length;
   }
   return { source: { bytes }, start, length: end - start };

@@ -3,7 +3,8 @@ import { Corruption, Damage, Overflow, type Pieces } from './content.js';
 
 export type Compression = 'gzip' | 'deflate';
 
-const OUTPUT_BYTES = 2 ** 18;
+/** Room for all of a slice, since zlib waits for this thread each time that its output is full. */
+const OUTPUT_BYTES = 2 ** 22;
 const [MIN_SLICE_BYTES, MAX_SLICE_BYTES] = [64, 2 ** 16];
 const TRAILER_BYTES = 8;
 

@@ -9,6 +9,7 @@ export interface PageKernels {
 
 /** What a kernel may write past the end of its output. */
 export const OVERRUN_BYTES = 128;
+const MIN_SPACE_BYTES = 2 ** 23;
 const MAX_PREAMBLE_BYTES = 5;
 /** The densest element of Snappy copies 64 bytes with three. */
 const MAX_EXPANSION = 22;
@@ -18,8 +19,10 @@ let runSpace: Workspace | undefined;
 
 /** Copies `input` in, and gives the addresses of its start, its end and room for the output. */
 function load(workspace: Workspace, input: Uint8Array, outputBytes: number): [number, number, number] {
-  const start = workspace.reset().reserve(input.length);
-  const into = workspace.reserve(outputBytes + OVERRUN_BYTES);
+  const bytes = input.length + outputBytes + 2 * OVERRUN_BYTES;
+  // Each growth of the memory sets off a garbage collection.
+  const start = workspace.reset().reserve(2 ** Math.ceil(Math.log2(Math.max(bytes, MIN_SPACE_BYTES))));
+  const into = start + OVERRUN_BYTES * Math.ceil(input.length / OVERRUN_BYTES);
   workspace.u8.set(input, start);
   return [start, start + input.length, into];
 }

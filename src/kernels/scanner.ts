@@ -6,6 +6,8 @@ import type { Workspace } from './workspace.js';
 /** The line that starts last may run on past the chunk, and hold one record for each relay. */
 const OVERHANG_RECORDS = 16;
 const SCRATCH_PER_LINE_BYTE = 10;
+const SPACE_PER_LINE_BYTE = 12;
+const HEADROOM = 1.5;
 /** What the kernels read past the end of their input. */
 const PADDING_BYTES = 128;
 
@@ -64,6 +66,13 @@ export class Scanner {
 
     const maxRecords = Math.ceil(sizes.maxRecords) + OVERHANG_RECORDS;
     const longest = Math.max(sizes.bufferBytes, sizes.recordBytes);
+    const recordBytes = 2 * ENTRY_BYTES + (options.events ? kernels.EVENT_BYTES.value : 0);
+    // Each growth of the memory sets off a garbage collection, so it grows once, with room for the format's own needs.
+    const { top } = workspace;
+    const wanted = (SCRATCH_PER_LINE_BYTE + SPACE_PER_LINE_BYTE) * longest + recordBytes * maxRecords;
+    if (top + wanted > workspace.u8.length)
+      workspace.reserve(Math.min(HEADROOM * wanted, workspace.freeBytes - PADDING_BYTES));
+    workspace.top = top;
     const recent = options.mergeCopies ? workspace.reserve(kernels.RECENT_BYTES.value) : 0;
     this.#spelling = workspace.reserve(16);
     this.start = workspace.reserve(sizes.bufferBytes + PADDING_BYTES);

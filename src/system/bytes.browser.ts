@@ -25,3 +25,5 @@ export const toText: typeof Bytes.toText = (bytes, encoding) =>
 
 export const sameBytes: typeof Bytes.sameBytes = (a, b) =>
   a.length === b.length && a.every((byte, at) => byte === b[at]);
+
+export const copyBytes: typeof Bytes.copyBytes = (target, bytes, at) => target.set(bytes, at);

@@ -15,3 +15,9 @@ export function toText(bytes: Uint8Array, encoding: 'base64' | 'hex'): string {
 export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
   return Buffer.compare(a, b) === 0;
 }
+
+/** `target.set(bytes)`, which is several times slower where either lies in shared memory. */
+export function copyBytes(target: Uint8Array, bytes: Uint8Array, at: number): void {
+  if (bytes.length < 2 ** 10) target.set(bytes, at);
+  else Buffer.from(target.buffer, target.byteOffset + at, bytes.length).fill(bytes);
+}

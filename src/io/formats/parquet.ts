@@ -16,7 +16,7 @@ import type { Format, Log, LoggedRecord, Piece } from './format.js';
 
 const MAX_PIECE_ROWS = 2 ** 20;
 /** What a row counts for besides its pages, in bytes of JSON Lines. */
-const ROW_WEIGHT = 32;
+const ROW_WEIGHT = 64;
 const SAMPLE_ROWS = 256;
 /** A row that the kernel leaves alone is read together with those after it, in case they are alike. */
 const ROWS_READ_AHEAD = 2 ** 12;

@@ -64,6 +64,8 @@ class Leaf {
     const view = new DataView(values.buffer, values.byteOffset, values.length);
     if (encoding === 'PLAIN' && type === 'INT32') return places.map((place) => view.getInt32(4 * place, true));
     if (encoding === 'PLAIN' && type === 'INT64') return places.map((place) => view.getBigInt64(8 * place, true));
+    if (encoding === 'PLAIN' && type === 'BOOLEAN')
+      return places.map((place) => Boolean((view.getUint8(place >>> 3) >> (place & 7)) & 1));
     if (encoding !== 'PLAIN' || type !== 'BYTE_ARRAY') {
       const all = this.stored(values, count, encoding);
       return places.map((place) => all[place]);
