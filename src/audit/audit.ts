@@ -9,7 +9,7 @@ import { examineIndexed } from './indexed.js';
 import type { AuditOptions } from './job.js';
 import { ALL } from './listing.js';
 import { INCOMPLETE_KEY } from './notes.js';
-import { notesOnReading, refuseUnmatched, refuseUnseenSources } from './reading.js';
+import { noteOnPadding, notesOnReading, refuseUnmatched, refuseUnseenSources } from './reading.js';
 import type { TraceOptions } from './replay/results.js';
 import { compareReplays, weighRecording } from './replay/traces.js';
 import type { AuditReport, BadSignature, Note } from './report.js';
@@ -80,7 +80,7 @@ function* examineRecords(
   }
 
   const chunks = traces.flatMap((trace) => trace.chunks);
-  outcome.notes.push(...notesOnReading(session, chunks));
+  outcome.notes.push(...notesOnReading(session, chunks), ...noteOnPadding(session, traces[0].findings));
   const badSignatures: BadSignature[] = [];
   for (const trace of traces) {
     for (const bad of listBadSignatures(session, trace, session.job.maxListed - badSignatures.length))

@@ -1,15 +1,23 @@
 // What the scan says about how the logs were read.
 import { InputError } from '../errors.js';
+import { digestOf } from '../io/canonical.js';
 import { FIELDS, type Field } from '../io/fields.js';
 import { namesIn } from '../io/hints.js';
+import { isJsonObject, type Json } from '../io/json.js';
 import { createLayout, type Layout } from '../io/layout.js';
 import { describeWhere } from '../io/selection.js';
+import { SignatureChecker } from './checker.js';
+import { byLocation, type Findings } from './findings.js';
+import { firstItems } from './listing.js';
 import type { Note } from './report.js';
-import { locationsIn, messageIn } from './reread.js';
+import { locationsIn, messageAt, messageIn } from './reread.js';
 import { type ScannedChunk, type Session, sum } from './trace.js';
 
 /** Fields whose absence rejects no line, and yet changes who is accused. */
 const SILENT_FIELDS: Field[] = ['run', 'kind', 'signature_valid'];
+
+/** How many bad signatures are tried without the nulls in their payloads. */
+const PADDING_TRIALS = 16;
 
 const UNMAPPED = createLayout({ hasRoster: false }).parts;
 
@@ -59,4 +67,29 @@ export function notesOnReading({ job: { layout } }: Session, chunks: ScannedChun
     notes.push({ code: 'last-row-unended', text });
   }
   return notes;
+}
+
+function withoutNulls(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, member]) => (member === null ? [] : [[name, withoutNulls(member)]])),
+  );
+}
+
+/** A typed column gives every payload the members of all. A signature that holds without the nulls shows that. */
+export function noteOnPadding(session: Session, { badSignatures }: Findings): Note[] {
+  const { job, protocol, files } = session;
+  const checker = new SignatureChecker(job.roster, protocol);
+  const padded = firstItems(badSignatures, byLocation, job.roster ? PADDING_TRIALS : 0).find(({ location }) => {
+    const message = messageAt(session, files[location.file], location);
+    const payload = withoutNulls(message.payload);
+    const digest = digestOf(payload);
+    return digest !== message.digest && checker.check({ ...message, payload, digest, cell: undefined }).evidence;
+  });
+  if (!padded) return [];
+  const text =
+    `Signatures in ${files[padded.location.file].name} fail because its writer padded payloads with nulls, as Parquet ` +
+    'writers do for the members that a struct lacks. They hold without those. Export the payload as JSON text instead.';
+  return [{ code: 'payloads-padded', text }];
 }

@@ -70,6 +70,7 @@ export interface Note {
     | 'protocol'
     | 'files-skipped'
     | 'file-grew'
+    | 'payloads-padded'
     | 'records-unselected'
     | 'event-unknown'
     | 'last-row-unended'

@@ -1,5 +1,6 @@
 import { createGunzip, createInflateRaw } from 'node:zlib';
-import { Corruption, Damage, Overflow, type Pieces } from './content.js';
+import { Corruption, Damage, type Pieces } from './damage.js';
+import { tooExpanded } from './limits.js';
 
 export type Compression = 'gzip' | 'deflate';
 
@@ -28,13 +29,9 @@ async function* slicesOf(pieces: Pieces): AsyncGenerator<Buffer> {
 
 /**
  * Decompresses every member of a gzip stream, or bare deflate data. One slice is inflated while the one before it is
- * being read. `limitAfter` gives the most that so many bytes may expand to.
+ * being read. `limit` is the most that it may expand to.
  */
-export async function* inflate(
-  pieces: Pieces,
-  kind: Compression,
-  limitAfter: (bytes: number) => number,
-): AsyncGenerator<Uint8Array> {
+export async function* inflate(pieces: Pieces, kind: Compression, limit: number): AsyncGenerator<Uint8Array> {
   const inflater = (kind === 'gzip' ? createGunzip : createInflateRaw)({ chunkSize: OUTPUT_BYTES });
   const output: Buffer[] = [];
   let [taken, given] = [0, 0];
@@ -44,11 +41,10 @@ export async function* inflate(
   const closed = new Promise<void>((resolve) => inflater.on('close', resolve)).then(() => settle());
 
   function* take(ready: Buffer[]): Generator<Uint8Array> {
-    const limit = limitAfter(taken);
     for (const bytes of ready) {
       yield bytes.subarray(0, limit - given);
       given += bytes.length;
-      if (given > limit) throw new Overflow(limit);
+      if (given > limit) throw new Damage(tooExpanded(limit));
     }
   }
 

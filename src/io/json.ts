@@ -39,9 +39,9 @@ const NUMBER = /-?(?:0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?/y;
 const NON_FINITE = /NaN|-?Infinity/y;
 const LONE_SURROGATE = /\p{Cs}/u;
 const LITERALS = [true, false, null];
-/** After so many values, arrays are held as text. An empty array takes a hundred times the memory of its brackets. */
+/** After so many values, long arrays are held as text. An empty array takes a hundred times the memory of its brackets. */
 const MAX_VALUES_HELD = 2 ** 18;
-const ELEMENTS_PER_PIECE = 2 ** 12;
+const VALUES_PER_PIECE = 2 ** 12;
 const SURROGATE_ESCAPE = /\\u[dD]/;
 
 export interface ParseOptions {
@@ -55,14 +55,10 @@ export interface ParseOptions {
 
 /**
  * Reads JSON that has an RFC 8785 form. Unlike `JSON.parse` it keeps the digits of large integers, and refuses
- * repeated names, lone surrogates and numbers that overflow. A number as the options is the `wrapperDepth`.
+ * repeated names, lone surrogates and numbers that overflow.
  */
-export function parseJson(text: string, options: ParseOptions | number = {}): Json {
-  const settings = typeof options === 'number' ? { wrapperDepth: options } : options;
-  const reader = new JsonReader(text, settings);
-  const value = reader.value(-(settings.wrapperDepth ?? 0));
-  if (reader.peek() !== undefined) reader.fail('unexpected text after the value');
-  return value;
+export function parseJson(text: string, options: ParseOptions = {}): Json {
+  return new JsonReader(text, options).whole();
 }
 
 /** Reads documents that were saved one after another. */
@@ -75,7 +71,9 @@ export function parseDocuments(text: string): Json[] {
 
 /** Reads a record, and refuses only the flaws that lie on one of `paths` or under it. Others are dropped. */
 export function parseRecord(text: string, paths: string[][]): Json {
-  return withoutFlaws(parseJson(text, { keepsFlaws: true }), paths);
+  const reader = new JsonReader(text, { keepsFlaws: true });
+  const value = reader.whole();
+  return reader.hasFlaws ? withoutFlaws(value, paths) : value;
 }
 
 /** `parseRecord`, several times faster, for a record that is known to have no flaw on the paths. */
@@ -121,6 +119,7 @@ export function setMember(object: JsonObject, name: string, value: Json): void {
 }
 
 class JsonReader {
+  hasFlaws = false;
   #at = 0;
   #values = 0;
 
@@ -142,6 +141,12 @@ class JsonReader {
     throw new JsonError(cause, before.split('\n').length, at - before.lastIndexOf('\n'));
   }
 
+  whole(): Json {
+    const value = this.value(-(this.options.wrapperDepth ?? 0));
+    if (this.peek() !== undefined) this.fail('unexpected text after the value');
+    return value;
+  }
+
   value(depth: number): Json {
     const first = this.peek();
     this.#values++;
@@ -153,6 +158,7 @@ class JsonReader {
   }
 
   #flaw(problem: string, at: number): Json {
+    this.hasFlaws = true;
     const fail = (): never => this.fail(problem, at);
     return this.options.keepsFlaws ? (new Flaw(fail) as unknown as Json) : fail();
   }
@@ -192,29 +198,40 @@ class JsonReader {
   #array(depth: number): Json {
     const elements: Json[] = [];
     if (this.#take(']')) return elements;
-    const pieces: string[] = [];
-    let flaw: Json | undefined;
-    const isTooMuch = (): boolean => this.#values > MAX_VALUES_HELD && !this.options.keepsArrays;
-    const writeOut = (): void => {
-      try {
-        pieces.push(elements.splice(0).map(canonicalJson).join());
-      } catch (error) {
-        flaw ??= this.#flaw((error as JsonError).problem, this.#at - 1);
-      }
-    };
+    let written: string | Flaw = '';
+    let valuesBefore = this.#values;
     try {
       do {
-        if (elements.length >= ELEMENTS_PER_PIECE && isTooMuch()) writeOut();
         elements.push(this.value(depth));
+        if (
+          this.#values - valuesBefore < VALUES_PER_PIECE ||
+          this.#values < MAX_VALUES_HELD ||
+          this.options.keepsArrays
+        )
+          continue;
+        written = this.#writeOut(written, elements);
+        valuesBefore = this.#values;
       } while (this.#take(','));
       if (!this.#take(']')) this.fail('expected "," or "]"');
     } catch (error) {
       if (error instanceof JsonError) error.partial = error.partial ? [...elements, error.partial] : elements;
       throw error;
     }
-    if (!isTooMuch()) return elements;
-    writeOut();
-    return flaw ?? (new CanonicalArray(['[', pieces.join(), ']'].join('')) as unknown as Json);
+    // A copy has no room to spare.
+    if (written === '') return elements.slice();
+    written = this.#writeOut(written, elements);
+    return (written instanceof Flaw ? written : new CanonicalArray(`[${written}]`)) as unknown as Json;
+  }
+
+  /** Moves elements to the end of the text of those before them. */
+  #writeOut(written: string | Flaw, elements: Json[]): string | Flaw {
+    const moved = elements.splice(0);
+    if (written instanceof Flaw || moved.length === 0) return written;
+    try {
+      return `${written}${written && ','}${moved.map(canonicalJson).join()}`;
+    } catch (error) {
+      return this.#flaw((error as JsonError).problem, this.#at - 1) as unknown as Flaw;
+    }
   }
 
   #string(): Json {

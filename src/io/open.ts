@@ -2,7 +2,7 @@
 import { type BigIntStats, closeSync, createReadStream, fstatSync, openSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InputError } from '../errors.js';
-import { Corruption } from './content.js';
+import { Corruption } from './damage.js';
 import type { Decoder } from './documents.js';
 import { nameOf, STANDARD_INPUT } from './folder.js';
 import { expansionLimit } from './limits.js';
@@ -88,10 +88,7 @@ async function inflated(file: Kept, { maxDecompressed }: OpenOptions, spool: Spo
   if (!isGzip(source)) return file;
   const { inflate } = await import('./inflate.js');
   const limit = expansionLimit('gzip', source.size, maxDecompressed);
-  const kept = await spool.keep(
-    source.name,
-    inflate(chunksOf(source), 'gzip', () => limit),
-  );
+  const kept = await spool.keep(source.name, inflate(chunksOf(source), 'gzip', limit));
   // A first line may imitate gzip's first bytes.
   return kept.damage && !/\.gz$/i.test(source.name) && hasRecordLines(source) ? file : kept;
 }

@@ -1,6 +1,6 @@
 import { tmpdir } from 'node:os';
 import { ScratchFile } from '../system/scratch-file.js';
-import { Damage, type Pieces } from './content.js';
+import { Damage, type Pieces } from './damage.js';
 import { partOf, type Source, type Stored, sourceOfBytes, sourceOfDescriptor } from './source.js';
 
 /** Streams stay in memory while all of them together are smaller than this. */

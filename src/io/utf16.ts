@@ -1,5 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-import { Damage, type Pieces } from './content.js';
+import { Damage, type Pieces } from './damage.js';
 
 const NOT_UTF8 = Uint8Array.of(0xff);
 
@@ -26,4 +26,10 @@ export async function* fromUtf16(pieces: Pieces, isBigEndian: boolean): AsyncGen
     yield toUtf8(decoder.write(isBigEndian ? units.swap16() : units));
   }
   if (odd.length > 0 || decoder.end() !== '') throw new Damage('the UTF-16 text is cut short');
+}
+
+/** The text of a small file. Excel and PowerShell save UTF-16, with a byte-order mark. */
+export function decodeText(bytes: Uint8Array): string {
+  const mark = (bytes[0] << 8) | bytes[1];
+  return new TextDecoder(mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8').decode(bytes);
 }

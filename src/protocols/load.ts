@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { InputError } from '../errors.js';
 import { parseDocuments } from '../io/json.js';
 import { type Source, sourceOfDescriptor } from '../io/source.js';
-import { decoderFor } from '../io/table-text.js';
+import { decodeText } from '../io/utf16.js';
 import { describeFailure } from '../system/failure.js';
 import { checkProtocol, chosenProtocol, type ProtocolOptions, rosterFor } from './choice.js';
 import { PROTOCOLS } from './list.js';
@@ -63,7 +63,7 @@ export function loadRoster(roster: string | object, protocol: Protocol): Roster 
   try {
     if (protocol.scanRoster) return completeRoster(withSource(roster, protocol.scanRoster));
     const bytes = readFileSync(roster);
-    const documents = parseDocuments(decoderFor(bytes).decode(bytes));
+    const documents = parseDocuments(decodeText(bytes));
     return rosterFor(protocol, documents.length === 1 ? documents[0] : documents);
   } catch (error) {
     if (error instanceof InputError) throw new InputError(`${roster}: ${error.message}`, { cause: error });

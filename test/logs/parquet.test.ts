@@ -4,7 +4,7 @@ import { canonicalJson } from '../../src/io/canonical.js';
 import { MAX_LINE_BYTES } from '../../src/io/limits.js';
 import { accused, says } from '../audit/support.js';
 import { assertConsistent } from './scanned.js';
-import { audit, causes, linesOf, parquetOf, roster, SMALL_LOG, textColumns } from './support.js';
+import { audit, causes, csvOf, linesOf, parquetOf, roster, SMALL_LOG, textColumns } from './support.js';
 
 const OTHER_ENCODINGS = {
   STRING: ['RLE_DICTIONARY', 'DELTA_BYTE_ARRAY'],
@@ -139,4 +139,90 @@ it('rejects only the row whose text is over the limit', async () => {
     { roster },
   );
   expect([accused(report), causes(report)]).toEqual([['b@1'], ['3: in "payload": longer than the limit of 16 MiB']]);
+});
+
+it('keeps the digits of wide decimals', async () => {
+  const payload = {
+    name: 'payload',
+    type: 'FIXED_LEN_BYTE_ARRAY',
+    type_length: 16,
+    converted_type: 'DECIMAL',
+    precision: 38,
+    scale: 0,
+  };
+  const keys = ['sender', 'slot'].map((name) => ({ name, type: 'INT32' }));
+  const schema = [
+    { name: 'root', num_children: 3 },
+    ...[...keys, payload].map((one) => ({ ...one, repetition_type: 'REQUIRED' })),
+  ];
+  const data = [10n ** 37n, -(10n ** 37n) - 1n];
+  const file = parquetOf([...keys.map(({ name }) => ({ name, data: [1, 1] })), { name: 'payload', data }], { schema });
+  const [{ messages }] = (await audit('l.parquet', file)).unverifiedConflicts;
+  expect(messages.map((message) => message.payload)).toEqual(data.map(String));
+});
+
+it('reads lists from pages of version 2', async () => {
+  const records = [[1, 2], [], [3]].map((payload) => says('a', 1, payload));
+  const flat = textColumns(records).filter(({ name }) => name !== 'payload');
+  const schema = [
+    { name: 'root', num_children: flat.length + 1 },
+    ...flat.map(({ name }) => ({ name, type: 'BYTE_ARRAY', converted_type: 'UTF8', repetition_type: 'OPTIONAL' })),
+    { name: 'payload', num_children: 1, converted_type: 'LIST', repetition_type: 'OPTIONAL' },
+    { name: 'list', num_children: 1, repetition_type: 'REPEATED' },
+    { name: 'element', type: 'INT32', repetition_type: 'OPTIONAL' },
+  ];
+  const columns = [
+    ...flat.map(({ name, data }) => ({ name, data })),
+    { name: 'payload', data: records.map(({ payload }) => payload) },
+  ];
+  const report = await audit('l.parquet', parquetOf(columns, { schema }), { roster });
+  expect([accused(report), report.counts.badSignatures, report.rejected]).toEqual([['a@1'], 0, []]);
+});
+
+it('loses only the rows of a damaged page', async () => {
+  const records = Array.from({ length: 300 }, (_, slot) => ({
+    sender: 'a',
+    slot: String(slot),
+    payload: `payload ${slot}`,
+  }));
+  const columns = textColumns(records, Object.keys(records[0])).map((column) => ({ ...column, encoding: 'PLAIN' }));
+  const file = parquetOf(columns, { codec: 'UNCOMPRESSED', statistics: false, pageSize: 500 });
+  const length = file.indexOf('payload 150') - 4;
+  const report = await audit('l.parquet', file.fill(0x7f, length, length + 4));
+  const [first, last] = /rows (\d+) to (\d+) cannot/.exec(causes(report).join()).slice(1).map(Number);
+  expect([first <= 151, last >= 151, last - first < 60, report.messages]).toEqual([
+    true,
+    true,
+    true,
+    299 - last + first,
+  ]);
+});
+
+it('counts and finds every copy in runs of repeated rows', () => {
+  const run = fc.record({
+    slot: fc.nat(3),
+    payload: fc.constantFrom('P', '5', '{"a":1}'),
+    length: fc.nat(70),
+    gap: fc.nat(90),
+  });
+  const check = (runs, format, events) => {
+    const records = runs.flatMap(({ length, gap, ...rest }) =>
+      Array.from({ length: length + 1 }, (_, at) => ({
+        ...rest,
+        sender: 'a',
+        recipient: at === gap ? undefined : `r${at}`,
+        event: 'receive',
+      })),
+    );
+    const columns = ['sender', 'slot', 'recipient', 'payload', 'event'];
+    const file =
+      format === 'csv'
+        ? Buffer.from(csvOf(records, { columns }))
+        : parquetOf(textColumns(records, columns), { pageSize: 400 });
+    const { rows } = assertConsistent(file, { format, events });
+    expect(rows.map(({ message }) => message.recipient)).toEqual(records.flatMap(({ recipient }) => recipient ?? []));
+  };
+  fc.assert(fc.property(fc.array(run, { minLength: 1 }), fc.constantFrom('csv', 'parquet'), fc.boolean(), check), {
+    numRuns: 40,
+  });
 });

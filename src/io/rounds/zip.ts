@@ -48,10 +48,7 @@ async function openMember(
   let source = partOf(zip, fileDataStart, entry.compressedSize);
   if (entry.compressionMethod === DEFLATED) {
     const limit = expansionLimit('gzip', entry.compressedSize, maxDecompressed);
-    const kept = await spool.keep(
-      zip.name,
-      inflate(chunksOf(source), 'deflate', () => limit),
-    );
+    const kept = await spool.keep(zip.name, inflate(chunksOf(source), 'deflate', limit));
     source = kept.damage ? damaged(kept.damage) : kept.source;
   } else if (entry.compressionMethod !== STORED) {
     throw new InputError(`expected a stored or deflated zip member, got method ${entry.compressionMethod}`);
