@@ -109,7 +109,7 @@ export class Messages {
     const { job, protocol } = this.context;
     const [run, kind, sender, slot, recipient, direct, signature, payload, cell, record = {}, digest] = parseJson(
       body.toString(),
-      WRAPPER_DEPTH,
+      { wrapperDepth: WRAPPER_DEPTH },
     ) as Body;
     const message: Message = {
       run,
