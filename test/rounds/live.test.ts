@@ -111,6 +111,27 @@ describe('the command', () => {
     }
   });
 
+  test('answers a whole round whatever its agents have sent', () => {
+    const [first, second] = rounds;
+    const odd = [
+      { ...second, sampleSizes: { A1: -1 } },
+      { round: 2, proposals: {} },
+      { round: 3, proposals: { A1: {}, A2: true } },
+    ];
+    const { stdout, status } = byzaudit(['guard', '-', '--follow'], { input: jsonLines([first, ...odd]) });
+    const answers = stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+    expect(answers.map(({ verdict, stalled, weights }) => [verdict, stalled, Object.keys(weights).length])).toEqual([
+      ['clean', false, 9],
+      ['clean', false, 8],
+      ['inconclusive', true, 0],
+      ['inconclusive', true, 0],
+    ]);
+    expect(status).toBe(2);
+  });
+
   test('choices told after each answer give the report of the same file', () => {
     const input = jsonLines(rounds.flatMap((round) => [round, { round: round.round, accepted: Array(16).fill(5) }]));
     const { report } = byzaudit(['guard', '-', '--json'], { input });

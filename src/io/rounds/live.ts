@@ -1,7 +1,7 @@
 // Decides when a round of a live stream is over. A few stray lines, whatever round they claim, end nothing.
 import type { Entry, EntryBatches, Remarks } from './entry.js';
 import { compareRounds, type RoundLabel } from './labels.js';
-import { acceptedIn, type InputRound, RoundBuilder } from './round-builder.js';
+import { acceptedIn, byName, type InputRound, RoundBuilder } from './round-builder.js';
 import type { RunShape } from './shape.js';
 
 const MAX_OPEN_ROUNDS = 64;
@@ -93,7 +93,10 @@ class LiveRounds {
     this.#answered.splice(this.#placeOf(first.round) + 1, 0, first.round);
     if (this.#answered.length > REMEMBERED_ROUNDS) this.#answered.shift();
     this.#latestSize = builder.agentCount;
-    this.#latest = builder.take();
+    const hasProposals = builder.agentCount > 0;
+    // A planner that waits for an answer needs one also where nothing could be used.
+    this.#latest =
+      builder.take() ?? (hasProposals ? { label: first.round, origin: first, proposals: byName() } : undefined);
     if (this.#latest) yield this.#latest;
   }
 }

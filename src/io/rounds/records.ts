@@ -106,9 +106,18 @@ export class RecordReader {
       entries.push(this.#entry(origin, round, agent, proposalOf(proposal), sampleSize, text));
     }
     for (const name in byAgent) {
-      const value = proposalOf(unrepeated(byAgent[name], name));
-      entries.push(this.#entry(origin, round, agentName(name), value, partFor(name, sampleSize), partFor(name, text)));
+      try {
+        const value = proposalOf(unrepeated(byAgent[name], name));
+        entries.push(
+          this.#entry(origin, round, agentName(name), value, partFor(name, sampleSize), partFor(name, text)),
+        );
+      } catch (error) {
+        // One agent's flaw must not cost the others their round.
+        this.#context.remarks.rejectFor(origin, error);
+      }
     }
+    // A round without proposals is still a round, to which a live planner awaits an answer.
+    if (byAgent && entries.length === 0) entries.push(this.#entry(origin, round, '', '', undefined, undefined));
     const accepted = choiceIn(acceptedParts?.[0], agent);
     if (accepted !== undefined) entries.push(this.#entry(origin, round, null, accepted, undefined, undefined));
     // `"accepted": true` on an agent's own line does not say that the others have all been heard.
