@@ -5,6 +5,7 @@ import type { AuditReport, Note } from '../audit/report.js';
 import type { LogFile } from '../audit/storage.js';
 import type { Session } from '../audit/trace.js';
 import { InputError } from '../errors.js';
+import type { Decoder } from '../io/documents.js';
 import { STANDARD_INPUT } from '../io/folder.js';
 import { LOG_FORMATS } from '../io/formats/index.js';
 import type { ReadOptions } from '../io/layout.js';
@@ -46,6 +47,7 @@ export interface OpenJob {
   protocol: Protocol;
   /** The format in which every file is read, unless each file shows its own. */
   reader: SniffOptions['format'];
+  unwrap: Decoder['unwrap'];
   exclude: (string | undefined)[];
   notes: Note[];
 }
@@ -102,7 +104,7 @@ export async function openJob(options: FileAuditOptions & StateOptions): Promise
     options.state,
   ];
   const notes: Note[] = roster?.caveat ? [{ code: 'roster-incomplete', text: roster.caveat }] : [];
-  return { job, protocol, reader, exclude, notes };
+  return { job, protocol, reader, unwrap: protocol.decoder?.(job.settings, roster).unwrap, exclude, notes };
 }
 
 export async function openAudit(
@@ -112,8 +114,8 @@ export async function openAudit(
 ): Promise<OpenAudit> {
   const { replays: replayPaths = [] } = options;
   checkPaths(paths, replayPaths);
-  const { job, protocol, reader, exclude, notes } = await openJob(options);
-  const opener = new LogOpener(job.layout, reader, spool, exclude, protocol.decoder?.(job.settings, job.roster).unwrap);
+  const { job, protocol, reader, unwrap, exclude, notes } = await openJob(options);
+  const opener = new LogOpener(job.layout, reader, spool, exclude, unwrap);
   // With a state, an hour without logs is no mistake.
   const logs = options.state === undefined ? paths : paths.filter((path) => !isEmptyFolder(path));
   const [recording, replays] = [await opener.open(logs), await opener.open(replayPaths)];

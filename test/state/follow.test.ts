@@ -181,6 +181,12 @@ describe('following a file', () => {
     ]);
   });
 
+  it('does not call a file clean that it was stopped in the middle of', async () => {
+    const path = log(Array.from({ length: 20_000 }, () => P));
+    const summary = await followFiles([path], { roster, signal: AbortSignal.abort(), onOffence() {} });
+    expect([summary.verdict, summary.messages > 0]).toEqual(['inconclusive', true]);
+  });
+
   it('refuses a path that is not there', async () => {
     await expect(followFiles([scratchFile('none')], { roster, onOffence() {} })).rejects.toThrow('no such file');
   });

@@ -1,12 +1,12 @@
 import { appendFileSync, readFileSync } from 'node:fs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { OFFENDERS, writeBeaconRoster, writeBeaconVotes } from '../../bench/data/beacon-chain.js';
 import { auditFiles, verifyProofFile } from '../../src/index.js';
 import { addProofs } from '../../src/runtime/proof-files.js';
-import { addressOf, blockId, reply, signedHeader, vote } from '../cometbft/chain.js';
+import { addressOf, blockId, CHAIN, reply, signedHeader, vote, walEntry } from '../cometbft/chain.js';
 import { roster as validators } from '../cometbft/support.js';
 import { scratchFile } from '../support/command.js';
-import { following } from './support.js';
+import { following, start, until } from './support.js';
 
 function cometbft() {
   const commitOf = (label) => {
@@ -78,4 +78,41 @@ describe.each([cometbft, ethereum].map((make) => [make.name, make]))('%s', (_, m
     expect(await run.stop()).toMatchObject({ convicted, counts: { equivocations: convicted.length, rejected: 0 } });
     await expectProven(proofs);
   });
+});
+
+it('follows a write-ahead log in the bytes that a node keeps', async () => {
+  const path = scratchFile('wal', Buffer.from(walEntry(vote('a', blockId('x')))));
+  const run = following([path], { format: 'cometbft', roster: validators, chainId: CHAIN });
+  await run.read(1);
+  appendFileSync(path, Buffer.from(walEntry(vote('a', blockId('y')))));
+  await run.read(2);
+  expect(await run.stop()).toMatchObject({ messages: 2, convicted: [addressOf('a')], counts: { rejected: 0 } });
+});
+
+it('makes a slasher of a beacon node’s event stream', async () => {
+  const { options, parts } = ethereum();
+  const [surrounding, committees] = parts.flatMap(({ text }) => text.trimEnd().split('\n'));
+  const run = start([
+    'audit',
+    '-',
+    scratchFile('committees.json', committees),
+    '--follow',
+    '--json',
+    '--format',
+    'ethereum',
+    '--roster',
+    options.roster,
+  ]);
+  onTestFinished(() => run.stop('SIGKILL'));
+  const event = (data) => `event: attestation\ndata: ${data}\n\n: keep-alive\n\n`;
+  const votes = parts.slice(1, 3).flatMap(({ text }) => text.trimEnd().split('\n'));
+  run.child.stdin.write(
+    [surrounding, ...votes.map((line) => JSON.stringify(JSON.parse(line).data[0]))].map(event).join(''),
+  );
+  await until(() => run.lines().length > 0);
+  expect([await run.stop(), run.lines(), run.stderr]).toMatchObject([
+    1,
+    [{ rule: 'surround-vote', sender: '11' }],
+    expect.stringContaining('0 unusable'),
+  ]);
 });

@@ -90,6 +90,23 @@ describe('audit --state', () => {
     expect((await audit([line('[12345678901234567892,1e20,"é\\n"]')])).convicted).toEqual(['a\n']);
   });
 
+  it('proves an offence in the largest and the deepest payloads', async () => {
+    const audit = hourly({ roster, protocol: counting([]) });
+    const deep = (value) => Array.from({ length: 511 }).reduce((inner) => [inner], value);
+    const payloads = (value) => [Array(300_000).fill(value), String(value).repeat(5e6), deep(value)];
+    await audit(payloads(1).map((payload, slot) => says('a', slot, payload)));
+    const report = await audit(payloads(2).map((payload, slot) => says('a', slot, payload)));
+    expect(report.equivocations.map(({ slot }) => slot)).toEqual(['0', '1', '2']);
+    expect(report.equivocations.slice(0, 2).map(({ evidence }) => evidence)).toEqual(['proven', 'proven']);
+  });
+
+  it('takes an empty folder, or no matching record, for a quiet hour', async () => {
+    const [audit, folder] = [hourly(), scratchFile('logs')];
+    mkdirSync(folder);
+    expect((await auditFiles([folder], { roster, state: audit.state })).verdict).toBe('clean');
+    expect((await audit([P], { where: { kind: 'other' } })).verdict).toBe('clean');
+  });
+
   it('does not call a conflict of unmarked lines clean', async () => {
     const audit = hourly({});
     await audit([P]);

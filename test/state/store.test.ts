@@ -21,7 +21,7 @@ describe('the index of a state', () => {
         log.start = address - 20_000;
         index.sweep();
       }
-      draft.commit(false);
+      draft.commit();
       const kept = (addresses) => addresses.filter((each) => each >= log.start);
       expect([...expected].filter(([hash, all]) => String(index.find(hash)) !== String(kept(all)))).toEqual([]);
       expect(index.find(0, 3)).toEqual(kept(expected.get(0)).slice(0, 3));

@@ -3,8 +3,8 @@
 import { type BigIntStats, closeSync, fstatSync, openSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isLineFormat, type LineFormat } from '../../io/lines/index.js';
-import { openFile } from '../../io/open.js';
-import { encodingOf, isGzip, type SniffOptions, sniff } from '../../io/sniff.js';
+import { type OpenOptions, openFile } from '../../io/open.js';
+import { encodingOf, isGzip, sniff } from '../../io/sniff.js';
 import { type Source, sourceOfDescriptor } from '../../io/source.js';
 import { Spool } from '../../io/spool.js';
 import { describeFailure } from '../../system/failure.js';
@@ -27,10 +27,9 @@ export interface Progress {
   finished: string[];
 }
 
-export interface FileSettings extends Pick<SniffOptions, 'format' | 'isHeader'> {
+export interface FileSettings extends OpenOptions {
   exclude: (string | undefined)[];
   scratch?: string;
-  maxDecompressed?: number;
   onNotice(text: string): void;
 }
 
@@ -45,7 +44,7 @@ interface Followed {
   isSeen: boolean;
   isAnnounced?: boolean;
   tail?: Tail;
-  /** Holds the text of a compressed file while its tail reads it. */
+  /** Holds the text of a compressed or binary file while its tail reads it. */
   spool?: Spool;
 }
 
@@ -83,12 +82,11 @@ export class FollowedFiles {
     return { sinceMs: [...this.#sinceMs], checkpoints: [...this.#former, ...live], finished };
   }
 
-  /** The files whose last bytes are no whole record yet. */
-  get unfinished(): string[] {
-    const tails = [...this.#files.values()].flatMap(({ tail }) => tail ?? []);
-    return tails
-      .filter(({ checkpoint, source }) => checkpoint.cursor.position < source.size)
-      .map(({ checkpoint }) => checkpoint.path);
+  /** The files of which something is unread. Unless one `isWaiting`, that is only the start of a record. */
+  get unfinished(): { path: string; isWaiting: boolean }[] {
+    return [...this.#files.values()]
+      .filter(({ tail, isSeen }) => (tail ? tail.checkpoint.cursor.position < tail.source.size : !isSeen))
+      .map(({ file, tail }) => ({ path: file.path, isWaiting: tail?.isBehind ?? true }));
   }
 
   /** Looks for new, renamed and vanished files. */
@@ -196,7 +194,8 @@ export class FollowedFiles {
 
   #finish(followed: Followed): void {
     followed.spool?.close();
-    Object.assign(followed, { spool: undefined, tail: undefined, isSeen: true });
+    this.#dropTail(followed);
+    Object.assign(followed, { spool: undefined, isSeen: true });
     this.#finished.add(followed.version);
   }
 
@@ -211,7 +210,7 @@ export class FollowedFiles {
     else if (!followed.isAnnounced && !unlessCut(() => isGzip(source))) {
       followed.isAnnounced = true;
       this.settings.onNotice(
-        `${source.name} cannot be read line by line. It is audited whole each time that it stands still.`,
+        `${source.name} cannot be read line by line. It is audited each time that it stands still.`,
       );
     }
   }
@@ -219,7 +218,9 @@ export class FollowedFiles {
   /** Undefined for a file that cannot be read in place, a line at a time. */
   #lineFormatOf(source: Source): LineFormat | undefined {
     const format = unlessCut(() =>
-      isGzip(source) || encodingOf(source) !== 'utf-8' ? undefined : sniff(source, this.settings),
+      isGzip(source) || this.settings.unwrap?.(source) || encodingOf(source) !== 'utf-8'
+        ? undefined
+        : sniff(source, this.settings),
     );
     return format && isLineFormat(format) ? format : undefined;
   }
@@ -248,7 +249,7 @@ export class FollowedFiles {
     return true;
   }
 
-  /** A compressed log is unpacked and tailed, so that what was read before its rotation is passed over. */
+  /** A compressed or binary log is turned into text and tailed, so that what was read before is passed over. */
   async #readWhole(followed: Followed): Promise<void> {
     const { path } = followed.file;
     const spool = new Spool(this.settings.scratch);

@@ -113,13 +113,14 @@ class Follower {
   }
 
   async run(filePaths: string[], pipePaths: string[]): Promise<FollowSummary> {
-    const { job, protocol, reader, exclude } = this.opened;
+    const { job, protocol, reader, unwrap, exclude } = this.opened;
     const { signal, metricsPort, scratch, maxDecompressed, onNotice = () => {} } = this.options;
     const isHeader = (keys: string[]): boolean => !missingField(keys, job.layout, {});
     // An index is given whole documents where a file has them, and lines otherwise.
     const settings = {
       format: protocol.index ? undefined : reader,
       isHeader,
+      unwrap,
       exclude,
       scratch,
       maxDecompressed,
@@ -128,6 +129,7 @@ class Follower {
     const saved = this.state.store.draft.getJson<Progress>(PROGRESS);
     const files = new FollowedFiles(filePaths, this.#framing, settings, saved);
     const pipes: Pipe[] = [];
+    let isCutShort = false;
     const wake = (): void => this.#wake();
     signal?.addEventListener('abort', wake);
     try {
@@ -139,13 +141,18 @@ class Follower {
       // What an earlier process found and could not tell.
       await this.#audit([]);
       await this.#loop(files, pipes);
-      for (const path of files.unfinished) onNotice(`The end of ${path} has not been read.`);
+      for (const { path, isWaiting } of files.unfinished) {
+        onNotice(`The end of ${path} has not been read.`);
+        // With a state, the next audit reads it.
+        isCutShort ||= isWaiting && this.options.state === undefined;
+      }
     } finally {
       signal?.removeEventListener('abort', wake);
       for (const each of [files, ...pipes, this.#metrics]) each?.close();
     }
     const { equivocations, ...doubts } = this.#summary.counts;
-    const verdict = equivocations > 0 ? 'equivocation' : Object.values(doubts).some(Boolean) ? 'inconclusive' : 'clean';
+    const verdict =
+      equivocations > 0 ? 'equivocation' : isCutShort || Object.values(doubts).some(Boolean) ? 'inconclusive' : 'clean';
     return { ...this.#summary, verdict, convicted: [...this.#convicted].sort(compareNames) };
   }
 
@@ -175,7 +182,7 @@ class Follower {
   #save({ paths, progress }: FollowedFiles): void {
     if (paths.length === 0 || this.options.state === undefined) return;
     this.state.store.draft.setJson(PROGRESS, progress);
-    this.state.store.commit(false);
+    this.state.store.commit();
   }
 
   #pause(ms: number): Promise<void> {
@@ -212,9 +219,10 @@ class Follower {
   }
 
   async #auditTable(path: string): Promise<void> {
+    const { job, reader, unwrap } = this.opened;
     const spool = new Spool(this.options.scratch);
     try {
-      const opener = new LogOpener(this.opened.job.layout, this.opened.reader, spool, []);
+      const opener = new LogOpener(job.layout, reader, spool, [], unwrap);
       const [{ files }] = await opener.open([path]);
       await this.#audit(files);
     } finally {

@@ -1,5 +1,5 @@
 // The files that a followed path stands for at the moment.
-import { type BigIntStats, readdirSync, statSync } from 'node:fs';
+import { type BigIntStats, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { InputError } from '../../errors.js';
 import { describeLeftOut, type ListedFile, listInput } from '../../io/folder.js';
@@ -40,10 +40,11 @@ function filesAt(path: string, exclude: (string | undefined)[], onLeftOut: (text
 }
 
 function rotatedParts(path: string): string[] {
-  const folder = dirname(path);
   try {
-    const paths = readdirSync(folder).map((name) => join(folder, name));
-    return paths.filter((part) => part !== join(path) && logOf(part) === join(path));
+    // The kubelet's logs are links to where they are rotated.
+    const log = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? realpathSync(path) : join(path);
+    const paths = readdirSync(dirname(log)).map((name) => join(dirname(log), name));
+    return paths.filter((part) => part !== log && logOf(part) === log);
   } catch {
     // A file may be read in a folder that may not.
     return [];

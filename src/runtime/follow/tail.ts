@@ -100,7 +100,7 @@ export class Tail implements Feed {
     // The line of a record that has no newline yet is counted when that comes.
     if (hasMoved)
       this.checkpoint = { ...checkpoint, cursor: next, line: firstLine + lines - Number(isUnended), digest, format };
-    this.isBehind = hasMoved && next.position < source.size;
+    this.isBehind = hasMoved && Math.max(end, next.position) < source.size;
     return batch;
   }
 

@@ -6,8 +6,8 @@ export interface Database {
   /** The bytes are valid until the next call. */
   get(key: string): Uint8Array | undefined;
   keys(prefix: string): Iterable<string>;
-  /** Makes all of the changes or none. They outlast the process and, with `flush`, the machine's power. */
-  write(changes: Changes, flush: boolean): void;
+  /** Makes all of the changes or none, and returns once they are on the disk. */
+  write(changes: Changes): void;
   close(): Promise<void>;
 }
 
@@ -55,8 +55,8 @@ export class Draft {
     return [...new Set([...this.database.keys(prefix), ...changed])].filter((key) => this.get(key));
   }
 
-  commit(flush: boolean): void {
-    if (this.changes.size > 0) this.database.write(this.changes, flush);
+  commit(): void {
+    if (this.changes.size > 0) this.database.write(this.changes);
     this.changes.clear();
   }
 }

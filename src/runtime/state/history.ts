@@ -91,6 +91,7 @@ export class StoreHistory implements History {
       ...examination,
       badSignatures: examination.badSignatures.map((bad) => this.#inFollowedFile(bad)),
       rejected: { ...examination.rejected, items: examination.rejected.items.map((at) => this.#inFollowedFile(at)) },
+      remarks: examination.remarks?.map((remark) => this.#inFollowedFile(remark)),
       notes: [...examination.notes],
       placeOf: (location) => {
         const origin = originOf(location);
@@ -143,8 +144,7 @@ export class StoreHistory implements History {
         'relay' in entry ? this.#forgings.get(forgingText(entry)) : [identityOf({ rule: entry.rule, key: entry })];
       for (const identity of identities ?? []) this.#ledger.markTold(identity);
     }
-    // If the power fails first, the alert is only repeated.
-    if (entries.length > 0) this.store.commit(false);
+    if (entries.length > 0) this.store.commit();
   }
 
   #saveAndJudge(kept: Kept[]): Findings {

@@ -68,17 +68,18 @@ export class Ledger {
    */
   weighMarks(offences: Offence[]): { senders: number; isIncomplete: boolean } {
     const { store } = this;
-    const withheld = [...store.members('withheld')].map((text): Offence => JSON.parse(text));
-    if (offences.length + withheld.length === 0) return { senders: 0, isIncomplete: false };
     for (const { found } of offences) store.add('accused', (found as FoundEquivocation).key.sender);
+    const equivocators = store.members('accused');
+    if (equivocators.size === 0) return { senders: 0, isIncomplete: false };
     const senders = store.members('sender').size;
-    const isIncomplete = keySeemsIncomplete({ senders, equivocators: store.members('accused') });
+    const isIncomplete = keySeemsIncomplete({ senders, equivocators });
     if (isIncomplete) {
       for (const offence of offences) store.add('withheld', JSON.stringify(offence));
       return { senders, isIncomplete };
     }
     const identities = new Set(offences.map(({ identity }) => identity));
-    for (const offence of withheld) {
+    for (const text of store.members('withheld')) {
+      const offence: Offence = JSON.parse(text);
       const isWhole = locationsOf(offence).every(({ position }) => position >= store.log.start);
       const isNew = !identities.has(offence.identity) && !this.isTold(offence.identity);
       if (isWhole && isNew) offences.push(offence);

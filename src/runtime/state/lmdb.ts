@@ -50,8 +50,7 @@ export function readFolder(folder: string): Database {
 
 /** Opens or creates a state's folder, unless another audit is using it. */
 export async function ownFolder(folder: string): Promise<Database> {
-  const { TransactionFlags } = await optionalPeer('--state', 'lmdb', async () => library());
-  const { ABORTABLE, SYNCHRONOUS_COMMIT, NO_SYNC_FLUSH } = TransactionFlags;
+  await optionalPeer('--state', 'lmdb', async () => library());
   const inUse = (by: string): InputError => new InputError(`${folder} is in use by another audit (${by})`);
   const path = prepareFolder(folder);
   if (foldersInUse.has(path)) throw inUse('of this process');
@@ -60,7 +59,7 @@ export async function ownFolder(folder: string): Promise<Database> {
   const token = `${process.pid} ${randomUUID()}`;
   const database: Database = {
     ...reader(lmdb),
-    write(changes, flush) {
+    write(changes) {
       const apply = (): void => {
         // Process ids can mislead, as between containers. Then the later audit goes on, and this one stops here.
         if (owner() !== token) throw inUse('which has taken it over');
@@ -70,14 +69,18 @@ export async function ownFolder(folder: string): Promise<Database> {
         }
       };
       try {
-        lmdb.transactionSync(apply, ABORTABLE | SYNCHRONOUS_COMMIT | (flush ? 0 : NO_SYNC_FLUSH));
+        lmdb.transactionSync(apply);
       } catch (error) {
         throw error instanceof InputError ? error : new Error(`cannot write ${folder}: ${(error as Error).message}`);
       }
     },
     async close() {
-      await lmdb.close();
-      foldersInUse.delete(path);
+      try {
+        lmdb.transactionSync(() => owner() === token && lmdb.removeSync(OWNER));
+      } finally {
+        foldersInUse.delete(path);
+        await lmdb.close();
+      }
     },
   };
   foldersInUse.add(path);

@@ -76,7 +76,7 @@ export class Log {
   #writeAhead(): void {
     const { changes, database } = this.draft;
     const pages: Changes = new Map(this.#fullPages.splice(0).map((key) => [key, changes.get(key)]));
-    database.write(pages, true);
+    database.write(pages);
     for (const key of pages.keys()) changes.delete(key);
   }
 

@@ -1,9 +1,10 @@
-// Messages as a state holds them. A record's first line is its head. A second line holds the message, whatever its log
-// called the fields; without one, the record says only that the message was seen in more files.
+// Messages as a state holds them, whatever their log called the fields. A record has lines of JSON: a head, the fields,
+// the payload and, for another protocol than our own, the whole record. A head alone says that the message was seen in
+// more files.
 import type { Context } from '../../audit/job.js';
 import { recordFor } from '../../audit/proof.js';
-import { canonicalJson, digestOf } from '../../io/canonical.js';
-import { type Json, type JsonObject, parseJson } from '../../io/json.js';
+import { digestOf, faithfulJson } from '../../io/canonical.js';
+import { type JsonObject, parseJson } from '../../io/json.js';
 import { authenticate, type Checked, claimOf, type Evidence } from '../../protocols/authenticate.js';
 import { decodeSignature } from '../../protocols/encoding.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
@@ -12,14 +13,12 @@ import { toText } from '../../system/bytes.js';
 import type { Store } from './store.js';
 
 const [OPEN_BRACKET, NEWLINE] = [0x5b, 0x0a];
-/** The list around a payload or a record. */
-const WRAPPER_DEPTH = 1;
 
 /** The places are pairs of an origin and a line. */
 export type Head = [identity: string, evidence: Evidence | null, ...places: number[]];
 
 type Text = string | null;
-type Body = [
+type Fields = [
   run: string,
   kind: string,
   sender: string,
@@ -27,9 +26,8 @@ type Body = [
   recipient: Text,
   direct: 0 | 1,
   signature: Text,
-  payload: Json,
-  cell?: Text,
-  record?: JsonObject,
+  cell: Text,
+  /** Where the protocol has its own way to make it. */
   digest?: string,
 ];
 
@@ -68,12 +66,9 @@ export class Messages {
   bodyOf(message: Message): string {
     const { protocol } = this.context;
     const { run, kind, sender, slot, recipient, direct, signature, payload, cell, digest } = message;
-    const fields = JSON.stringify([run, kind, sender, slot, recipient, Number(direct), signature]).slice(0, -1);
-    const rest = [canonicalJson(payload)];
-    if (cell !== undefined || protocol !== nativeProtocol) rest.push(JSON.stringify(cell ?? null));
-    if (protocol !== nativeProtocol) rest.push(canonicalJson(recordFor(message, protocol)));
-    if (protocol.index) rest.push(JSON.stringify(digest));
-    return `${fields},${rest.join(',')}]`;
+    const fields = [run, kind, sender, slot, recipient, Number(direct), signature, cell];
+    const body = `${JSON.stringify(protocol.index ? [...fields, digest] : fields)}\n${faithfulJson(payload)}`;
+    return protocol === nativeProtocol ? body : `${body}\n${faithfulJson(recordFor(message, protocol))}`;
   }
 
   /** Stores a message that no index lists, and returns its address. */
@@ -107,10 +102,9 @@ export class Messages {
   /** The message, and the evidence that it gives under today's roster and protocol. */
   revive({ head: [identity, stored], body }: MessageRecord): Checked {
     const { job, protocol } = this.context;
-    const [run, kind, sender, slot, recipient, direct, signature, payload, cell, record = {}, digest] = parseJson(
-      body.toString(),
-      { wrapperDepth: WRAPPER_DEPTH },
-    ) as Body;
+    const [fields, payloadText, recordText = '{}'] = body.toString().split('\n');
+    const [run, kind, sender, slot, recipient, direct, signature, cell, digest]: Fields = JSON.parse(fields);
+    const [payload, record] = [parseJson(payloadText), parseJson(recordText) as JsonObject];
     const message: Message = {
       run,
       kind,

@@ -41,7 +41,7 @@ export class State {
       const name = folder ?? 'the memory';
       const store = new Store(database, name);
       adoptSettings(store, name, job, options);
-      store.commit(false);
+      store.commit();
       job.state = folder;
       // Only what is authentic may be remembered.
       if (job.roster) job.signaturesChecked = 'all';
@@ -60,7 +60,7 @@ export class State {
       .flatMap(locationsOf)
       .reduce((first, { position }) => Math.min(first, position), store.log.end);
     // Threads see only what is committed.
-    if (store.forget(this.retention, needed)) store.commit(false);
+    if (store.forget(this.retention, needed)) store.commit();
     this.#history = new StoreHistory(store, session, continuations);
     session.history = this.#history;
     session.archive = archiveIn(store);

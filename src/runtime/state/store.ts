@@ -138,7 +138,7 @@ export class Store {
     return true;
   }
 
-  commit(flush: boolean = true): void {
+  commit(): void {
     const [{ log, draft }, marks, now] = [this, this.#marks, Date.now()];
     this.flush();
     const [end, timeMs] = draft.getJson<Mark>(`mark/${marks.next - 1}`) ?? [log.start, -Infinity];
@@ -148,7 +148,7 @@ export class Store {
     }
     draft.setJson('marks', marks);
     log.save();
-    draft.commit(flush);
+    draft.commit();
   }
 
   #addressOf(label: string): number | undefined {
