@@ -3,18 +3,23 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { ownFolder } from '../../src/runtime/state/lmdb.js';
+import { Store } from '../../src/runtime/state/store.js';
+import { createRandom } from '../../src/system/random.js';
 import { broadcastStatement, type Evidence, signerFor } from '../data/signers.js';
 import { byzauditCommand, type Comparison, jsonFrom, withScratch } from '../harness/index.js';
 import { median } from '../harness/timing.js';
 
 const MESSAGES = Number(process.env.MESSAGES ?? 10_000_000);
-const HOURS = 25;
+const HOURS = 50;
 const HOUR = Math.ceil(MESSAGES / HOURS);
+/** What one of these messages takes in a state. */
+const RECORD_BYTES = 270;
 const TIMED_HOURS = 3;
 const AT_MOST_TWICE = 1 / 2;
 const AGENTS = Array.from({ length: 100 }, (_, agent) => `agent-${agent}`);
 
-/** The hour's last line contradicts the first of the hour before. */
+/** The hour's last line contradicts one of the first hour. */
 function writeHour(path: string, hour: number, evidence: Evidence): void {
   const signers = AGENTS.map((agent) => signerFor(agent, evidence));
   const lineOf = (index: number, version: number): string => {
@@ -24,7 +29,24 @@ function writeHour(path: string, hour: number, evidence: Evidence): void {
     return `{"run":"run-1","kind":"vote","sender":"${AGENTS[agent]}","slot":${slot},"payload":${payload},"${field}":${json}}\n`;
   };
   const lines = Array.from({ length: HOUR }, (_, at) => lineOf(hour * HOUR + at, 0));
-  writeFileSync(path, lines.join('') + (hour > 0 ? lineOf((hour - 1) * HOUR, 1) : ''), { flush: true });
+  writeFileSync(path, lines.join('') + (hour > 0 ? lineOf(hour, 1) : ''), { flush: true });
+}
+
+/** Stands in for the hours between, which would take minutes to audit: as many records, as large, under random hashes. */
+async function fill(folder: string): Promise<void> {
+  const database = await ownFolder(folder);
+  const [store, random, records] = [
+    new Store(database, folder),
+    createRandom(1),
+    Buffer.alloc(HOUR * RECORD_BYTES, 'x'),
+  ];
+  for (let at = 0; at < records.length; at += RECORD_BYTES) records.writeUInt32LE(RECORD_BYTES - 4, at);
+  for (let hour = 1; hour < HOURS; hour++) {
+    const first = store.log.appendFramed(records);
+    for (let at = 0; at < records.length; at += RECORD_BYTES) store.index.add(random.below(2 ** 32), first + at);
+    store.commit();
+  }
+  await database.close();
 }
 
 function addingAnHour(name: string, evidence: Evidence): Comparison {
@@ -32,7 +54,7 @@ function addingAnHour(name: string, evidence: Evidence): Comparison {
     work: `State of ${MESSAGES.toLocaleString('en')} messages, adding ${HOUR.toLocaleString('en')}, ${name}`,
     target: AT_MOST_TWICE,
     measure: () =>
-      withScratch((folder) => {
+      withScratch(async (folder) => {
         const [log, roster, state] = ['log.jsonl', 'roster.json', 'state'].map((file) => join(folder, file));
         const keysOf = (agent: string): object => ({
           ...signerFor(agent, 'ed25519').rosterEntry,
@@ -55,11 +77,9 @@ function addingAnHour(name: string, evidence: Evidence): Comparison {
           assert.equal(equivocations.length, offences);
           return performance.now() - start;
         };
-        // MACs fill the state sooner than signatures do.
-        for (let hour = 0; hour < HOURS; hour++) {
-          writeHour(log, hour, evidence === 'ed25519' ? 'mac' : evidence);
-          time(Math.min(hour, 1), '--state', state);
-        }
+        writeHour(log, 0, evidence);
+        time(0, '--state', state);
+        await fill(state);
         const times = Array.from({ length: TIMED_HOURS }, (_, hour) => {
           writeHour(log, HOURS + hour, evidence);
           return { alone: time(0), added: time(1, '--state', state) };

@@ -24,10 +24,14 @@ const NO_HASHES = new Uint32Array();
 const childOf = (node: number, hash: number, depth: number): number =>
   node * FAN_OUT + ((hash << (BITS * depth)) >>> (32 - BITS));
 
-/** The first place whose hash is at least `hash`. */
-function lowerBound(hashes: Uint32Array, hash: number): number {
-  let low = 0;
-  for (let high = hashes.length; low < high; ) {
+/** The first place whose hash is at least `hash`. The search spreads from a guess, to touch few cache lines. */
+function lowerBound(hashes: Uint32Array, hash: number, guess: number): number {
+  let low = guess;
+  let high = guess;
+  for (let step = 16; low > 0 && hashes[low - 1] >= hash; step *= 2) low = Math.max(0, low - step);
+  for (let step = 16; high < hashes.length && hashes[high] < hash; step *= 2)
+    high = Math.min(hashes.length, high + step);
+  while (low < high) {
     const middle = (low + high) >>> 1;
     if (hashes[middle] < hash) low = middle + 1;
     else high = middle;
@@ -102,8 +106,9 @@ export class HashIndex {
   #collect(node: number, depth: number, hash: number, limit: number, found: number[]): void {
     const hashes = this.#hashesOf(node);
     if (!hashes) return;
-    const first = lowerBound(hashes, hash);
-    const end = hashes[first] === hash ? lowerBound(hashes, hash + 1) : first;
+    // The bits that did not lead here are spread evenly.
+    const first = lowerBound(hashes, hash, Math.floor((((hash << (BITS * depth)) >>> 0) / 2 ** 32) * hashes.length));
+    const end = hashes[first] === hash ? lowerBound(hashes, hash + 1, first) : first;
     if (depth < MAX_DEPTH) this.#collect(childOf(node, hash, depth), depth + 1, hash, limit, found);
     for (let at = first; at < end && found.length < limit; ) {
       const page = Math.floor(at / NODE_ENTRIES);
@@ -164,7 +169,7 @@ export class HashIndex {
     const width = 2 ** (32 - BITS * (depth + 1));
     for (let from = 0; isFull && from < all.hashes.length; ) {
       const hash = all.hashes[from];
-      const to = lowerBound(all.hashes, hash - (hash % width) + width);
+      const to = lowerBound(all.hashes, hash - (hash % width) + width, from);
       const share = { hashes: all.hashes.subarray(from, to), addresses: all.addresses.subarray(from, to) };
       this.#insert(childOf(node, hash, depth), depth + 1, share);
       from = to;
