@@ -3,6 +3,8 @@ import { sha256Hex } from '../protocols/primitives.js';
 import { MAX_NESTING } from './limits.js';
 
 const LONE_SURROGATE = /\p{Cs}/u;
+/** Text without such a character is its own JSON, between quotes. */
+export const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
 
 /** An array that is held as its RFC 8785 form, since its elements would take a hundred times the memory. */
 export class CanonicalArray {
@@ -30,6 +32,7 @@ export function digestOf(value: unknown): string {
 
 function write(value: unknown, spell: (number: number) => string, depth: number): string {
   if (typeof value === 'string') {
+    if (!NEEDS_ESCAPE.test(value)) return `"${value}"`;
     if (LONE_SURROGATE.test(value)) throw new InputError('text with a lone surrogate has no RFC 8785 form');
     return JSON.stringify(value);
   }

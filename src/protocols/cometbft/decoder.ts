@@ -1,6 +1,6 @@
 // Finds the votes in a CometBFT document by their shape, so that any reply or envelope that holds them will do.
 import { InputError } from '../../errors.js';
-import { canonicalJson } from '../../io/canonical.js';
+import { canonicalJson, NEEDS_ESCAPE } from '../../io/canonical.js';
 import type { Decoder, RecordSink } from '../../io/documents.js';
 import { isJsonObject, type Json, type JsonObject } from '../../io/json.js';
 import { toText } from '../../system/bytes.js';
@@ -28,8 +28,6 @@ import { encode, payloadText, TYPES } from './signing.js';
 import { WAL_DAMAGE, walAsJson } from './wal.js';
 
 const BASE64_SIGNATURE_LENGTH = 88;
-/** Testing for what JSON escapes is quicker than having it escaped. */
-const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
 /** In the order of their numbers, which start at 1. */
 const FLAGS = ['absent', 'commit', 'nil'];
 const VOTE_KINDS = ['prevote', 'precommit'];
