@@ -55,12 +55,6 @@ const infractionOf = memberNamed('infraction_block_header');
 const votelessOf = memberNamed('blocks', 'block_metas', 'validators', 'genesis_time', 'evidence');
 const EVIDENCE_VOTES = [memberNamed('vote_a'), memberNamed('vote_b')];
 
-/** What the votes of one commit share: a record's start, and the block. */
-interface Ballot {
-  start: string;
-  block: string;
-}
-
 /** One of `words`, from its number or from a name such as `BLOCK_ID_FLAG_NIL` or `PrevoteType`. */
 function readChoice(value: Json | undefined, what: string, words: string[]): string {
   if (typeof value === 'number' && words[value - 1]) return words[value - 1];
@@ -76,26 +70,28 @@ function needChain(chainId: string | undefined): string {
   return chainId;
 }
 
-function ballotOf(holder: JsonObject, kind: string, chainId: string | undefined): Ballot {
-  const slot = `${readHeight(heightOf(holder))}/${readRound(roundOf(holder))}`;
-  return {
-    start: `{"run":${JSON.stringify(needChain(chainId))},"kind":"${kind}","slot":"${slot}"`,
-    block: JSON.stringify(readBlockId(blockIdOf(holder))),
-  };
+/** A record's text up to its sender, which the votes of one commit share. `join` makes it one string, quick to copy. */
+function recordStart(holder: JsonObject, kind: string, chainId: string | undefined, payload: string): string {
+  const [run, slot] = [
+    JSON.stringify(needChain(chainId)),
+    `${readHeight(heightOf(holder))}/${readRound(roundOf(holder))}`,
+  ];
+  return ['{"run":', run, ',"kind":"', kind, '","slot":"', slot, '","payload":', payload, ',"sender":"'].join('');
 }
+
+const blockIn = (holder: JsonObject): string => payloadText({ blockId: readBlockId(blockIdOf(holder)) });
 
 /** In base64, as a proof holds it. What cannot be an Ed25519 signature is listed by the audit as a bad one. */
 function signatureIn(signed: JsonObject): string {
   const text = signatureOf(signed);
-  if (typeof text !== 'string') return 'null';
-  if (text.length === BASE64_SIGNATURE_LENGTH) return NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`;
-  return `"${toText(decodeBytes(text, SIGNATURE_BYTES) ?? new Uint8Array(), 'base64')}"`;
+  if (typeof text !== 'string' || text === '') return '';
+  if (text.length === BASE64_SIGNATURE_LENGTH && !NEEDS_ESCAPE.test(text)) return text;
+  return toText(decodeBytes(text, SIGNATURE_BYTES) ?? new Uint8Array(1), 'base64');
 }
 
-function recordOf({ start, block }: Ballot, signed: JsonObject, proposer?: string): string {
+function recordOf(start: string, signed: JsonObject, proposer?: string): string {
   const sender = proposer ?? readHex(addressOf(signed), 'a validator’s address', ADDRESS_BYTES);
-  const timestamp = normalTimestamp(timestampOf(signed));
-  return `${start},"sender":"${sender}","payload":${block},"timestamp":"${timestamp}","signature":${signatureIn(signed)}}`;
+  return `${start}${sender}","timestamp":"${normalTimestamp(timestampOf(signed))}","signature":"${signatureIn(signed)}"}`;
 }
 
 /** The chain that a block, a signed header or a report of an infraction names for all that is in it. */
@@ -200,7 +196,7 @@ class VoteFinder {
   #readVote(vote: Json | undefined, chainId: string | undefined): void {
     if (!isJsonObject(vote)) throw unexpected('two votes in the evidence', vote);
     const kind = readChoice(typeOf(vote), 'a type of vote', VOTE_KINDS);
-    this.sink.record(recordOf(ballotOf(vote, kind, chainId), vote), vote);
+    this.sink.record(recordOf(recordStart(vote, kind, chainId, blockIn(vote)), vote), vote);
   }
 
   #readProposal(proposal: JsonObject, chainId: string | undefined): void {
@@ -213,8 +209,8 @@ class VoteFinder {
       timestamp: readTimestamp(timestampOf(proposal)),
       chainId: needChain(chainId),
     };
-    const ballot = { ...ballotOf(proposal, 'proposal', chainId), block: payloadText(canonical) };
-    this.sink.record(recordOf(ballot, proposal, this.findProposer(signatureOf(proposal), encode(canonical))), proposal);
+    const start = recordStart(proposal, 'proposal', chainId, payloadText(canonical));
+    this.sink.record(recordOf(start, proposal, this.findProposer(signatureOf(proposal), encode(canonical))), proposal);
   }
 
   #readCommit(commit: JsonObject, chainId: string | undefined): void {
@@ -222,8 +218,9 @@ class VoteFinder {
     if (!Array.isArray(signatures)) throw unexpected('a list of signatures', signatures);
     // The first block's last commit is empty, and has height 0.
     if (signatures.length === 0) return;
-    const forBlock = ballotOf(commit, 'precommit', chainId);
-    const forNil = { ...forBlock, block: 'null' };
+    const [forBlock, forNil] = [blockIn(commit), 'null'].map((payload) =>
+      recordStart(commit, 'precommit', chainId, payload),
+    );
     for (const signed of signatures) {
       this.#attempt(isJsonObject(signed) ? signed : commit, () => {
         if (!isJsonObject(signed)) throw unexpected('a signature of the commit', signed);
