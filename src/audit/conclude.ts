@@ -7,7 +7,7 @@ import { listedPower } from '../protocols/roster.js';
 import { equivocation } from '../protocols/rules.js';
 import { compareLocations, type Location } from './chunk.js';
 import { type Listed, toList } from './convictions.js';
-import { cut, type Findings, type FoundConflict, shortened } from './findings.js';
+import { byKey, byLocation, cut, type Findings, type FoundConflict, shortened } from './findings.js';
 import type { AuditOptions } from './job.js';
 import { compareNames, type Listing } from './listing.js';
 import { notesOn } from './notes.js';
@@ -154,10 +154,10 @@ function describe<T>(examination: Examination, { key, rule, locations }: FoundCo
 
 /** One for each listed offence that is proven, and at least one for each agent who is proven guilty. */
 function* proofsOf({ protocol }: Session, { findings, messageAt }: Examination, listed: Listed): Generator<Proof> {
-  const proven = [...listed.equivocations, ...findings.equivocators.values()].filter(
+  const proven = [...listed.equivocations, ...[...findings.equivocators.values()].sort(byKey)].filter(
     ({ evidence }) => evidence === 'proven',
   );
-  const forgings = [...listed.forgings, ...findings.forgers.values()];
+  const forgings = [...listed.forgings, ...[...findings.forgers.values()].sort(byLocation)];
   const offences = [...proven, ...forgings.map(({ location }) => ({ rule: FORGED_FORWARDING, locations: [location] }))];
   // One pair of aggregates convicts many, and one message may stand in many places.
   const [places, ids] = [new Set<string>(), new Set<string>()];

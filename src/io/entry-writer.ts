@@ -29,8 +29,7 @@ import type { Span } from './source.js';
 const MIN_RECORD_BYTES = 6;
 /** How much longer a record may get when it is written again, as `1e20` does. */
 const MAX_GROWTH = 6;
-const MAX_BATCH_LINES = 2 ** 12;
-const MAX_BATCH_LENGTH = 2 ** 17;
+export const MAX_BATCH_LINES = 2 ** 12;
 /** Hints rest on between this many rejected records and twice as many, spread over the piece. */
 const SAMPLE_SIZE = 32;
 const MAX_SAMPLED_BYTES = 2 ** 16;
@@ -38,6 +37,13 @@ const MAX_SAMPLED_BYTES = 2 ** 16;
 const decoder = new TextDecoder();
 const encoder = new TextEncoder();
 const pathsOfLayouts = new WeakMap<Layout, Path[]>();
+
+/** The records from the index `first` and before `end`, each on a line. There are at most `MAX_BATCH_LINES`. */
+export interface TextBatch {
+  text: string;
+  first: number;
+  end: number;
+}
 
 export interface Rejection {
   /** From 0, within the piece. */
@@ -149,14 +155,9 @@ export class EntryWriter implements LineSink {
   }
 
   /** Scans records in JSON, each with its line. Their offsets are their indexes. */
-  texts(records: string[], lines: number[]): void {
+  texts(batches: TextBatch[], lines: number[]): void {
     const { buffer, workspace } = this.scanner;
-    for (let first = 0, end = 1; first < records.length; first = end++) {
-      for (let length = records[first].length; end < Math.min(records.length, first + MAX_BATCH_LINES); end++) {
-        length += records[end].length;
-        if (length > MAX_BATCH_LENGTH) break;
-      }
-      const text = `${records.slice(first, end).join('\n')}\n`;
+    for (const { text, first, end } of batches) {
       const { read, written } = encoder.encodeInto(text, buffer);
       const origins = workspace.u32.subarray(this.#origins / 4);
       for (let index = first; index < end; index++) {
