@@ -1,5 +1,5 @@
 // `--format ethereum`, as a whole process: against DuckDB without signatures, on all cores, and against blst's batch
-// check with them, on one core. The day of mainnet needs 3.2 GB of temporary disk.
+// check with them, on one core. The day of mainnet needs 3 GB of temporary disk.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';

@@ -7,7 +7,7 @@ const MAX_VERSIONS = 16;
 /** The words before a participation's committees: its slot, its number of bits and of committees. */
 const HEAD_WORDS = 3;
 
-export interface Committee {
+interface Committee {
   part: number;
   address: number;
   size: number;
@@ -43,15 +43,10 @@ export class Committees {
     return this.pages.read(part, address, new Uint32Array(size));
   }
 
-  /** The slot of the participation that a part wrote at an address. */
-  slotAt(part: number, address: number): string {
-    return this.parts[part].numbers[this.pages.read(part, address, this.#head)[0]];
-  }
-
   /** The ways to read a participation, or why there is none. */
   readingsAt(part: number, address: number): Reading[] | string {
-    const slot = this.slotAt(part, address);
-    const [, length, count] = this.#head;
+    const [slotNumber, length, count] = this.pages.read(part, address, this.#head);
+    const slot = this.parts[part].numbers[slotNumber];
     const indices = this.pages.read(part, address + HEAD_WORDS, new Uint32Array(count));
     const ofSlot = this.bySlot.get(slot) ?? [];
     const versions: Committee[][] = [];
