@@ -2,7 +2,6 @@
 // a topic, and a topic is one kind in one run. assembly/trace/census.ts gives the records that are read here.
 import { type CensusPart, EVERYONE, NONE, type Position } from '../../kernels/trace.js';
 import type { Extent, Storage } from '../storage.js';
-import { wordsOf } from './stored-trace.js';
 
 const MAX_MEMBERS = 2 ** 20;
 
@@ -65,6 +64,7 @@ const REACH_WORDS = 4;
 
 export class Census {
   readonly #topics = new Map<number, Topic>();
+  #buffer = new ArrayBuffer(0);
 
   private constructor(
     readonly storage: Storage,
@@ -123,7 +123,7 @@ export class Census {
   receiptsTo(agent: number, limit: number): { signer: number; position: Position }[] {
     const receipts: { signer: number; position: Position }[] = [];
     for (const part of this.parts) {
-      const words = wordsOf(this.storage, part.receipts);
+      const words = this.#read(part.receipts);
       for (let at = 0; at < words.length; at += 3) {
         const [signer, recipient, position] = [words[at], words[at + 1], words[at + 2]];
         if (signer === agent || (recipient !== agent && recipient !== EVERYONE)) continue;
@@ -133,10 +133,17 @@ export class Census {
     return keepFirst(receipts, limit);
   }
 
+  /** Valid until the next read. */
+  #read({ source, start, length }: Extent): Int32Array {
+    if (length > this.#buffer.byteLength) this.#buffer = new ArrayBuffer(2 * length);
+    this.storage.read(source, start, new Uint8Array(this.#buffer, 0, length));
+    return new Int32Array(this.#buffer, 0, length / 4);
+  }
+
   #listMembers(): boolean {
     let count = 0;
     for (const part of this.parts) {
-      const words = wordsOf(this.storage, part.members);
+      const words = this.#read(part.members);
       for (let at = 0; at < words.length; at += 4) {
         const topic = this.#topics.get(words[at]) ?? this.#addTopic(words[at]);
         const agent = words[at + 1];
@@ -178,7 +185,7 @@ export class Census {
   /** With `onlyUnusual`, those that have a message of unusual reach. */
   *#rounds(onlyUnusual: boolean = false): Generator<Round> {
     for (const part of this.parts) {
-      const words = wordsOf(this.storage, part.rounds);
+      const words = this.#read(part.rounds);
       for (let at = 0, end = 0; at < words.length; at = end) {
         const unusualAt = at + ROUND_WORDS + words[at + 2];
         end = unusualAt + words[at + 4];
