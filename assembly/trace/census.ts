@@ -51,13 +51,13 @@ const MIN_SPEAKERS: u32 = 3;
   /** Those of the round in hand. */
   reaches!: Buffer;
 
-  /** `records` is at least the number of contents and events together. */
-  static create(side: u32, agents: u32, listeners: usize, records: u32): Census {
+  /** There are at most so many contents, and so many contents and events together. */
+  static create(side: u32, agents: u32, listeners: usize, contents: u32, records: u32): Census {
     const census = create<Census>();
-    census.rounds = Buffer.create(records * (offsetof<RoundSummary>() + offsetof<Reach>() + 4) + 16);
+    census.rounds = Buffer.create(contents * (offsetof<RoundSummary>() + offsetof<Reach>()) + 4 * records + 16);
     census.members = Buffer.create(records * 16);
     census.receipts = Buffer.create(records * 12);
-    census.reaches = Buffer.create(records * offsetof<Reach>());
+    census.reaches = Buffer.create(contents * offsetof<Reach>() + 4 * records);
     census.side = side;
     census.listeners = listeners;
     census.listed = Table.create();

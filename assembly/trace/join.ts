@@ -28,8 +28,8 @@ export function startJoin(bytes: u32, hasIdentities: bool, agents: u32, listener
   const contents = bytes / <u32>(offsetof<Header>('identity') + offsetof<StoredEvent>()) + 1;
   const join = create<Join>();
   // A content's header is as long as several events.
-  if (censusSides & 1) join.recordingCensus = Census.create(0, agents, listeners, events);
-  if (censusSides & 2) join.replayCensus = Census.create(1, agents, listeners, events);
+  if (censusSides & 1) join.recordingCensus = Census.create(0, agents, listeners, contents, events);
+  if (censusSides & 2) join.replayCensus = Census.create(1, agents, listeners, contents, events);
   join.output = Buffer.create(events * MAX_LINK_BYTES + 16);
   join.linker = create<Linker>();
   join.linker.links = Buffer.create(events * MAX_LINK_BYTES + 16);

@@ -198,12 +198,15 @@ export interface Joined {
   censuses: (CensusPart<Uint8Array> | undefined)[];
 }
 
+const MAX_ROUNDED_BYTES = 2 ** 24;
+
 /** Links the events of one partition. */
 export function joinPartition({ agents, listeners, hasIdentities, sides }: JoinInput): Joined {
   const segments = sides.flatMap((side) => side.segments);
   // Room is reserved for the worst case. Partitions of about one size get the same, and so touch the same pages.
-  const bytes = 2 ** Math.ceil(Math.log2(1 + lengthOf(segments.map(({ events }) => events))));
-  const { workspace, kernels } = open(32 * bytes + 48 * agents);
+  const length = lengthOf(segments.map(({ events }) => events));
+  const bytes = length > MAX_ROUNDED_BYTES ? length : 2 ** Math.ceil(Math.log2(1 + length));
+  const { workspace, kernels } = open(24 * bytes + 48 * agents);
   const censusSides = sides.reduce((bits, { takesCensus }, side) => bits | (Number(takesCensus) << side), 0);
   const join = kernels.startJoin(bytes, hasIdentities, agents, load(workspace, [listeners]), censusSides);
   const numbers = workspace.reserve(4 * agents);

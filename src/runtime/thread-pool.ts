@@ -48,9 +48,7 @@ export class ThreadPool {
     try {
       return await this.#pool.run(argument, { name });
     } catch (error) {
-      // An error loses its class between threads, but keeps it at the head of its stack.
-      const { stack, message } = error as Error;
-      throw stack?.startsWith('InputError:') ? new InputError(message) : error;
+      throw typeof error === 'string' ? new InputError(error) : error;
     }
   }
 

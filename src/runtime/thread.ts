@@ -2,6 +2,7 @@
 import { workerData } from 'node:worker_threads';
 import type { Context, Job } from '../audit/job.js';
 import { runTask, type Task, type TaskResult } from '../audit/steps.js';
+import { InputError } from '../errors.js';
 import { loadProtocol } from '../protocols/load.js';
 import type { BundleOutcome, BundleRunner } from './cluster/bundle-runner.js';
 import type { Reference } from './cluster/exchange.js';
@@ -20,13 +21,18 @@ async function localContext({ job, budget }: LocalSetup): Promise<Context> {
   return { job, protocol: await loadProtocol(job.protocol, job.roster), storage: new LocalStorage(budget), keeperFor };
 }
 
+/** An error loses its class between threads, so bad input travels as its bare message. */
+function rethrow(error: unknown): never {
+  throw error instanceof InputError ? error.message : error;
+}
+
 /** Returns as soon as a thread has started. */
 export function ready(): void {}
 
 /** One task of a local audit. The thread's setup is a `LocalSetup`. */
-export async function task(task: Task): Promise<TaskResult> {
+export function task(task: Task): Promise<TaskResult> {
   context ??= localContext(workerData);
-  return runTask(await context, task);
+  return context.then((loaded) => runTask(loaded, task)).catch(rethrow);
 }
 
 /** One job of a cluster. The thread's setup is a `RunnerSetup`. */

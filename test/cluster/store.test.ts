@@ -71,16 +71,19 @@ describe('the store', () => {
 });
 
 describe('jobs', () => {
-  it('passes on a thread’s error with its class, and goes on', async () => {
+  it('passes on a thread’s error, and goes on', async () => {
     const store = scratchFile('store', 'a file, where the folder should be');
     const pool = new ThreadPool(1, { store });
     const reference = { audit: '.audit-0a', bundle: '1b' };
-    await expect(pool.call('bundle', reference)).rejects.toMatchObject({
-      name: 'InputError',
-      message: expect.stringContaining('as the store'),
-    });
+    await expect(pool.call('bundle', reference)).rejects.toThrow('as the store');
     rmSync(store);
     expect((await pool.call('bundle', reference)).failure.message).toContain('does not hold the audit');
+    await pool.close();
+  });
+
+  it('gives bad input that a thread meets its class back', async () => {
+    const pool = new ThreadPool(1, { job: { protocol: { name: 'own', module: scratchFile('own.mjs', '') } } });
+    await expect(pool.call('task', {})).rejects.toMatchObject({ name: 'InputError' });
     await pool.close();
   });
 

@@ -1,19 +1,20 @@
-// One audit's folder in the store: making it, finding it again after an interruption, and repairing it.
-import { randomBytes } from 'node:crypto';
-import { mkdirSync, readdirSync, rmSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+// One audit's folder in the store: making it, bringing the logs into it, finding it again after an interruption, and
+// repairing it.
+import { createHash, randomBytes } from 'node:crypto';
+import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Job } from '../../audit/job.js';
 import type { Extent, LogFile } from '../../audit/storage.js';
+import { FileReader } from '../file-reader.js';
 import { digestOf, type Manifest, manifestName, RESULTS, type Results, resultsName } from './exchange.js';
 import type { JobQueue } from './job-queue.js';
 import { withoutSecrets } from './secrets.js';
-import { stage, stampOf, stampOfLog } from './staging.js';
 import { failureOf, ifSound, type Store } from './store.js';
 
 /** The copies of the logs, and the hash secret, are for the owner and the group alone. */
 const FOLDER_MODE = 0o770;
-const CHECK_BYTES = 2 ** 20;
+const PIECE_BYTES = 2 ** 20;
 
 export class AuditFolder {
   /** The bundles that had results when the folder was opened. */
@@ -50,8 +51,8 @@ export class AuditFolder {
 
   #isSound({ source, length }: Extent): boolean {
     const readAll = (): true => {
-      for (let at = 0; at < length; at += CHECK_BYTES) {
-        this.store.read((source as { path: string }).path, at, Math.min(CHECK_BYTES, length - at));
+      for (let at = 0; at < length; at += PIECE_BYTES) {
+        this.store.read((source as { path: string }).path, at, Math.min(PIECE_BYTES, length - at));
       }
       return true;
     };
@@ -130,4 +131,47 @@ function makeFolder({ root }: Store, name: string): void {
 /** A worker with a duplicate job may still be writing there, hence the retries. */
 export function deleteFolder({ root }: Store, name: string): Promise<void> {
   return rm(join(root, name), { recursive: true, force: true, maxRetries: 5 });
+}
+
+/** Changes with any write. Unlike the time of modification, the time of change cannot be set back. */
+function stampOf(path: string): string {
+  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
+  return stats ? [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join() : 'missing';
+}
+
+/**
+ * A file's stamp holds the size that is audited, since it may have grown since it was opened. A log that was piped in
+ * or decompressed is new in every run, so only its content can say that it is the same.
+ */
+function stampOfLog(file: LogFile): string {
+  if ('path' in file.source) return `${file.size} ${stampOf(file.source.path)}`;
+  const hash = createHash('sha256');
+  for (const piece of piecesOf(file)) hash.update(piece);
+  return hash.digest('hex');
+}
+
+/** The log's name in the store: its own if it lies there, or else `copyName`, to which it is copied. */
+async function stage(store: Store, file: LogFile, copyName: string): Promise<string> {
+  try {
+    const ownName = 'path' in file.source ? store.nameOf(file.source.path) : undefined;
+    if (ownName === undefined) await writeFile(join(store.root, copyName), piecesOf(file), { flag: 'wx' });
+    return ownName ?? copyName;
+  } catch (error) {
+    throw failureOf(error, `cannot copy ${file.name} into the store`);
+  }
+}
+
+/** Each piece is valid until the next. */
+function* piecesOf({ source, size }: LogFile): Generator<Uint8Array> {
+  const reader = new FileReader();
+  const buffer = Buffer.allocUnsafe(Math.min(size, PIECE_BYTES));
+  try {
+    for (let position = 0; position < size; position += PIECE_BYTES) {
+      const piece = buffer.subarray(0, size - position);
+      reader.read(source, position, piece);
+      yield piece;
+    }
+  } finally {
+    reader.close();
+  }
 }
