@@ -1,4 +1,13 @@
-import { appendFileSync, cpSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  cpSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { expect, it } from 'vitest';
 import { createRandom } from '../../src/system/random.js';
@@ -152,15 +161,29 @@ describeCluster('faults on a cluster', () => {
     await expectReport(await run.says('starting again'), expected);
   });
 
-  it.each(['inside', 'outside'])('refuses an input %s the store that changes mid-run', async (place) => {
+  it.each(['inside', 'outside'])('refuses an input %s the store that is cut mid-run', async (place) => {
     const cluster = await startCluster();
     const { audit } = await votes(place === 'inside' ? { folder: cluster.store } : {});
     cluster.worker();
     const run = await pausedAfterScan(cluster, audit);
-    appendFileSync(audit.paths[0], '\n');
+    truncateSync(audit.paths[0], CHUNK_BYTES);
     run.proceed();
-    await expectError(run, /votes.jsonl changed while it was being audited/);
+    await expectError(run, /votes.jsonl changed while it was being read/);
     expect(await cluster.leftovers()).toEqual(place === 'inside' ? ['votes.jsonl'] : []);
+  });
+
+  it('audits a log that grows in the store as it stood', async () => {
+    const cluster = await startCluster();
+    const { audit, expected } = await votes({ folder: cluster.store });
+    cluster.worker();
+    const run = await pausedAfterScan(cluster, audit);
+    appendFileSync(audit.paths[0], 'not a record\n');
+    run.proceed();
+    const { stdout, stderr } = await run.ended;
+    const { notes, ...report } = JSON.parse(stdout);
+    expect(JSON.parse(expected)).toMatchObject(report);
+    expect(notes).toContainEqual(expect.objectContaining({ code: 'file-grew' }));
+    expect(stderr).not.toContain('starting again');
   });
 
   it('keeps audits apart that run at once, equal ones too', async () => {

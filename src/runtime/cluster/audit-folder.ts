@@ -32,10 +32,12 @@ export class AuditFolder {
     return ifSound(() => this.store.readRecord<Results>(resultsName({ audit: this.name, bundle })));
   }
 
-  /** Whether the manifest and the files that workers read are as they were made. If not, no result can be trusted. */
+  /** Whether the manifest and the copies of logs are as they were made. If not, no result can be trusted. */
   isIntact(): boolean {
     const { store, name, manifest } = this;
-    const isUnchanged = manifest.inputs.every((input) => stampOf(join(store.root, input.name)) === input.staged);
+    // A log that is read in place may grow, and is watched as in a local audit.
+    const copies = manifest.inputs.filter((input) => input.name.startsWith(`${name}/`));
+    const isUnchanged = copies.every((input) => stampOf(join(store.root, input.name)) === input.staged);
     return isUnchanged && ifSound(() => store.readRecord(manifestName(name))) !== undefined;
   }
 
