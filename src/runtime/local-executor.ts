@@ -42,7 +42,11 @@ export class LocalExecutor implements Executor {
     if (!(memoryBytes >= MIB)) throw new InputError(`expected at least 1 MiB of memory, got ${memoryBytes} bytes`);
     this.#threads = checkThreads(threads ?? Math.min(availableParallelism(), Math.ceil(memoryBytes / THREAD_BYTES)));
     this.maxChunkBytes = Math.ceil((SHARE * memoryBytes) / this.#threads);
-    this.storage = new LocalStorage({ memoryBytes: this.maxChunkBytes, scratchFolder: scratch });
+    this.storage = new LocalStorage({
+      memoryBytes: this.maxChunkBytes,
+      scratchFolder: scratch,
+      isShared: this.#threads > 1,
+    });
   }
 
   async run(batch: Batch, context: Context): Promise<void> {

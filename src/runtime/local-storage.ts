@@ -9,6 +9,8 @@ export interface StorageBudget {
   /** What one thread may keep in memory. The rest goes to disk. */
   memoryBytes: number;
   scratchFolder: string;
+  /** False where there is only one thread. Copies to and from shared memory are slower. */
+  isShared: boolean;
 }
 
 /** One thread's storage. What it keeps, in shared memory or in a scratch file, every thread can read. */
@@ -28,7 +30,8 @@ export class LocalStorage extends FileReader implements Storage {
     if (length <= this.#spareBytes) {
       this.#spareBytes -= length;
       if (this.#filled + length > this.#block.length) {
-        this.#block = new Uint8Array(new SharedArrayBuffer(Math.max(length, BLOCK_BYTES)));
+        const size = Math.max(length, BLOCK_BYTES);
+        this.#block = new Uint8Array(this.budget.isShared ? new SharedArrayBuffer(size) : new ArrayBuffer(size));
         this.#filled = 0;
       }
       this.#filled += length;
