@@ -23,6 +23,7 @@ const FORMATS = {
   'array.json': (log) => JSON.stringify(log),
   'pretty.json': (log) => JSON.stringify(log, null, 2).replaceAll('\n', '\r\n'),
   'jq.jsonl': (log) => log.map((record) => JSON.stringify(record, null, 2)).join('\n'),
+  'macintosh.jsonl': (log) => jsonLines(log).replaceAll('\n', '\r'),
   'log.csv': (log, columns) => csvOf(log, { columns }),
   'excel.csv': (log, columns) =>
     `\uFEFFsep=;\r\nExport\r\n\r\n${csvOf(log, { columns, delimiter: ';', newline: '\r\n' })}`,
