@@ -29,21 +29,12 @@ import type { Span } from './source.js';
 const MIN_RECORD_BYTES = 6;
 /** How much longer a record may get when it is written again, as `1e20` does. */
 const MAX_GROWTH = 6;
-export const MAX_BATCH_LINES = 2 ** 12;
 /** Hints rest on between this many rejected records and twice as many, spread over the piece. */
 const SAMPLE_SIZE = 32;
 const MAX_SAMPLED_BYTES = 2 ** 16;
 
 const decoder = new TextDecoder();
-const encoder = new TextEncoder();
 const pathsOfLayouts = new WeakMap<Layout, Path[]>();
-
-/** The records from the index `first` and before `end`, each on a line. There are at most `MAX_BATCH_LINES`. */
-export interface TextBatch {
-  text: string;
-  first: number;
-  end: number;
-}
 
 export interface Rejection {
   /** From 0, within the piece. */
@@ -152,21 +143,6 @@ export class EntryWriter implements LineSink {
     this.scanner.buffer.set(bytes);
     this.scanner.workspace.u32.set(origins, this.#origins / 4);
     this.#scan(bytes.length, 0, 0, origins);
-  }
-
-  /** Scans records in JSON, each with its line. Their offsets are their indexes. */
-  texts(batches: TextBatch[], lines: number[]): void {
-    const { buffer, workspace } = this.scanner;
-    for (const { text, first, end } of batches) {
-      const { read, written } = encoder.encodeInto(text, buffer);
-      const origins = workspace.u32.subarray(this.#origins / 4);
-      for (let index = first; index < end; index++) {
-        origins[ORIGIN_WORDS * (index - first)] = index;
-        origins[ORIGIN_WORDS * (index - first) + 1] = lines[index];
-      }
-      if (read < text.length) this.reject(lines[first], tooLong(MAX_LINE_BYTES));
-      else this.#scan(written, 0, 0, origins);
-    }
   }
 
   /** Adds a record that the general reader makes. If that throws an `InputError`, the line is rejected. */

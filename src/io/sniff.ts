@@ -114,7 +114,9 @@ export function sniff(source: Source, { format, isHeader }: SniffOptions): Forma
   if (!named && magic && records === 0) return magic;
 
   const [lines] = samplesOf(source);
-  const isDocument = /^\s*(\[\s*([[\]{"]|$)|\{\s*$|\{\s*".*([[{,:]\s*$|\}\s*\{"))/s.test(lines.find((line) => line.trim()) ?? '');
+  const isDocument = /^\s*(\[\s*([[\]{"]|$)|\{\s*$|\{\s*".*([[{,:]\s*$|\}\s*\{"))/s.test(
+    lines.find((line) => line.trim()) ?? '',
+  );
   if (named === 'json' || isDocument) return records > 0 && !isDocument ? 'jsonl' : 'json';
   return !named && isTable(source, lines, records, isHeader) ? 'csv' : 'jsonl';
 }

@@ -2,13 +2,13 @@
 import { pagesBinary } from './binaries/pages.js';
 import { Workspace } from './workspace.js';
 
-export interface PageKernels {
+interface PageKernels {
   decompress(start: number, end: number, into: number, intoEnd: number): number;
   readRuns(at: number, end: number, count: number, width: number, into: number): number;
 }
 
 /** What a kernel may write past the end of its output. */
-export const OVERRUN_BYTES = 128;
+const OVERRUN_BYTES = 128;
 const MIN_SPACE_BYTES = 2 ** 23;
 const MAX_PREAMBLE_BYTES = 5;
 /** The densest element of Snappy copies 64 bytes with three. */

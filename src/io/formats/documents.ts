@@ -1,8 +1,8 @@
 // JSON documents whose records a decoder finds. A record's offset is its place among those of its piece.
 import { type Decoder, decodeDocument } from '../documents.js';
-import { type EntryWriter, MAX_BATCH_LINES, recordIn, type TextBatch, textOf } from '../entry-writer.js';
+import { type EntryWriter, recordIn, textOf } from '../entry-writer.js';
 import { wrapperHint } from '../hints.js';
-import { MAX_DOCUMENT_BYTES, MAX_LINE_BYTES } from '../limits.js';
+import { MAX_DOCUMENT_BYTES, MAX_FORWARDING_DEPTH, MAX_LINE_BYTES, tooLong } from '../limits.js';
 import { eachLine, type Framing, type Lines } from '../lines/framing.js';
 import { jsonObjects } from '../lines/objects.js';
 import type { Stretch } from '../source.js';
@@ -10,35 +10,41 @@ import { type Format, type Log, type Piece, splitBytes } from './format.js';
 
 /** Decoding a byte takes about this many times as long as scanning one. */
 const WEIGHT = 8;
-const MAX_BATCH_LENGTH = 2 ** 16;
+/** Records become bytes while they are young, which spares the garbage collector. */
+const BATCH_LENGTH = 2 ** 15;
 
 interface Decoded extends Stretch {
-  batches: TextBatch[];
-  recordLines: number[];
+  batches: Lines[];
+  count: number;
   rejections: [line: number, cause: string][];
   remarks: EntryWriter['remarks'];
 }
 
 function decode(framing: Framing, { source, decoder }: Log, piece: Piece): Decoded {
-  const found: Omit<Decoded, keyof Stretch> = { batches: [], recordLines: [], rejections: [], remarks: [] };
+  const found: Omit<Decoded, keyof Stretch> = { batches: [], count: 0, rejections: [], remarks: [] };
   const reject = (line: number, cause: string): void => void found.rejections.push([line, cause]);
-  // Records are joined as they come: the collector would copy thousands of small strings again and again.
-  let [pending, length] = [[] as string[], 0];
+  const origins: number[] = [];
+  let pending = '';
   function flush(): void {
-    const end = found.recordLines.length;
-    if (pending.length > 0) found.batches.push({ text: [...pending, ''].join('\n'), first: end - pending.length, end });
-    [pending, length] = [[], 0];
+    if (pending !== '')
+      found.batches.push({ bytes: Buffer.from(pending), origins: Uint32Array.from(origins.splice(0)) });
+    pending = '';
+  }
+  function add(json: string, line: number): void {
+    if (pending.length + json.length > BATCH_LENGTH) flush();
+    if (json.length > BATCH_LENGTH && Buffer.byteLength(json) > MAX_LINE_BYTES) reject(line, tooLong(MAX_LINE_BYTES));
+    else {
+      origins.push(found.count++, line);
+      pending += `${json}\n`;
+    }
   }
   function lines(batch: Lines): void {
-    for (const [bytes, , first] of eachLine(batch)) {
+    // A buffer finds a newline many times sooner than other arrays do.
+    const { buffer, byteOffset, length } = batch.bytes;
+    for (const [bytes, , first] of eachLine({ ...batch, bytes: Buffer.from(buffer, byteOffset, length) })) {
       const text = textOf(bytes);
       decodeDocument(text, framing === jsonObjects, decoder as Decoder, {
-        record(json, line) {
-          if (length + json.length > MAX_BATCH_LENGTH || pending.length === MAX_BATCH_LINES) flush();
-          pending.push(json);
-          length += json.length;
-          found.recordLines.push(first + line);
-        },
+        record: (json, line) => add(json, first + line),
         reject: (line, cause) => reject(first + line, wrapperHint(text) ?? cause),
         remark: (value, line) => void found.remarks.push({ value, line: first + line }),
       });
@@ -60,19 +66,20 @@ export function documentsIn(framing: Framing): Format {
       })),
 
     scan(log, piece, writer) {
-      const { batches, recordLines, rejections, remarks, ...stretch } = decode(framing, log, piece);
-      const length = batches.reduce((sum, { text }) => sum + text.length, 0);
-      const maxRecords = log.layout.relayKinds.length > 0 ? length / 6 : recordLines.length;
-      writer.start({ maxRecords, bufferBytes: Math.min(3 * length, MAX_LINE_BYTES) + 1 });
+      const { batches, count, rejections, remarks, ...stretch } = decode(framing, log, piece);
+      const maxRecords = count * (log.layout.relayKinds.length > 0 ? MAX_FORWARDING_DEPTH + 1 : 1);
+      writer.start({ maxRecords, bufferBytes: batches.reduce((most, { bytes }) => Math.max(most, bytes.length), 0) });
       for (const [line, cause] of rejections) writer.reject(line, cause);
-      writer.texts(batches, recordLines);
+      for (const batch of batches) writer.lines(batch);
       writer.remarks = remarks;
       return stretch;
     },
 
     read(log, piece, offsets) {
-      const records = decode(framing, log, piece).batches.flatMap(({ text }) => text.split('\n').slice(0, -1));
-      return (index) => ({ record: recordIn(records[offsets[index]] ?? '', log) });
+      const records = decode(framing, log, piece).batches.flatMap((batch) =>
+        Array.from(eachLine(batch), ([text]) => text),
+      );
+      return (index) => ({ record: recordIn(records[offsets[index]] ?? new Uint8Array(), log) });
     },
   };
 }

@@ -5,7 +5,7 @@ import type { CellType, ColumnPage, PagedColumn } from '../../kernels/table-colu
 import type { Column } from '../columns.js';
 import type { Source } from '../source.js';
 import { EXACT_VALUES, jsonOf, type ParquetColumn, textIn } from './as-json.js';
-import { decoding, MissingPackageError } from './library.js';
+import { decoding } from './library.js';
 import { chunkOf, levelsOf, type Page, pagesOf } from './pages.js';
 import { type Group, readColumn, readColumnAt } from './values.js';
 
@@ -66,7 +66,7 @@ export class ColumnFeed {
       try {
         decoding('a page', () => (type ? this.#nextPage(type, firstRow, row) : this.#loadValues()));
       } catch (error) {
-        if (!(error instanceof InputError) || error instanceof MissingPackageError) throw error;
+        if (!(error instanceof InputError) || error.cause) throw error;
         this.damage = error.message;
       }
     }

@@ -16,8 +16,6 @@ interface Modules {
 
 const loaded: Partial<Modules> = {};
 
-export class MissingPackageError extends InputError {}
-
 export function library<Name extends keyof Modules>(name: Name): Modules[Name] {
   try {
     loaded[name] ??= createRequire(import.meta.url)(name);
@@ -25,7 +23,7 @@ export function library<Name extends keyof Modules>(name: Name): Modules[Name] {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'MODULE_NOT_FOUND') throw error;
     const peer = name.split('/')[0];
-    throw new MissingPackageError(`This Parquet file needs an optional package. Install it with: npm install ${peer}`);
+    throw new InputError(`This Parquet file needs an optional package. Install it with: npm install ${peer}`);
   }
 }
 
