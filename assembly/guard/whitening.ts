@@ -24,7 +24,7 @@ export function allFinite<T extends number>(row: usize, bytes: usize): bool {
 
 /** Four scaled deviations as float32. `at` is their offset in a float32 vector. */
 // @ts-expect-error: decorator
-@inline function deviations<T extends number>(row: usize, centre: usize, at: usize, factor: v128): v128 {
+@inline export function deviations<T extends number>(row: usize, centre: usize, at: usize, factor: v128): v128 {
   if (sizeof<T>() == 4) return scaled<T>(row + at, centre + at, factor);
   const low = f32x4.demote_f64x2_zero(scaled<T>(row + 2 * at, centre + 2 * at, factor));
   const high = f32x4.demote_f64x2_zero(scaled<T>(row + 2 * at + 16, centre + 2 * at + 16, factor));

@@ -1,7 +1,7 @@
 // Finds the minority whose vectors share the largest offset from the rest.
 import type { GuardKernels, Slot } from '../kernels/guard-kernels.js';
-import { SCRATCH } from './cohort.js';
-import { mean, sum } from './statistics.js';
+import { PAIRED_AGENTS, SCRATCH } from './cohort.js';
+import { mean, sorted, sum } from './statistics.js';
 
 /** A bloc, and each agent's mean inner product with the other members and with the other non-members. */
 export interface Split {
@@ -10,6 +10,13 @@ export interface Split {
   toRest: number[];
 }
 
+/** Any member of a bloc leads to the others, so only the agents in the closest pairs are started from. */
+const MOST_SEEDS = 6;
+const rowSums = new Float64Array(PAIRED_AGENTS);
+const shares = new Float64Array(PAIRED_AGENTS);
+/** How much more each agent has in common with the members than with everybody. */
+const affinities = new Float64Array(PAIRED_AGENTS);
+
 /** The squared offset of k members from the rest, times k. `within` and `all` sum the members' products. */
 function gainOf(within: number, all: number, total: number, k: number, n: number): number {
   const across = all - within;
@@ -17,62 +24,76 @@ function gainOf(within: number, all: number, total: number, k: number, n: number
   return within / (k - 1) - (2 * across) / rest + (k * (total - within - 2 * across)) / (rest * (rest - 1));
 }
 
-function splitOf(products: Float64Array, n: number, rowSums: number[], members: number[]): Split {
-  const toBloc = rowSums.map((_, i) => {
+function splitOf(products: Float64Array, n: number, members: number[]): Split {
+  const split: Split = { members, toBloc: [], toRest: [] };
+  for (let i = 0; i < n; i++) {
     let inside = 0;
-    for (const member of members) inside += products[i * n + member];
-    return inside;
-  });
-  const toRest = rowSums.map((all, i) => (all - toBloc[i]) / (n - members.length - (members.includes(i) ? 0 : 1)));
-  for (let i = 0; i < n; i++) toBloc[i] /= members.length - (members.includes(i) ? 1 : 0);
-  return { members, toBloc, toRest };
+    let own = 0;
+    for (const member of members) {
+      inside += products[i * n + member];
+      if (member === i) own = 1;
+    }
+    split.toBloc.push(inside / (members.length - own));
+    split.toRest.push((rowSums[i] - inside) / (n - members.length - 1 + own));
+  }
+  return split;
+}
+
+function seedsOf(products: Float64Array, n: number): number[] {
+  const closest: number[] = [];
+  for (let i = 0; i < n; i++) {
+    let best = -Infinity;
+    for (let j = 0; j < n; j++)
+      if (j !== i && products[i * n + j] - shares[j] > best) best = products[i * n + j] - shares[j];
+    closest.push(best - shares[i]);
+  }
+  const least = sorted(closest)[Math.max(0, n - MOST_SEEDS)];
+  const seeds: number[] = [];
+  for (let i = 0; i < n; i++) if (closest[i] >= least) seeds.push(i);
+  return seeds;
 }
 
 /**
- * Grows a bloc greedily from each agent, given an n × n matrix of inner products with zeros on its diagonal. Returns
- * the best of fewer than `large` members and the best of the others, up to `most`.
+ * Grows blocs greedily, given an n × n matrix of inner products with zeros on its diagonal. Returns the best of fewer
+ * than `large` members and the best of the others, up to `most`.
  */
 export function searchPairwise(products: Float64Array, n: number, large: number, most: number): (Split | null)[] {
-  const rowSums: number[] = [];
+  let total = 0;
   for (let i = 0; i < n; i++) {
-    rowSums.push(0);
-    for (let j = 0; j < n; j++) rowSums[i] += products[i * n + j];
+    let all = 0;
+    for (let j = 0; j < n; j++) all += products[i * n + j];
+    rowSums[i] = all;
+    shares[i] = all / (n - 1);
+    total += all;
   }
-  const total = sum(rowSums);
-  const shares = rowSums.map((all) => all / (n - 1));
-  const gains = [0, 0];
-  const blocs: (number[] | null)[] = [null, null];
-  // How much more each agent has in common with the members than with everybody.
-  const affinity = rowSums.slice();
-  const members: number[] = [];
-  for (let seed = 0; seed < n; seed++) {
-    affinity.fill(0);
+  const best = [0, 1].map(() => ({ gain: 0, order: [0], size: 0 }));
+  for (const seed of seedsOf(products, n)) {
+    for (let j = 0; j < n; j++) affinities[j] = 0;
+    const order: number[] = [];
     let within = 0;
     let all = 0;
-    for (let k = 1, next = seed; k <= most; k++) {
-      within += 2 * (affinity[next] + (k - 1) * shares[next]);
+    for (let size = 1, next = seed; size <= most; size++) {
+      within += 2 * (affinities[next] + (size - 1) * shares[next]);
       all += rowSums[next];
-      members[k - 1] = next;
-      const size = k < large ? 0 : 1;
-      const gain = k > 1 ? gainOf(within, all, total, k, n) : 0;
-      if (gain > gains[size]) {
-        gains[size] = gain;
-        blocs[size] = members.slice(0, k);
+      order.push(next);
+      const gain = size > 1 ? gainOf(within, all, total, size, n) : 0;
+      const rival = best[size < large ? 0 : 1];
+      if (gain > rival.gain) {
+        rival.gain = gain;
+        rival.order = order;
+        rival.size = size;
       }
-      affinity[next] = -Infinity;
-      const row = next * n;
+      affinities[next] = -Infinity;
       let closest = -Infinity;
-      for (let j = 0; j < n; j++) {
-        const value = affinity[j] + products[row + j] - shares[j];
-        affinity[j] = value;
-        if (value > closest) {
-          closest = value;
-          next = j;
-        }
+      for (let j = 0, row = next * n; j < n; j++) {
+        affinities[j] += products[row + j] - shares[j];
+        if (affinities[j] <= closest) continue;
+        closest = affinities[j];
+        next = j;
       }
     }
   }
-  return blocs.map((bloc) => bloc && splitOf(products, n, rowSums, bloc));
+  return best.map(({ order, size }) => (size > 0 ? splitOf(products, n, order.slice(0, size)) : null));
 }
 
 /** The minority at either end of `values` whose mean is farthest from the rest's, weighed by its size. */
@@ -103,8 +124,8 @@ export function searchSpectral(
 ): Split | null {
   const productsWith = (weights: number[]): number[] => {
     kernels.combine(SCRATCH[0], vectors, weights);
-    const { values, stride } = kernels.products(vectors, [SCRATCH[0]]);
-    return squares.map((own, i) => values[i * stride] - weights[i] * own);
+    const { values, start, stride } = kernels.products(vectors, [SCRATCH[0]]);
+    return squares.map((own, i) => values[start + i * stride] - weights[i] * own);
   };
   const normalised = (values: number[]): number[] => {
     const centre = mean(values);

@@ -1,5 +1,5 @@
 // The most bloc-like minority in each view of the agents' means, and how much doubt it casts on its members.
-import type { GuardKernels } from '../kernels/guard-kernels.js';
+import type { GuardKernels, Slot } from '../kernels/guard-kernels.js';
 import { type Split, searchPairwise, searchSpectral } from './bloc-search.js';
 import { type Agent, DIRECTIONS, PAIRED_AGENTS, SCRATCH } from './cohort.js';
 import {
@@ -14,7 +14,7 @@ import {
   sameRoundProduct,
 } from './means.js';
 import type { Group } from './positions.js';
-import { largest, mean, quantile, sorted } from './statistics.js';
+import { largest, mean, quantile, sorted, sum } from './statistics.js';
 
 export interface Bloc extends Group {
   /** For each member, a cosine with the others' offset that also needs size: near 1 for a large shared push. */
@@ -23,13 +23,12 @@ export interface Bloc extends Group {
   gap: number;
 }
 
-export interface Blocs {
-  /** At most one for each view, of more than f agents. Its direction is in that view's slot of `DIRECTIONS`. */
-  large: Bloc[];
-  /** The scores that lower weights. */
-  doubts: Map<Agent, number>;
-  /** The scores that bar from selection, for which far less evidence will do. */
-  likeness: Map<Agent, number>;
+/** What a view's latest search found. */
+export interface ViewState {
+  /** The highest score in its bloc of more than f, whose direction is in `DIRECTIONS`; zero without one. */
+  score: number;
+  /** Whether something is building up in it, so that it is searched in every round. */
+  isWatched: boolean;
 }
 
 export interface BlocContext {
@@ -37,23 +36,32 @@ export interface BlocContext {
   memory: Memory;
   agents: Agent[];
   f: number;
+  /** The number of rounds measured before. */
+  age: number;
   isExcused(agents: Agent[]): boolean;
+  /** Whether it has already been found to take turns. */
+  isCaught(agent: Agent): boolean;
 }
 
 /** The score from which a bloc is in doubt. */
 export const DOUBTFUL = 0.35;
-/** A bloc without a score above this is not looked at further. */
-const NOTABLE = 0.1;
+/** From this score on a bloc's direction is followed, and its view is watched. */
+const NOTABLE = 0.2;
 /** A score's denominator holds this many chance cosines' worth of noise, and the view's margin besides. */
 const CHANCE_COSINES = 8;
-/** Honest agents have lasting likenesses, such as a common base model, so that view has to show more. */
+/**
+ * Honest agents have lasting likenesses, such as a common base model, so that view has to show more. A search costs
+ * more than the rest of a round, so while a view is quiet it has one only in the rounds given by `period` and `phase`.
+ */
 const VIEWS = [
-  { view: SUDDEN, margin: 0.1, allowance: 0 },
-  { view: GRADUAL, margin: 0.1, allowance: 0 },
-  { view: LASTING, margin: 1, allowance: 0.15 },
+  { view: SUDDEN, margin: 0.1, allowance: 0, period: 2, phase: 0 },
+  { view: GRADUAL, margin: 0.1, allowance: 0, period: 4, phase: 1 },
+  { view: LASTING, margin: 1, allowance: 0.15, period: 8, phase: 3 },
 ];
 /** Taken off the scores of f or fewer agents, divided by their number: small blocs arise more easily by chance. */
 const SMALL_BLOC_ALLOWANCE = 0.6;
+/** A minority of two. */
+const FEWEST_AGENTS = 5;
 /** Squared offsets below this, in radii, are rounding. */
 const NEGLIGIBLE = 1e-9;
 
@@ -62,18 +70,16 @@ const NEGLIGIBLE = 1e-9;
  * rest's squared offsets from the rest, plus noise. `own` holds the agents' squared lengths.
  */
 function scoresOf({ members, toBloc, toRest }: Split, own: number[], noise: number[]): number[] {
-  const [n, k] = [own.length, members.length];
-  let [across, acrossOwn, all, allOwn] = [0, 0, 0, 0];
+  const n = own.length;
+  const k = members.length;
+  let across = 0;
+  let acrossOwn = 0;
   for (const i of members) {
     across += toRest[i];
     acrossOwn += own[i];
   }
-  for (let i = 0; i < n; i++) {
-    all += toRest[i];
-    allOwn += own[i];
-  }
-  const withinRest = (all - across) / (n - k);
-  const typical = Math.max(0, (allOwn - acrossOwn) / (n - k) - withinRest, (acrossOwn - 2 * across) / k + withinRest);
+  const withinRest = (sum(toRest) - across) / (n - k);
+  const typical = Math.max(0, (sum(own) - acrossOwn) / (n - k) - withinRest, (acrossOwn - 2 * across) / k + withinRest);
   const usualNoise = mean(noise);
   return members.map((i) => {
     const shared = toBloc[i] - toRest[i] - (across - toRest[i]) / (k - 1) + withinRest;
@@ -82,17 +88,8 @@ function scoresOf({ members, toBloc, toRest }: Split, own: number[], noise: numb
   });
 }
 
-let buffer = new Float64Array();
-
-/** Fills the matrix that `searchPairwise` takes. */
-function hollowMatrix(n: number, entry: (i: number, j: number) => number): Float64Array {
-  if (buffer.length < n * n) buffer = new Float64Array(n * n);
-  for (let i = 0; i < n; i++) {
-    buffer[i * n + i] = 0;
-    for (let j = 0; j < i; j++) buffer[i * n + j] = buffer[j * n + i] = entry(i, j);
-  }
-  return buffer;
-}
+/** What `searchPairwise` takes. */
+const matrix = new Float64Array(PAIRED_AGENTS ** 2);
 
 const isPaired = ({ index }: Agent): boolean => index < PAIRED_AGENTS;
 
@@ -105,12 +102,15 @@ function search(
   const vectors = agents.map(({ slots }) => slots.means[view]);
   const most = (n - 1) >> 1;
   if (agents.every(isPaired)) {
-    const { values, stride } = kernels.products(vectors, vectors);
-    const own = agents.map((agent, i) => values[i * stride + i] - noiseOf(agent, view));
-    const matrix = hollowMatrix(
-      n,
-      (i, j) => values[i * stride + j] - sameRoundProduct(memory, agents[i], agents[j], view),
-    );
+    const { values, start, stride } = kernels.products(vectors, vectors);
+    const own = agents.map((agent, i) => values[start + i * stride + i] - noiseOf(agent, view));
+    for (let i = 0; i < n; i++) {
+      matrix[i * n + i] = 0;
+      for (let j = 0; j < i; j++) {
+        matrix[i * n + j] = values[start + i * stride + j] - sameRoundProduct(memory, agents[i], agents[j], view);
+        matrix[j * n + i] = matrix[i * n + j];
+      }
+    }
     return { splits: searchPairwise(matrix, n, f + 1, most), own };
   }
   const squares = vectors.map((vector) => kernels.combine(SCRATCH[0], [vector], [1]) ** 2);
@@ -126,39 +126,60 @@ function search(
   return { splits: split.members.length > f ? [null, split] : [split, null], own };
 }
 
-function sidesOf(n: number, members: number[]): number[] {
-  const sides: number[] = new Array(n).fill(-1 / (n - members.length));
+/** Leaves the members' mean less the rest's in `SCRATCH[0]`, and returns its length; zero if it is no push. */
+function measureGap({ kernels, agents }: BlocContext, view: number, members: number[]): number {
+  const sides = agents.map(() => -1 / (agents.length - members.length));
   for (const i of members) sides[i] = 1 / members.length;
-  return sides;
+  const meansIn = (index: number): Slot[] => agents.map(({ slots }) => slots.means[index]);
+  const gap = kernels.combine(SCRATCH[0], meansIn(view), sides);
+  if (view === LASTING) return gap;
+  // A change that brings the members closer to the rest than their habits are is no push.
+  const habits = meansIn(LASTING).concat(meansIn(GRADUAL));
+  const before = kernels.combine(SCRATCH[1], habits, sides.concat(sides.map((side) => -side)));
+  return kernels.combine(SCRATCH[1], SCRATCH, [1, 1]) < before ? 0 : gap;
 }
 
-/** Leaves the members' offset from the rest in `SCRATCH[0]`, and returns its length. */
-function measureGap({ kernels, agents }: BlocContext, view: number, sides: number[]): number {
-  return kernels.combine(
-    SCRATCH[0],
-    agents.map(({ slots }) => slots.means[view]),
-    sides,
-  );
-}
-
-/** Whether a change of length `gap` has brought the members closer to the rest than their habits are. That is no push. */
-function isConverging({ kernels, agents }: BlocContext, gap: number, sides: number[]): boolean {
-  const habits = [LASTING, GRADUAL].flatMap((view) => agents.map(({ slots }) => slots.means[view]));
-  kernels.combine(SCRATCH[1], habits, [...sides, ...sides.map((side) => -side)]);
-  return gap * gap + 2 * kernels.products([SCRATCH[0]], [SCRATCH[1]]).values[0] < 0;
-}
-
-/** Points a view's direction along the gap. */
-function aim(kernels: GuardKernels, view: number, gap: number): void {
-  kernels.combine(DIRECTIONS[view], [SCRATCH[0]], [1 / gap]);
-}
-
-function raise(scores: Map<Agent, number>, agent: Agent, score: number): void {
-  if (score > (scores.get(agent) ?? 0)) scores.set(agent, score);
+/** Sets the agents' scores in a view, and returns its bloc of more than f, if that is notable. */
+function searchView(
+  context: BlocContext,
+  state: ViewState,
+  { view, margin, allowance }: (typeof VIEWS)[number],
+): Bloc | null {
+  const { kernels, memory, agents } = context;
+  const { splits, own } = search(context, view);
+  const factor = CHANCE_COSINES * chanceCosine(memory) + margin;
+  const noise = agents.map((agent) => factor * noiseOf(agent, view));
+  for (const agent of agents) agent.doubts[view] = agent.likenesses[view] = 0;
+  state.score = 0;
+  state.isWatched = false;
+  let bloc: Bloc | null = null;
+  for (const split of splits) {
+    const members = split?.members.map((i) => agents[i]);
+    if (!split || !members || context.isExcused(members)) continue;
+    const scores = scoresOf(split, own, noise);
+    const isLarge = members.length > context.f;
+    const less = allowance + (isLarge ? 0 : SMALL_BLOC_ALLOWANCE / members.length);
+    if (largest(scores) - less > NOTABLE) {
+      const gap = measureGap(context, view, split.members);
+      if (!(gap > 0)) continue;
+      state.isWatched ||= !members.every(context.isCaught);
+      if (isLarge) {
+        kernels.combine(DIRECTIONS[view], [SCRATCH[0]], [1 / gap]);
+        state.score = largest(scores);
+        const inside = new Set(members);
+        bloc = { view, members, scores, gap, rest: agents.filter((agent) => !inside.has(agent)) };
+      }
+    }
+    members.forEach(({ doubts, likenesses }, at) => {
+      doubts[view] = Math.max(doubts[view], scores[at] - less);
+      likenesses[view] = Math.max(likenesses[view], isLarge ? scores[at] : scores[at] / 2);
+    });
+  }
+  return bloc;
 }
 
 /** Agents who stay far closer to another, round by round, than most do to anybody, have not made plans of their own. */
-function markCopies({ memory, agents }: BlocContext, likeness: Map<Agent, number>): void {
+function markCopies({ memory, agents }: BlocContext): void {
   const nearest = agents.map(() => Infinity);
   for (let i = 1; i < agents.length; i++) {
     for (let j = 0; j < i; j++) {
@@ -168,39 +189,33 @@ function markCopies({ memory, agents }: BlocContext, likeness: Map<Agent, number
     }
   }
   const limit = quantile(sorted(nearest), 2 / 3) / 4;
-  for (const [i, agent] of agents.entries()) if (nearest[i] < limit) raise(likeness, agent, DOUBTFUL);
+  agents.forEach((agent, i) => {
+    if (nearest[i] < limit) agent.likeness = Math.max(agent.likeness, DOUBTFUL);
+  });
 }
 
-export function findBlocs(context: BlocContext): Blocs {
-  const { kernels, memory, agents } = context;
-  const blocs: Blocs = { large: [], doubts: new Map(), likeness: new Map() };
-  if (agents.length < 5) return blocs;
-  const chance = CHANCE_COSINES * chanceCosine(memory);
-  for (const { view, margin, allowance } of VIEWS) {
-    const { splits, own } = search(context, view);
-    const noise = agents.map((agent) => noiseOf(agent, view) * (chance + margin));
-    for (const [isLarge, split] of splits.entries()) {
-      if (!split) continue;
-      const members = split.members.map((i) => agents[i]);
-      const scores = scoresOf(split, own, noise);
-      if (context.isExcused(members) || !(largest(scores) > NOTABLE)) continue;
-      const sides = sidesOf(agents.length, split.members);
-      const gap = measureGap(context, view, sides);
-      if (!(gap > 0) || (view !== LASTING && isConverging(context, gap, sides))) continue;
-      if (isLarge) {
-        aim(kernels, view, gap);
-        blocs.large.push({ view, members, scores, gap, rest: agents.filter((_, i) => sides[i] < 0) });
-      }
-      for (const [at, agent] of members.entries()) {
-        raise(blocs.doubts, agent, scores[at] - allowance - (isLarge ? 0 : SMALL_BLOC_ALLOWANCE / members.length));
-        raise(blocs.likeness, agent, isLarge ? scores[at] : scores[at] / 2);
-      }
-    }
+export function createViews(): ViewState[] {
+  return VIEWS.map(() => ({ score: 0, isWatched: false }));
+}
+
+/** Updates the agents' doubts and likenesses, and returns the notable blocs of more than f that this round's searches found. */
+export function findBlocs(states: ViewState[], context: BlocContext): Bloc[] {
+  const { agents, age } = context;
+  const blocs: Bloc[] = [];
+  if (agents.length < FEWEST_AGENTS) return blocs;
+  for (const spec of VIEWS) {
+    const state = states[spec.view];
+    // At first the lasting view is the only one that holds anything.
+    const isDue = age % spec.period === spec.phase || (spec.view === LASTING && age < spec.period);
+    const bloc = (state.isWatched || isDue) && searchView(context, state, spec);
+    if (bloc) blocs.push(bloc);
   }
-  if (agents.every(isPaired)) markCopies(context, blocs.likeness);
   for (const agent of agents) {
-    agent.usualLikeness += ((blocs.likeness.get(agent) ?? 0) - agent.usualLikeness) / SLOW_ROUNDS;
-    raise(blocs.likeness, agent, 2 * agent.usualLikeness);
+    const now = largest(agent.likenesses);
+    agent.usualLikeness += (now - agent.usualLikeness) / SLOW_ROUNDS;
+    // A faint bloc is found in only some rounds.
+    agent.likeness = Math.max(now, 2 * agent.usualLikeness);
   }
+  if (agents.every(isPaired)) markCopies(context);
   return blocs;
 }

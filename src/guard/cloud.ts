@@ -1,5 +1,5 @@
 // Where one round's proposals lie: their deviations from the coordinate-wise median, whitened.
-import type { GuardKernels } from '../kernels/guard-kernels.js';
+import { CENTRE, type GuardKernels } from '../kernels/guard-kernels.js';
 import type { FloatArray } from '../vector.js';
 import { type Agent, GAIN } from './cohort.js';
 import { SLOW_ROUNDS } from './means.js';
@@ -20,6 +20,7 @@ export interface Proposal {
 
 export interface Cloud {
   proposals: Proposal[];
+  dimensions: number;
   /** The median of `rawDistance`. */
   spread: number;
   /** The kernels' scale for a deviation. */
@@ -78,14 +79,14 @@ export function measureCloud(
   agents: Agent[],
   rows: number[],
   known: Agent[],
-  age: number,
+  { age, dimensions }: { age: number; dimensions: number },
 ): Cloud {
   kernels.centreOnMedian(rows);
-  const raw = kernels.distances(rows).map((distance) => Math.min(distance, Number.MAX_VALUE));
+  const raw = kernels.distances(rows, CENTRE).map((distance) => Math.min(distance, Number.MAX_VALUE));
   const ascending = sorted(raw);
   const inner = quantile(ascending, 2 / 3);
   // Rounding takes a pass to measure, and matters only beside distances that dwarf it.
-  const limit = inner <= 100 * RELATIVE_ROUNDING * ascending[raw.length - 1] ? roundingOf(kernels.centre()) : 0;
+  const limit = inner <= 100 * RELATIVE_ROUNDING * ascending[raw.length - 1] ? roundingOf(kernels.row(CENTRE)) : 0;
   const rounding = inner <= limit ? limit : null;
   const scale = Math.min(1 / radiusOf(raw, raw, rounding), Number.MAX_VALUE);
 
@@ -107,6 +108,7 @@ export function measureCloud(
   const medianDistance = quantile(sorted(proposals.map(({ distance }) => distance)), 1 / 2);
   return {
     proposals,
+    dimensions,
     spread: quantile(ascending, 1 / 2),
     scale,
     radius,

@@ -4,9 +4,12 @@ import type { AgentSlots, GuardKernels, Slot } from '../kernels/guard-kernels.js
 /** The slots that belong to no agent. */
 export const GAIN: Slot = 0;
 export const PROBE: Slot = 1;
-export const DIRECTIONS: Slot[] = [2, 3, 4, 5];
-export const SCRATCH: Slot[] = [6, 7];
-const FIRST_AGENT_SLOT = 8;
+export const SCRATCH: Slot[] = [2, 3];
+/** Of the three views of the means, and then of the two axes. */
+export const DIRECTIONS: Slot[] = [4, 5, 6, 7, 8];
+/** Two drifts, each with its mean, before and after a round. */
+export const FIRST_DRIFT_SLOT = 9;
+const FIRST_AGENT_SLOT = FIRST_DRIFT_SLOT + 8;
 const SLOTS_PER_AGENT = 6;
 
 /** The rounds for which positions are kept, and after which an absent agent is forgotten. */
@@ -28,6 +31,11 @@ export interface Agent {
   hasReturned: boolean;
   /** The running mean of its whitened distance from the median. */
   usualDistance: number;
+  /** For each view of the means, its score as a member of a bloc: less the allowances, and as it counts for selection. */
+  doubts: number[];
+  likenesses: number[];
+  /** How bloc-like it is, all told, and the running mean of that. */
+  likeness: number;
   usualLikeness: number;
   /** While it is named as shifted, its habit stays as it was, or the push would become the habit. */
   isFrozen: boolean;
@@ -75,6 +83,9 @@ function enrol(cohort: Cohort, kernels: GuardKernels, name: string, round: numbe
     lastRound: round,
     hasReturned: false,
     usualDistance: 0,
+    doubts: [0, 0, 0],
+    likenesses: [0, 0, 0],
+    likeness: 0,
     usualLikeness: 0,
     isFrozen: false,
     sameRound: [0, 0, 0, 0, 0],
@@ -116,7 +127,9 @@ export function attend(
     agent.lastRound = round;
     agent.rounds++;
     const { slots } = agent;
-    [slots.latest, slots.spare] = [slots.spare, slots.latest];
+    const { spare } = slots;
+    slots.spare = slots.latest;
+    slots.latest = spare;
     return agent;
   });
 }

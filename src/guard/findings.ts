@@ -1,7 +1,7 @@
 // Turns alarms into findings: which way the push goes, and what carries it.
-import type { GuardKernels } from '../kernels/guard-kernels.js';
 
-import { scaleFor } from '../kernels/statistics.js';
+import { distanceBetween } from '../kernels/distances.js';
+import { CENTRE, type GuardKernels, SPARE_ROWS } from '../kernels/guard-kernels.js';
 import type { FloatArray } from '../vector.js';
 import type { Cloud } from './cloud.js';
 import { GAIN } from './cohort.js';
@@ -23,14 +23,7 @@ function once<Value>(compute: () => Value): () => Value {
   return () => (value ??= compute());
 }
 
-function lengthOf(vector: FloatArray): number {
-  let squares = 0;
-  for (let k = 0; k < vector.length; k++) squares += vector[k] * vector[k];
-  const scale = scaleFor(squares);
-  return scale === 1 || !vector.some(Boolean)
-    ? Math.sqrt(squares)
-    : Math.sqrt((vector as Float64Array).reduce((sum, value) => sum + (value * scale) ** 2, 0)) / scale;
-}
+const lengthOf = (vector: FloatArray): number => distanceBetween(vector, new Float32Array(vector.length));
 
 function unit(vector: FloatArray): FloatArray | null {
   const length = lengthOf(vector);
@@ -53,12 +46,12 @@ export function shiftBy(kernels: GuardKernels, { proposals }: Cloud, suspects: S
   const others = proposals.filter(({ agent }) => !suspects.has(agent.name)).length;
   if (others === 0 || others === proposals.length) return 0;
   const rows = proposals.map(({ row }) => row);
-  kernels.centre().fill(0);
+  kernels.put(SPARE_ROWS[0], kernels.row(CENTRE).fill(0));
   kernels.moveCentre(
     rows,
     proposals.map(({ agent }) => 1 / proposals.length - (suspects.has(agent.name) ? 0 : 1 / others)),
   );
-  return Math.min(lengthOf(kernels.centre()), Number.MAX_VALUE) || 0;
+  return Math.min(kernels.distances([CENTRE], SPARE_ROWS[0])[0], Number.MAX_VALUE) || 0;
 }
 
 /**

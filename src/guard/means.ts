@@ -96,13 +96,19 @@ function updatePairs(memory: Memory, kernels: GuardKernels, known: Iterable<Agen
   }
   if (present.length === 0) return;
   const residuals = present.map(({ slots }) => slots.spare);
-  const { values, stride } = kernels.products(residuals, residuals);
+  const { values, start, stride } = kernels.products(residuals, residuals);
   const { pairs, pairsPerRow } = memory;
   const rates = present.map((agent) => ratesOf(agent, round));
   for (let i = 0; i < present.length; i++) {
     const { index } = present[i];
     for (let j = 0; j < present.length; j++) {
-      addTerms(pairs, TERMS * (index * pairsPerRow + present[j].index), rates[i], rates[j], values[i * stride + j]);
+      addTerms(
+        pairs,
+        TERMS * (index * pairsPerRow + present[j].index),
+        rates[i],
+        rates[j],
+        values[start + i * stride + j],
+      );
     }
     for (const other of absent) {
       addTerms(pairs, TERMS * (index * pairsPerRow + other.index), rates[i], AT_REST, 0);
@@ -115,7 +121,7 @@ function updatePairs(memory: Memory, kernels: GuardKernels, known: Iterable<Agen
 function updateChance(memory: Memory, kernels: GuardKernels, present: Agent[], squares: number[], age: number): void {
   const { probe, chance } = memory;
   if (probe) {
-    const { values, stride } = kernels.products(
+    const { values, start, stride } = kernels.products(
       present.map(({ slots }) => slots.spare),
       [PROBE],
     );
@@ -123,7 +129,7 @@ function updateChance(memory: Memory, kernels: GuardKernels, present: Agent[], s
     chance.squares *= CHANCE_MEMORY;
     for (let i = 0; i < present.length; i++) {
       if (present[i].name === probe.agent) continue;
-      chance.products += values[i * stride] ** 2;
+      chance.products += values[start + i * stride] ** 2;
       chance.squares += squares[i] * probe.squares;
     }
   }

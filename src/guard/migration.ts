@@ -1,6 +1,7 @@
 // Opens a snapshot of version 1. Its settings, round, quarantine and drift window carry over. Its other statistics have
 // no counterpart, so the agents' records begin again.
 import type { FloatArray } from '../vector.js';
+import { type DriftMeter, driftSlots } from './detectors/drift.js';
 import { LONGEST_STEP } from './means.js';
 import { rotationOf } from './quarantine.js';
 import type { Settings } from './settings.js';
@@ -51,14 +52,22 @@ export function migrated({ options, rounds, slots, state }: SavedV1): Saved {
   if (!state) return saved;
   const { settings, dimensions, lengthVote, quarantine, pooled } = state;
   const run = { ...createRun(options, settings, dimensions, lengthVote.backers), lostRounds: lengthVote.lostRounds };
-  const meterOf = ({ trace, mean, unit, lengths, products }: MeterV1): typeof run.drift.own => {
-    const unscaled = (slot: number): Float64Array => Float64Array.from(slots[slot] ?? [], (value) => value * unit);
-    return { latest: unscaled(trace.residual), mean: unscaled(mean), lengths, products };
+  const meterOf = ({ trace, mean, unit, lengths, products }: MeterV1, index: number): DriftMeter => {
+    const vector = slots[mean] as Float32Array;
+    const target = driftSlots(index, 0);
+    saved.vectors.set(target.drift, slots[trace.residual] as Float32Array).set(target.mean, vector);
+    return {
+      side: 0,
+      unit,
+      level: unit * Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0)),
+      lengths,
+      products,
+    };
   };
-  run.drift.own = meterOf(state.meter);
+  run.drift.own = meterOf(state.meter, 0);
   if (pooled) {
     run.survivors = pooled.survivors;
-    Object.assign(run.drift, { pooled: meterOf(pooled.meter), exceededSince: pooled.exceededSince });
+    Object.assign(run.drift, { pooled: meterOf(pooled.meter, 1), exceededSince: pooled.exceededSince });
   }
   rotationOf(run).coalitions = quarantine.convictions.map(({ direction, inmates, roundsToRest }) => ({
     direction: slots[direction] as Float32Array,

@@ -1,5 +1,5 @@
 // A round's centre, its aggregate and the agent to follow.
-import type { GuardKernels } from '../kernels/guard-kernels.js';
+import { CENTRE, type GuardKernels } from '../kernels/guard-kernels.js';
 import { coordinateMedian } from '../kernels/median.js';
 import { compareRows } from '../kernels/vectors.js';
 import type { FloatArray } from '../vector.js';
@@ -22,7 +22,7 @@ export function survivorsOf(kernels: GuardKernels, cloud: Cloud, proposals: Prop
   let distances = proposals.map(({ rawDistance }) => rawDistance);
   if (proposals.length < cloud.proposals.length) {
     kernels.centreOnMedian(rowsOf(proposals));
-    distances = kernels.distances(rowsOf(proposals));
+    distances = kernels.distances(rowsOf(proposals), CENTRE);
   }
   const limit = sorted(distances)[count - 1];
   const within = proposals.filter((_, i) => distances[i] <= limit);
@@ -36,7 +36,7 @@ export function survivorsOf(kernels: GuardKernels, cloud: Cloud, proposals: Prop
 /** Leaves the kernels centred on it. */
 export function medianOf(kernels: GuardKernels, proposals: Proposal[], wide: boolean): FloatArray {
   kernels.centreOnMedian(rowsOf(proposals));
-  return copyOf(kernels.centre(), wide);
+  return copyOf(kernels.row(CENTRE), wide);
 }
 
 /** Adds a round's survivors to those of the window, and returns the median of them all. */
@@ -65,11 +65,11 @@ export function aggregateOf(
       rowsOf(weighed),
       weights.filter((weight) => weight > 0),
     );
-    return copyOf(kernels.centre(), wide);
+    return copyOf(kernels.row(CENTRE), wide);
   }
   const rows = proposals.map(({ row }) => copyOf(kernels.row(row), wide));
   const result = aggregate(rows, { method, f: Math.min(f, (rows.length - 1) >> 1) });
-  kernels.centreOn(result);
+  kernels.put(CENTRE, result);
   return result;
 }
 

@@ -2,32 +2,49 @@
 // round before, which its own noise has not shaped.
 import type { GuardKernels, Slot } from '../kernels/guard-kernels.js';
 import type { Cloud } from './cloud.js';
-import { type Agent, HISTORY_ROUNDS } from './cohort.js';
+import { type Agent, DIRECTIONS, HISTORY_ROUNDS } from './cohort.js';
 import { LONGEST_STEP } from './means.js';
 import { mean } from './statistics.js';
 
-/** The axis comes after the three views of the means, in `DIRECTIONS` and in the agents' positions. */
-export const AXIS = 3;
+/** The axes come after the three views of the means, in `DIRECTIONS` and in the agents' positions. */
+export const AXES = [3, 4];
+const NOISE_WIDTHS = 12;
 /** The rounds over which a bloc's present level is taken. */
 const RECENT_ROUNDS = 8;
 
 const placeOf = (view: number, round: number): number => view * HISTORY_ROUNDS + (round % HISTORY_ROUNDS);
 
-/** A far position is pulled in, as in the means. */
-export const clipped = (position: number): number => Math.max(-LONGEST_STEP, Math.min(position, LONGEST_STEP));
-
-/** For each direction, each proposal's position in radii. */
-export function positionsAlong(kernels: GuardKernels, { proposals, radius }: Cloud, directions: Slot[]): number[][] {
-  const { values, stride } = kernels.products(
-    proposals.map(({ agent }) => agent.slots.latest),
-    directions,
-  );
-  return directions.map((_, k) => proposals.map((_, i) => clipped(values[i * stride + k] / radius)));
+/**
+ * A far position is pulled in, as in the means. In few dimensions honest noise along a line is about a radius, so the
+ * limit is wider there.
+ */
+export function clipped(position: number, dimensions: number): number {
+  const limit = Math.max(LONGEST_STEP, NOISE_WIDTHS / Math.sqrt(dimensions));
+  return Math.max(-limit, Math.min(position, limit));
 }
 
-export function clearPositions(agents: Iterable<Agent>, views: number, round: number): void {
+/** For each direction, each proposal's position in radii. */
+export function positionsAlong(kernels: GuardKernels, cloud: Cloud, directions: Slot[]): number[][] {
+  const { proposals, radius, dimensions } = cloud;
+  const latest = proposals.map(({ agent }) => agent.slots.latest);
+  const { values, start, stride } = kernels.products(latest, directions);
+  return directions.map((_, k) =>
+    proposals.map((_, i) => clipped(values[start + i * stride + k] / radius, dimensions)),
+  );
+}
+
+/** Records this round's positions along these views' directions. */
+export function recordPositions(kernels: GuardKernels, cloud: Cloud, views: number[], round: number): void {
+  if (views.length === 0) return;
+  const directions = views.map((view) => DIRECTIONS[view]);
+  positionsAlong(kernels, cloud, directions).forEach((positions, k) => {
+    for (let i = 0; i < positions.length; i++) setPosition(cloud.proposals[i].agent, views[k], round, positions[i]);
+  });
+}
+
+export function clearPositions(agents: Iterable<Agent>, round: number): void {
   for (const { positions } of agents)
-    for (let view = 0; view < views; view++) positions[placeOf(view, round)] = Number.NaN;
+    for (let view = 0; view < DIRECTIONS.length; view++) positions[placeOf(view, round)] = Number.NaN;
 }
 
 /** The view's whole ring, in no set order. */
@@ -106,7 +123,7 @@ export function onsetIndex({ rounds, offsets }: History): number {
   return start;
 }
 
-/** The axis shows a push from its first round, but a view of the means takes two to turn towards it. */
+/** An axis shows a push from its first round, but a view of the means takes two to turn towards it. */
 export function onsetRound({ view }: Group, history: History, round: number): number {
-  return Math.max(0, (history.rounds[onsetIndex(history)] ?? round) - (view === AXIS ? 0 : 2));
+  return Math.max(0, (history.rounds[onsetIndex(history)] ?? round) - (AXES.includes(view) ? 0 : 2));
 }

@@ -94,7 +94,7 @@ const isWide = (content: Vector | string): boolean => typeof content !== 'string
 /** Sets aside what cannot be measured, and loads the rest into the kernels. */
 export function screen({ agents, contents }: Submissions, form: Form, kernels: GuardKernels): Screened {
   const fitting = contents.filter((content): content is Vector | string => formOf(content) === form);
-  const usable = kernels.load(fitting, fitting.some(isWide));
+  kernels.begin(fitting.length, fitting.some(isWide));
   const screened: Screened = { names: [], rows: [], malformed: [], wide: false };
   for (let i = 0, row = 0; i < agents.length; i++) {
     const agent = agents[i];
@@ -103,7 +103,7 @@ export function screen({ agents, contents }: Submissions, form: Form, kernels: G
       screened.malformed.push({ agent, cause: typeof found === 'number' ? 'wrong-length' : 'not-a-vector' });
       continue;
     }
-    if (usable[row]) {
+    if (kernels.put(row, fitting[row])) {
       screened.names.push(agent);
       screened.rows.push(row);
       screened.wide ||= isWide(fitting[row]);

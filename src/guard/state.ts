@@ -1,11 +1,12 @@
 // All that a guard remembers apart from the kernels' slots. It is plain data, so that a snapshot is a copy of it.
 import type { FloatArray } from '../vector.js';
-import { type Axis, createAxis } from './axis.js';
+import { type Axes, createAxes } from './axes.js';
+import { createViews, type ViewState } from './blocs.js';
 import type { Cohort } from './cohort.js';
 import { createDrift, type DriftState } from './detectors/drift.js';
 import { DETECTORS } from './detectors/index.js';
 import { createMemory, type Memory } from './means.js';
-import { dimensionsOf, type Form } from './screening.js';
+import type { Form } from './screening.js';
 import type { Settings } from './settings.js';
 import type { TextRound } from './texts.js';
 import type { GuardOptions } from './types.js';
@@ -28,9 +29,8 @@ export interface RunState {
   age: number;
   cohort: Cohort;
   memory: Memory;
-  /** The views that had a bloc, and so a direction, in the round before. */
-  aimedViews: number[];
-  axis: Axis;
+  views: ViewState[];
+  axes: Axes;
   /** By the detector's name. */
   detectors: Record<string, unknown>;
   /** Agents first seen after `firstRound` wait until `lastRound` has passed. */
@@ -51,11 +51,11 @@ export function createRun(options: GuardOptions, settings: Settings, form: Form,
     age: 0,
     cohort: { agents: new Map(), freeIndices: [] },
     memory: createMemory(),
-    aimedViews: [],
-    axis: createAxis(),
+    views: createViews(),
+    axes: createAxes(),
     detectors: Object.fromEntries(DETECTORS.map((detector) => [detector.name, detector.start()])),
     probation: null,
-    drift: createDrift(dimensionsOf(form), isPooled),
+    drift: createDrift(isPooled),
     survivors: isPooled ? [] : null,
     texts: [],
   };

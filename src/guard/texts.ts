@@ -1,6 +1,6 @@
 // The words and the proposals that show a push. They are found by counting, so they work with any embedding.
 import { wordsOf } from '../kernels/word-hashing.js';
-import type { TellingProposal } from './types.js';
+import type { Round, TellingProposal } from './types.js';
 
 /** A round's texts, by agent. It is never changed once made. */
 export interface TextRound {
@@ -19,12 +19,17 @@ const MOST_PROPOSALS = 3;
 const LEAST_SCORE = 3.5;
 
 /** The recent texts, with this round's. The list given stays as it is, since earlier findings may still read it. */
-export function withTexts(recent: TextRound[], { round, texts }: TextRound): TextRound[] {
+export function withTexts(recent: TextRound[], given: Round, agents: string[], round: number): TextRound[] {
+  const texts: TextRound['texts'] = [];
   const half = KEPT_CHARACTERS / 2;
-  const cut = (text: string): string =>
-    text.length > KEPT_CHARACTERS ? `${text.slice(0, half)} ${text.slice(-half)}` : text;
-  const kept = Math.min(KEPT_ROUNDS, Math.ceil(KEPT_TEXTS / texts.length) + 1);
-  return [...recent.slice(1 - kept), { round, texts: texts.map(([agent, text]) => [agent, cut(text)]) }];
+  for (const agent of agents) {
+    const proposal = given.proposals[agent];
+    const text = typeof proposal === 'string' ? proposal : given.texts?.[agent];
+    if (typeof text !== 'string') continue;
+    texts.push([agent, text.length > KEPT_CHARACTERS ? `${text.slice(0, half)} ${text.slice(-half)}` : text]);
+  }
+  if (texts.length === 0) return recent;
+  return [...recent.slice(-Math.min(KEPT_ROUNDS - 1, Math.ceil(KEPT_TEXTS / texts.length))), { round, texts }];
 }
 
 interface Sample extends TellingProposal {

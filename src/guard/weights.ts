@@ -1,7 +1,7 @@
 // Protection. A doubtful proposal loses weight long before any alarm, which accuses nobody and costs an honest run little.
-import { type Blocs, DOUBTFUL } from './blocs.js';
+import { DOUBTFUL } from './blocs.js';
 import { type Cloud, OUTLIER_SURPRISE, type Proposal } from './cloud.js';
-import { median, quantile, sorted, sum } from './statistics.js';
+import { largest, median, quantile, sorted, sum } from './statistics.js';
 
 /** The score at which a bloc's members have no weight left. */
 const CERTAIN = 0.55;
@@ -51,7 +51,6 @@ function sizesOf(proposals: Proposal[], sampleSizes: Record<string, number>, f: 
 export function weigh(
   usable: Proposal[],
   cloud: Cloud,
-  { doubts }: Blocs,
   sampleSizes: Record<string, number> | undefined,
   f: number,
 ): number[] {
@@ -64,7 +63,7 @@ export function weigh(
     return (
       pulls[i] *
       seniority *
-      fade(doubts.get(agent) ?? 0, DOUBTFUL, CERTAIN) *
+      fade(largest(agent.doubts), DOUBTFUL, CERTAIN) *
       fade(surprise, SURPRISING, OUTLIER_SURPRISE)
     );
   });
@@ -75,9 +74,9 @@ export function weigh(
 }
 
 /** The proposals from which one may be selected: of those with a fair weight, the less bloc-like half. */
-export function trusted(usable: Proposal[], weights: number[], { likeness }: Blocs): Proposal[] {
+export function trusted(usable: Proposal[], weights: number[]): Proposal[] {
   const candidates = usable.filter((_, i) => weights[i] > 0);
-  const scores = candidates.map(({ agent }) => likeness.get(agent) ?? 0);
+  const scores = candidates.map(({ agent }) => agent.likeness);
   const limit = quantile(sorted(scores), 1 / 2);
   return candidates.filter((_, i) => scores[i] <= limit);
 }

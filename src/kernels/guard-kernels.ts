@@ -27,25 +27,51 @@ export interface Rates {
   habit: number;
 }
 
-/** Entry (i, j) is `values[i * stride + j]`, until the next call. */
+/** Entry (i, j) is `values[start + i * stride + j]`, until the next call. */
 export interface Products {
   values: Float64Array;
+  start: number;
   stride: number;
 }
 
-/** A guard's arithmetic on long vectors. It holds one round's rows, a centre, and the slots. */
+/** A drift d = scale × (row − centre), and its running mean: kept × the mean before + added × d. */
+export interface DriftStep {
+  row: number;
+  centre: number;
+  scale: number;
+  gain: Slot;
+  before: { drift: Slot; mean: Slot };
+  after: { drift: Slot; mean: Slot };
+  kept: number;
+  added: number;
+}
+
+export interface DriftSums {
+  /** The product of d with the drift before, plain and after whitening. */
+  lagged: number;
+  whitenedLagged: number;
+  whitenedLength: number;
+  meanLength: number;
+}
+
+/** The row from which deviations are measured, and two more that hold no proposal. */
+export const CENTRE = -1;
+export const SPARE_ROWS = [-2, -3];
+
+/** A guard's arithmetic on long vectors. It holds one round's rows and the slots. */
 export interface GuardKernels {
-  /** Hashes the texts. A row is usable if its numbers are finite, or its text has a word. */
-  load(rows: (Vector | string)[], wide: boolean): boolean[];
-  /** Like `centre` and `view`, valid until the next call that loads or writes. */
+  /** Makes room for `count` rows, of float64 if `wide`. */
+  begin(count: number, wide: boolean): void;
+  /** Hashes a text. Returns whether the row is usable: its numbers are finite, or its text has a word. */
+  put(row: number, content: Vector | string): boolean;
+  /** Like `view`, valid until the next call that puts or writes. */
   row(row: number): FloatArray;
-  centre(): FloatArray;
   view(slot: Slot): Float32Array;
-  centreOn(centre: FloatArray): void;
   centreOnMedian(rows: number[]): void;
   /** Adds the sum of weight × (row − centre) to the centre. */
   moveCentre(rows: number[], weights: number[]): void;
-  distances(rows: number[]): number[];
+  distances(rows: number[], from: number): number[];
+  advanceDrift(step: DriftStep): DriftSums;
   /** The length of z = gain × scale × (row − centre). */
   whitenedDistance(row: number, scale: number, gain: Slot): number;
   /** The same, and stores z as the agent's `latest` and moves its `variance` at `rate`. */
@@ -68,19 +94,16 @@ export interface GuardKernels {
 /** A coordinate with less variance than this is not in use. */
 export const UNUSED_VARIANCE = 1e-28;
 
-type Addresses<Count extends number, List extends number[] = []> = List['length'] extends Count
-  ? List
-  : Addresses<Count, [...List, number]>;
-
 /** The exports of assembly/guard, which documents their arguments. */
 interface Exports {
   allFinite(wide: boolean, row: number, bytes: number): 0 | 1;
   hashWords(text: number, bytes: number, out: number): number;
   whitenedSquares(wide: boolean, row: number, centre: number, scale: number, gain: number, bytes: number): number;
-  whiten(wide: boolean, ...rest: Addresses<8>): number;
+  whiten(wide: boolean, ...rest: number[]): number;
+  advanceDrift(wide: boolean, ...rest: number[]): void;
   positiveValues(values: number, count: number, least: number, out: number): number;
   inverseDeviations(variances: number, floor: number, bytes: number): void;
-  remember(...all: Addresses<11>): number;
+  remember(...all: number[]): number;
   squaredStep(vector: number, scale: number, other: number, otherScale: number, bytes: number): number;
   products(left: number, rows: number, right: number, columns: number, bytes: number, out: number): void;
   combine(target: number, table: number, weights: number, count: number, bytes: number): number;
@@ -89,6 +112,7 @@ interface Exports {
 /** An odd number of cache lines between vectors spreads a column over all of the cache's sets. */
 const CACHE_LINE_BYTES = 64;
 const TILE = 3;
+const EXTRA_ROWS = 1 + SPARE_ROWS.length;
 const LARGEST_FLOAT32_SCALE = 1e38;
 const encoder = new TextEncoder();
 
@@ -115,7 +139,6 @@ export class SimdGuardKernels implements GuardKernels {
   /** Of a padded float32 vector. */
   readonly #bytes: number;
   readonly #slots: number[] = [];
-  /** The centre, and then the rows. */
   readonly #matrix = new Area();
   readonly #table = new Area();
   readonly #numbers = new Area();
@@ -131,17 +154,19 @@ export class SimdGuardKernels implements GuardKernels {
     this.#workspace.f32.fill(Infinity, this.#infinities / 4, this.#infinities / 4 + dimensions);
   }
 
-  load(rows: (Vector | string)[], wide: boolean): boolean[] {
+  begin(count: number, wide: boolean): void {
+    const rows = count + EXTRA_ROWS;
     this.#wide = wide;
     this.#stride = (wide ? 2 * this.#bytes : this.#bytes) | CACHE_LINE_BYTES;
-    const centre = this.#matrix.fit(this.#workspace, (rows.length + 1) * this.#stride);
-    const table = this.#table.fit(this.#workspace, 4 * (rows.length + 1));
-    this.#statistics.layOut(wide, table, rows.length + 1, this.#dimensions, centre, this.#stride);
-    return rows.map((row, i) => {
-      if (typeof row === 'string') return this.#hash(folded(row), this.#rowAt(i));
-      this.#write(row, this.#rowAt(i));
-      return this.#kernels.allFinite(wide, this.#rowAt(i), this.#bytes) === 1;
-    });
+    const first = this.#matrix.fit(this.#workspace, rows * this.#stride);
+    const table = this.#table.fit(this.#workspace, 4 * rows);
+    this.#statistics.layOut(wide, table, rows, this.#dimensions, first, this.#stride);
+  }
+
+  put(row: number, content: Vector | string): boolean {
+    if (typeof content === 'string') return this.#hash(folded(content), this.#rowAt(row));
+    this.#write(content, this.#rowAt(row));
+    return this.#kernels.allFinite(this.#wide, this.#rowAt(row), this.#bytes) === 1;
   }
 
   row(row: number): FloatArray {
@@ -150,45 +175,65 @@ export class SimdGuardKernels implements GuardKernels {
     return values.subarray(start, start + this.#dimensions);
   }
 
-  centre(): FloatArray {
-    return this.row(-1);
-  }
-
   view(slot: Slot): Float32Array {
     const start = this.#slotAt(slot) / 4;
     return this.#workspace.f32.subarray(start, start + this.#dimensions);
   }
 
-  centreOn(centre: FloatArray): void {
-    this.#write(centre, this.#matrix.address);
-  }
-
   centreOnMedian(rows: number[]): void {
     const work = this.#work.fit(this.#workspace, workBytes(rows.length));
-    this.#statistics.median(this.#wide, this.#rowTable(rows), rows.length, this.#dimensions, this.#rowAt(-1), work);
+    this.#statistics.median(this.#wide, this.#rowTable(rows), rows.length, this.#dimensions, this.#rowAt(CENTRE), work);
   }
 
   moveCentre(rows: number[], weights: number[]): void {
     const factors = this.#numbers.fit(this.#workspace, 8 * rows.length);
-    this.#write(weights, factors);
+    const values = this.#wide ? this.#workspace.f64 : this.#workspace.f32;
+    for (let i = 0; i < rows.length; i++) values[factors / values.BYTES_PER_ELEMENT + i] = weights[i];
     const table = this.#rowTable(rows);
-    this.#statistics.weightedStep(this.#wide, table, rows.length, this.#dimensions, factors, 1, this.#rowAt(-1));
+    this.#statistics.weightedStep(this.#wide, table, rows.length, this.#dimensions, factors, 1, this.#rowAt(CENTRE));
   }
 
-  distances(rows: number[]): number[] {
+  distances(rows: number[], from: number): number[] {
     const sums = this.#numbers.fit(this.#workspace, 8 * rows.length);
     const table = this.#rowTable(rows);
     const { f64 } = this.#workspace;
     for (let i = 0; i < rows.length; i++) f64[sums / 8 + i] = 0;
-    this.#statistics.addSquaredDistances(this.#wide, table, rows.length, this.#dimensions, this.#rowAt(-1), sums);
+    this.#statistics.addSquaredDistances(this.#wide, table, rows.length, this.#dimensions, this.#rowAt(from), sums);
     return rows.map((row, i) => {
       const squares = f64[sums / 8 + i];
-      return isTrusted(squares, this.#wide) ? Math.sqrt(squares) : distanceBetween(this.row(row), this.centre());
+      return isTrusted(squares, this.#wide) ? Math.sqrt(squares) : distanceBetween(this.row(row), this.row(from));
     });
   }
 
+  advanceDrift({ row, centre, scale, gain, before, after, kept, added }: DriftStep): DriftSums {
+    const sums = this.#numbers.fit(this.#workspace, 4 * 8);
+    this.#kernels.advanceDrift(
+      this.#wide,
+      this.#rowAt(row),
+      this.#rowAt(centre),
+      this.#capped(scale),
+      this.#slotAt(gain),
+      this.#slotAt(before.drift),
+      this.#slotAt(after.drift),
+      this.#slotAt(before.mean),
+      this.#slotAt(after.mean),
+      kept,
+      added,
+      this.#bytes,
+      sums,
+    );
+    const { f64 } = this.#workspace;
+    const at = sums / 8;
+    return {
+      lagged: f64[at],
+      whitenedLagged: f64[at + 1],
+      whitenedLength: Math.sqrt(f64[at + 2]),
+      meanLength: Math.sqrt(f64[at + 3]),
+    };
+  }
+
   whitenedDistance(row: number, scale: number, gain: Slot): number {
-    const centre = this.#rowAt(-1);
+    const centre = this.#rowAt(CENTRE);
     const at = this.#slotAt(gain);
     return Math.sqrt(
       this.#kernels.whitenedSquares(this.#wide, this.#rowAt(row), centre, this.#capped(scale), at, this.#bytes),
@@ -199,7 +244,7 @@ export class SimdGuardKernels implements GuardKernels {
     const squares = this.#kernels.whiten(
       this.#wide,
       this.#rowAt(row),
-      this.#rowAt(-1),
+      this.#rowAt(CENTRE),
       this.#capped(scale),
       this.#slotAt(gain),
       this.#slotAt(variance),
@@ -257,7 +302,7 @@ export class SimdGuardKernels implements GuardKernels {
     this.#fillTable(table, left, rows);
     if (left !== right) this.#fillTable(rightTable, right, stride);
     this.#kernels.products(table, rows, rightTable, stride, this.#bytes, out);
-    return { values: this.#workspace.f64.subarray(out / 8, out / 8 + rows * stride), stride };
+    return { values: this.#workspace.f64, start: out >>> 3, stride };
   }
 
   combine(target: Slot, slots: Slot[], weights: number[]): number {
@@ -280,7 +325,7 @@ export class SimdGuardKernels implements GuardKernels {
   }
 
   #rowAt(row: number): number {
-    return this.#matrix.address + (1 + row) * this.#stride;
+    return this.#matrix.address + (EXTRA_ROWS + row) * this.#stride;
   }
 
   /** Nothing is ever released, so a new slot lies in memory that is still all zeros. */

@@ -1,5 +1,8 @@
 import {
   type AgentSlots,
+  CENTRE,
+  type DriftStep,
+  type DriftSums,
   type GuardKernels,
   type Products,
   type Rates,
@@ -33,26 +36,28 @@ function hashWords(text: string): Float32Array {
 export class ReferenceGuardKernels implements GuardKernels {
   readonly #dimensions: number;
   readonly #slots: Float32Array[] = [];
-  #rows: FloatArray[] = [];
-  #centre: FloatArray = new Float32Array();
+  /** Negative rows too. */
+  #rows = new Map<number, FloatArray>();
+  #wide = false;
 
   constructor(dimensions: number) {
     this.#dimensions = dimensions;
   }
 
-  load(rows: (Vector | string)[], wide: boolean): boolean[] {
-    const Floats = wide ? Float64Array : Float32Array;
-    this.#centre = new Floats(this.#dimensions);
-    this.#rows = rows.map((row) => (typeof row === 'string' ? hashWords(row) : new Floats(row)));
-    return this.#rows.map(isFiniteRow);
+  begin(_count: number, wide: boolean): void {
+    this.#wide = wide;
+    this.#rows = new Map();
+    this.put(CENTRE, new Float32Array(this.#dimensions));
+  }
+
+  put(row: number, content: Vector | string): boolean {
+    const values = typeof content === 'string' ? hashWords(content) : content;
+    this.#rows.set(row, this.#wide ? new Float64Array(values) : new Float32Array(values));
+    return isFiniteRow(this.row(row));
   }
 
   row(row: number): FloatArray {
-    return this.#rows[row];
-  }
-
-  centre(): FloatArray {
-    return this.#centre;
+    return this.#rows.get(row) as FloatArray;
   }
 
   view(slot: Slot): Float32Array {
@@ -60,37 +65,48 @@ export class ReferenceGuardKernels implements GuardKernels {
     return this.#slots[slot];
   }
 
-  centreOn(centre: FloatArray): void {
-    this.#centre.set(centre);
-  }
-
   centreOnMedian(rows: number[]): void {
-    this.centreOn(coordinateMedian(rows.map((row) => this.#rows[row])));
+    this.put(CENTRE, coordinateMedian(rows.map((row) => this.row(row))));
   }
 
   moveCentre(rows: number[], weights: number[]): void {
-    const centre = this.#centre;
+    const centre = this.row(CENTRE);
     const pull = new Float64Array(centre.length);
     for (const [i, row] of rows.entries()) {
-      const values = this.#rows[row];
+      const values = this.row(row);
       for (let k = 0; k < pull.length; k++) pull[k] += weights[i] * (values[k] / 2 - centre[k] / 2);
     }
     for (let k = 0; k < pull.length; k++) centre[k] = 2 * (centre[k] / 2 + pull[k]);
   }
 
-  distances(rows: number[]): number[] {
-    return rows.map((row) => distance(this.#rows[row], this.#centre));
+  distances(rows: number[], from: number): number[] {
+    return rows.map((row) => distance(this.row(row), this.row(from)));
+  }
+
+  advanceDrift({ row, centre, scale, gain, before, after, kept, added }: DriftStep): DriftSums {
+    const [values, from] = [this.row(row), this.row(centre)];
+    const slots = [gain, before.drift, before.mean, after.drift, after.mean];
+    const [gains, earlier, earlierMean, drift, mean] = slots.map((slot) => this.view(slot));
+    let [whitenedLagged, whitenedSquares] = [0, 0];
+    for (let k = 0; k < values.length; k++) {
+      drift[k] = (values[k] / 2 - from[k] / 2) * scale * 2;
+      mean[k] = kept * earlierMean[k] + added * drift[k];
+      whitenedLagged += gains[k] ** 2 * drift[k] * earlier[k];
+      whitenedSquares += (gains[k] * drift[k]) ** 2;
+    }
+    const meanLength = Math.sqrt(dot(mean, mean));
+    return { lagged: dot(drift, earlier), whitenedLagged, whitenedLength: Math.sqrt(whitenedSquares), meanLength };
   }
 
   whitenedDistance(row: number, scale: number, gain: Slot): number {
-    const [values, centre, gains] = [this.#rows[row], this.#centre, this.view(gain)];
+    const [values, centre, gains] = [this.row(row), this.row(CENTRE), this.view(gain)];
     let squares = 0;
     for (let k = 0; k < values.length; k++) squares += ((values[k] / 2 - centre[k] / 2) * scale * 2 * gains[k]) ** 2;
     return Math.sqrt(squares);
   }
 
   whiten(row: number, scale: number, gain: Slot, agent: AgentSlots, rate: number): number {
-    const [values, centre] = [this.#rows[row], this.#centre];
+    const [values, centre] = [this.row(row), this.row(CENTRE)];
     const [gains, variance, latest] = [gain, agent.variance, agent.latest].map((slot) => this.view(slot));
     for (let k = 0; k < values.length; k++) {
       const deviation = (values[k] / 2 - centre[k] / 2) * scale * 2;
@@ -140,7 +156,7 @@ export class ReferenceGuardKernels implements GuardKernels {
         if (left === right) values[j * stride + i] = values[i * stride + j];
       }
     }
-    return { values, stride };
+    return { values, start: 0, stride };
   }
 
   combine(target: Slot, slots: Slot[], weights: number[]): number {

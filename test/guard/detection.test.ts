@@ -53,6 +53,8 @@ describe('a rotation is caught, and exactly its members are named', () => {
       'absence while resting': { absentAtRest: true, rounds: 15 },
       'four agents': { ...FOUR, colluders: 2, rounds: 15 },
       '12 of 31': { agents: 31, colluders: 12, rounds: 30 },
+      'one dimension': { dimensions: 1, push: 12, rounds: 30 },
+      'honest agents with two plans': { dissent: 0.15, dimensions: 128, rounds: 40 },
       'messy honest agents': { ...MESSY, rounds: 20 },
       'a volatile spread and a fixed push': { volatility: 1.5, push: 3, rounds: 30 },
       'a volatile spread and a push to match': { volatility: 1.5, scaledPush: true, rounds: 30 },

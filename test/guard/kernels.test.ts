@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Guard } from '../../src/guard/guard.js';
-import { SimdGuardKernels } from '../../src/kernels/guard-kernels.js';
+import { CENTRE, SimdGuardKernels } from '../../src/kernels/guard-kernels.js';
 import { HASHED_DIMENSIONS, wordsOf } from '../../src/kernels/word-hashing.js';
 import { simulateFederation } from '../../src/portable.js';
 import { ReferenceGuardKernels } from '../../src/reference/guard-kernels.js';
@@ -11,8 +11,8 @@ import { seeds } from './support.js';
 const BOTH = [SimdGuardKernels, ReferenceGuardKernels];
 const [GAIN, SUM] = [0, 1];
 
-function entries({ values, stride }, rows, columns) {
-  return seeds(rows).flatMap((i) => seeds(columns).map((j) => values[i * stride + j]));
+function entries({ values, start, stride }, rows, columns) {
+  return seeds(rows).flatMap((i) => seeds(columns).map((j) => values[start + i * stride + j]));
 }
 
 /** Uses every kernel over three rounds of changing precision, and lists what they gave. */
@@ -31,9 +31,10 @@ function exercise(Kernels, { dimensions, count, seed }) {
     const draw = () => (wide ? Float64Array : Float32Array).from({ length: dimensions }, random.normal);
     const spoilt = draw();
     spoilt[random.below(dimensions)] = [Number.NaN, Infinity, -Infinity][round];
-    results.push(...kernels.load([...rows.map(draw), spoilt], wide).map(Number), ...kernels.row(0));
+    kernels.begin(count + 1, wide);
+    results.push(...[...rows.map(draw), spoilt].map((row, i) => Number(kernels.put(i, row))), ...kernels.row(0));
     kernels.centreOnMedian(rows);
-    results.push(...kernels.centre(), ...kernels.distances(rows));
+    results.push(...kernels.row(CENTRE), ...kernels.distances(rows, CENTRE));
     for (const [i, agent] of agents.entries()) {
       results.push(kernels.whiten(i, 0.7, GAIN, agent, 0.5), kernels.whitenedDistance(i, 0.3, GAIN));
       results.push(kernels.stepLength(agent, 1.5, 0.4));
@@ -48,8 +49,14 @@ function exercise(Kernels, { dimensions, count, seed }) {
     results.push(...kernels.view(GAIN), ...entries(kernels.products(slots, slots), slots.length, slots.length));
     results.push(...entries(kernels.products(slots, slots.slice(-2)), slots.length, 2));
     results.push(kernels.combine(SUM, [SUM, ...slots], [0.5, ...slots.map(random.normal)]), ...kernels.view(SUM));
+    const [before, after] = [0, 1].map((side) => ({
+      drift: 50 + ((round + side) % 2),
+      mean: 52 + ((round + side) % 2),
+    }));
+    const drift = { row: 0, centre: CENTRE, scale: 0.6, gain: GAIN, before, after, kept: 0.9, added: 0.2 };
+    results.push(...Object.values(kernels.advanceDrift(drift)), ...kernels.view(after.mean));
     kernels.moveCentre(rows, rows.map(random.uniform));
-    results.push(...kernels.centre());
+    results.push(...kernels.row(CENTRE));
   }
   return results;
 }
@@ -71,6 +78,7 @@ test('the SIMD kernels agree with the reference', () => {
 
 test('both hash any text alike', () => {
   const [simd, reference] = BOTH.map((Kernels) => new Kernels(HASHED_DIMENSIONS));
+  for (const kernels of [simd, reference]) kernels.begin(1, false);
   // Each end of each range of code points, and its neighbour outside.
   const edges = [0x30, 0x3a, 0x61, 0x7b, 0xc0, 0xd7, 0xd8, 0xf7, 0xf8, 0x2000, 0x3040, 0xac00, 0xd7b0, 0xd801, 0x10000];
   const unit = fc.oneof(
@@ -78,9 +86,9 @@ test('both hash any text alike', () => {
     fc.string({ unit: 'binary', maxLength: 1 }),
   );
   const agree = (text) => {
-    const usable = simd.load([text], false);
-    expect(usable).toEqual(reference.load([text], false));
-    if (usable[0]) expect(simd.row(0).every((value, k) => Math.abs(value - reference.row(0)[k]) < 1e-6)).toBe(true);
+    const usable = simd.put(0, text);
+    expect(usable).toEqual(reference.put(0, text));
+    if (usable) expect(simd.row(0).every((value, k) => Math.abs(value - reference.row(0)[k]) < 1e-6)).toBe(true);
   };
   fc.assert(fc.property(fc.string({ unit, maxLength: 30, size: 'max' }), agree), { seed: 1, numRuns: 300 });
 });

@@ -41,7 +41,7 @@ const KINDS = [
   },
   {
     faulty({ cloud, blocs }: MeasuredRound) {
-      const bloc = blocs.large.find(({ view }) => view === LASTING);
+      const bloc = blocs.find(({ view }) => view === LASTING);
       const members = new Set(bloc?.members.filter((_, i) => bloc.scores[i] > FAR_BLOC.score));
       return cloud.proposals
         .filter(({ agent, distance, surprise }) => {

@@ -1,5 +1,5 @@
 import type { GuardKernels, Slot } from '../../kernels/guard-kernels.js';
-import type { Blocs } from '../blocs.js';
+import type { Bloc } from '../blocs.js';
 import type { Cloud } from '../cloud.js';
 import type { Group } from '../positions.js';
 import type { Settings } from '../settings.js';
@@ -10,12 +10,12 @@ import type { AlarmVerdict, Fault, GuardTest, Suspect } from '../types.js';
 export interface MeasuredRound {
   round: number;
   settings: Settings;
-  dimensions: number;
   kernels: GuardKernels;
   cloud: Cloud;
-  blocs: Blocs;
-  /** The agents who step back and forth along the axis, if they are more than f. */
-  movers: Group | null;
+  /** The notable blocs of more than f agents, in the views of the means that were searched in this round. */
+  blocs: Bloc[];
+  /** For each axis along which some have just stepped, the agents who do so often, if they are more than f. */
+  movers: Group[];
   /** The proposals that could not be used. */
   malformed: Fault[];
 }

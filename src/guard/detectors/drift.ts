@@ -1,18 +1,25 @@
 // The accepted proposal minus the centre, from round to round. A planner may say what it accepted after the round was
 // observed, so a round makes a new state and leaves the one before it as it was.
 import { lag1Autocorrelation } from '../../kernels/autocorrelation.js';
-import type { FloatArray, Vector } from '../../vector.js';
-import { roundingOf } from '../cloud.js';
+import { type DriftSums, type GuardKernels, type Slot, SPARE_ROWS } from '../../kernels/guard-kernels.js';
+import { type Cloud, roundingOf } from '../cloud.js';
+import { FIRST_DRIFT_SLOT, GAIN } from '../cohort.js';
 import type { Settings } from '../settings.js';
 import { signTest } from '../statistics.js';
 import { createStreak, evidenceOfStreak, extendStreak, type Streak } from '../streak.js';
 import type { Drift, GuardProfile } from '../types.js';
 import type { Alarm } from './detector.js';
 
+/** The rows that hold the round's own trimmed median, and that of the window. */
+export const [OWN_CENTRE, POOLED_CENTRE] = SPARE_ROWS;
+
 /** The drift from one kind of centre. */
 export interface DriftMeter {
-  latest: Float64Array;
-  mean: Float64Array;
+  /** Which of its two pairs of slots holds the latest drift and the running mean. */
+  side: number;
+  /** The mean's slot is in multiples of this. */
+  unit: number;
+  level: number;
   /** Over the window, oldest first. */
   lengths: number[];
   products: number[];
@@ -29,27 +36,23 @@ export interface DriftState {
   exceededSince: number | null;
 }
 
-/** What the drift test needs of a round. */
-export interface DriftRound {
+interface DriftRound {
   round: number;
   settings: Settings;
-  centre: FloatArray;
-  pooledCentre: FloatArray | null;
-  /** The whitening: a deviation times `scale`, and then times `gain`, is in `radius` times radii. */
-  gain: Float32Array;
-  scale: number;
-  radius: number;
+  kernels: GuardKernels;
+  cloud: Cloud;
   /** The distance, in radii, within which all but f proposals lie. */
   edge: number;
   /** Where its topology covers the round. */
   profile: GuardProfile | undefined;
 }
 
-export interface DriftReading {
+interface DriftReading {
+  state: DriftState;
   drift: Drift;
   evidence: number;
   calibratedEvidence: number;
-  alarm?: Alarm & { sinceRound: number; pull: Float64Array };
+  alarm?: Alarm & { sinceRound: number; mean: Slot };
 }
 
 /** A pull far smaller than the noise shows only in a long mean. */
@@ -59,115 +62,110 @@ const OUTSIDE = 1.4;
 const EDGE_MEMORY_ROUNDS = 16;
 /** This test's part of the false-alarm rate. */
 const ERROR_SHARE = 0.05;
-/** In the cloud's own size. A longer drift is cut, so that no square overflows. */
-const LONGEST_DRIFT = 1e100;
 
-function createMeter(dimensions: number): DriftMeter {
-  return { latest: new Float64Array(dimensions), mean: new Float64Array(dimensions), lengths: [], products: [] };
+/** `meter` is 0 for the round's own centre and 1 for the pooled one. */
+export function driftSlots(meter: number, side: number): { drift: Slot; mean: Slot } {
+  const drift = FIRST_DRIFT_SLOT + 4 * meter + 2 * side;
+  return { drift, mean: drift + 1 };
 }
 
-export function createDrift(dimensions: number, isPooled: boolean): DriftState {
-  const pooled = isPooled ? createMeter(dimensions) : null;
-  return { own: createMeter(dimensions), pooled, streak: createStreak(), usualEdge: 0, exceededSince: null };
+export function driftSlotsInUse({ own, pooled }: DriftState): Slot[] {
+  return (pooled ? [own, pooled] : [own]).flatMap(({ side }, meter) => Object.values(driftSlots(meter, side)));
+}
+
+export function createDrift(isPooled: boolean): DriftState {
+  const meter: DriftMeter = { side: 0, unit: 1, level: 0, lengths: [], products: [] };
+  return { own: meter, pooled: isPooled ? meter : null, streak: createStreak(), usualEdge: 0, exceededSince: null };
 }
 
 const finite = (value: number): number => Math.min(value, Number.MAX_VALUE) || 0;
-const appended = (values: number[], value: number, limit: number): number[] => {
+
+function appended(values: number[], value: number, limit: number): number[] {
   const result = values.slice(values.length < limit ? 0 : 1);
   result.push(value);
   return result;
-};
-
-function measure(
-  before: DriftMeter,
-  after: DriftMeter,
-  accepted: Vector,
-  centre: FloatArray,
-  { gain, scale, radius, settings: { window } }: DriftRound,
-): { drift: Drift; whitenedLength: number; isSameSide: boolean } {
-  const rate = 1 / (LEVEL_MEMORY_WINDOWS * window);
-  const limit = Math.min(LONGEST_DRIFT / scale, Number.MAX_VALUE / 2);
-  let [squares, product, meanSquares, whitenedSquares, whitenedProduct] = [0, 0, 0, 0, 0];
-  for (let k = 0; k < centre.length; k++) {
-    let drift = accepted[k] - centre[k];
-    if (!(Math.abs(drift) <= limit)) drift = Math.sign(drift) * limit;
-    const mean = before.mean[k] + rate * (drift - before.mean[k]);
-    const now = drift * scale;
-    const lagged = now * (before.latest[k] * scale);
-    const weight = gain[k] * gain[k];
-    squares += now * now;
-    product += lagged;
-    meanSquares += mean * scale * (mean * scale);
-    whitenedSquares += weight * now * now;
-    whitenedProduct += weight * lagged;
-    after.latest[k] = drift;
-    after.mean[k] = mean;
-  }
-  const length = finite(Math.sqrt(squares) / scale);
-  after.products = before.lengths.length > 0 ? appended(before.products, Math.sign(product) || 0, window - 1) : [];
-  after.lengths = appended(before.lengths, length, window);
-  const autocorrelation = after.lengths.length === window ? lag1Autocorrelation(after.lengths) : null;
-  return {
-    drift: {
-      length,
-      level: finite(Math.sqrt(meanSquares) / scale),
-      autocorrelation,
-      signTest: signTest(after.products),
-    },
-    whitenedLength: Math.sqrt(whitenedSquares) / radius,
-    isSameSide: whitenedProduct > 0,
-  };
 }
 
-function testThresholds(
-  before: DriftState,
-  after: DriftState,
-  reading: DriftReading,
-  { profile, round }: DriftRound,
-): void {
-  after.exceededSince = before.exceededSince;
-  if (!profile || !after.pooled) return;
-  const { level } = reading.drift;
-  const autocorrelation = reading.drift.autocorrelation ?? -1;
-  const limits = profile.thresholds;
-  reading.calibratedEvidence = finite(
-    Math.max(level / limits.level || 0, autocorrelation / Math.abs(limits.autocorrelation) || 0),
-  );
-  const isExceeded = level > limits.level || autocorrelation > limits.autocorrelation;
-  after.exceededSince = isExceeded ? (before.exceededSince ?? round) : null;
-  if (after.exceededSince === null) return;
+/** The slots hold the drift at length one, and the mean at about that, so that no scale overflows a float32. */
+function advance(
+  before: DriftMeter,
+  meter: number,
+  row: number,
+  { kernels, settings: { window } }: DriftRound,
+): { after: DriftMeter; length: number; sums: DriftSums } {
+  const centre = SPARE_ROWS[meter];
+  const length = finite(kernels.distances([row], centre)[0]);
+  const rate = 1 / (LEVEL_MEMORY_WINDOWS * window);
+  const unit = Math.max(before.level, rate * length) || 1;
+  const side = 1 - before.side;
+  const sums = kernels.advanceDrift({
+    row,
+    centre,
+    scale: length && finite(1 / length),
+    gain: GAIN,
+    before: driftSlots(meter, before.side),
+    after: driftSlots(meter, side),
+    kept: before.level && (1 - rate) * (before.unit / unit),
+    added: (rate * length) / unit,
+  });
+  const level = (before.level || length) && finite(unit * sums.meanLength);
+  const products = before.lengths.length > 0 ? appended(before.products, sums.lagged, window - 1) : [];
+  return { after: { side, unit, level, lengths: appended(before.lengths, length, window), products }, length, sums };
+}
+
+function driftOf({ lengths, level, products }: DriftMeter, window: number): Drift {
+  const autocorrelation = lengths.length === window ? lag1Autocorrelation(lengths) : null;
+  return { length: lengths[lengths.length - 1], level, autocorrelation, signTest: signTest(products) };
+}
+
+function testThresholds(reading: DriftReading, { thresholds }: GuardProfile, round: number): void {
+  const { state, drift } = reading;
+  const autocorrelation = drift.autocorrelation ?? -1;
+  const ratios = [drift.level / thresholds.level || 0, autocorrelation / Math.abs(thresholds.autocorrelation) || 0];
+  reading.calibratedEvidence = finite(Math.max(...ratios));
+  const isExceeded = drift.level > thresholds.level || autocorrelation > thresholds.autocorrelation;
+  state.exceededSince = isExceeded ? (state.exceededSince ?? round) : null;
+  if (state.exceededSince === null || !state.pooled) return;
   reading.alarm ??= {
     verdict: 'drifting',
     test: 'calibrated-drift',
     message: 'The accepted proposal has drifted from the centre further, or more steadily, than in the benign runs.',
     innocentReading: 'A change of task, scale or model since the calibration would look the same.',
     suspects: [],
-    sinceRound: after.exceededSince,
-    pull: after.pooled.mean,
+    sinceRound: state.exceededSince,
+    mean: driftSlots(1, state.pooled.side).mean,
   };
 }
 
-/** Writes to `after` the state that follows `before`. */
-export function observeDrift(
-  before: DriftState,
-  after: DriftState,
-  accepted: Vector,
-  context: DriftRound,
-): DriftReading {
-  const { round, settings, centre, pooledCentre, edge } = context;
-  const { drift, whitenedLength, isSameSide } = measure(before.own, after.own, accepted, centre, context);
-  // One wild round would otherwise widen the cloud for hundreds.
-  const usual = Math.min(before.usualEdge, EDGE_MEMORY_ROUNDS * edge);
-  after.usualEdge =
-    usual + (edge - usual) / Math.min(before.own.lengths.length > 0 ? EDGE_MEMORY_ROUNDS : 1, round + 1);
-  const isOutside = whitenedLength > OUTSIDE * (1 + 1 / centre.length) * after.usualEdge;
-  const bound = 1 / (ERROR_SHARE * settings.falseAlarmRate);
-  after.streak = { ...before.streak };
+/** `row` holds the accepted proposal. */
+export function observeDrift(before: DriftState, row: number, context: DriftRound): DriftReading {
+  const { round, settings, kernels, cloud, edge, profile } = context;
+  const { after: own, length, sums } = advance(before.own, 0, row, context);
+  const pooled = before.pooled && advance(before.pooled, 1, row, context).after;
+  const usualEdge = before.usualEdge + (edge - before.usualEdge) / (before.usualEdge > 0 ? EDGE_MEMORY_ROUNDS : 1);
+  const distance = (length * cloud.scale * sums.whitenedLength) / cloud.radius;
+  // In few dimensions distances vary widely by chance.
+  const isOutside = distance > OUTSIDE * (1 + 1 / cloud.dimensions) * usualEdge;
   // A planner's own arithmetic can err to one side in every round once its agents have converged.
-  extendStreak(after.streak, isOutside && isSameSide && drift.length > roundingOf(centre), round, bound);
+  const hasStrayed = isOutside && sums.whitenedLagged > 0 && length > roundingOf(kernels.row(OWN_CENTRE));
+  const bound = 1 / (ERROR_SHARE * settings.falseAlarmRate);
+  const streak = { ...before.streak };
+  extendStreak(streak, hasStrayed, round, bound);
 
-  const reading: DriftReading = { drift, evidence: evidenceOfStreak(after.streak, bound), calibratedEvidence: 0 };
-  if (after.streak.established) {
+  const reading: DriftReading = {
+    // One wild round must not widen the cloud for hundreds.
+    state: {
+      own,
+      pooled,
+      streak,
+      usualEdge: Math.min(usualEdge, EDGE_MEMORY_ROUNDS),
+      exceededSince: before.exceededSince,
+    },
+    drift: driftOf(pooled ?? own, settings.window),
+    evidence: evidenceOfStreak(streak, bound),
+    calibratedEvidence: 0,
+  };
+  if (streak.established) {
     reading.alarm = {
       verdict: 'drifting',
       test: 'drift',
@@ -175,13 +173,10 @@ export function observeDrift(
       innocentReading:
         'A planner that adds a step of its own, or follows an agent that is far out, would look the same.',
       suspects: [],
-      sinceRound: after.streak.sinceRound,
-      pull: after.own.mean,
+      sinceRound: streak.sinceRound,
+      mean: driftSlots(0, own.side).mean,
     };
   }
-  if (before.pooled && after.pooled && pooledCentre) {
-    reading.drift = measure(before.pooled, after.pooled, accepted, pooledCentre, context).drift;
-  }
-  testThresholds(before, after, reading, context);
+  if (profile) testThresholds(reading, profile, round);
   return reading;
 }

@@ -37,8 +37,8 @@ const LOG_ODDS_TO_NAME = 4.3;
 const AMPLE_DIMENSIONS = 32;
 
 function groupsOf({ blocs, movers }: MeasuredRound): Group[] {
-  const groups = movers ? [movers] : [];
-  for (const { view, members, scores, rest } of blocs.large) {
+  const groups = movers.slice();
+  for (const { view, members, scores, rest } of blocs) {
     groups.push({ view, members: members.filter((_, i) => scores[i] > DOUBTFUL), rest });
   }
   return groups;
@@ -102,7 +102,7 @@ export const rotation: Detector<RotationState> = {
 
   limitation(round) {
     const few =
-      round.dimensions < AMPLE_DIMENSIONS ? 'few dimensions: pushes under one spread can be missed' : undefined;
+      round.cloud.dimensions < AMPLE_DIMENSIONS ? 'few dimensions: pushes under one spread can be missed' : undefined;
     return fewAgents(round, 2 * round.settings.f + 2) ?? few;
   },
 };
@@ -130,4 +130,8 @@ export function stoppedMembers(state: RotationState, kernels: GuardKernels, clou
       restedRounds > coalition.roundsToRest || round - lastSeenRound > HISTORY_ROUNDS;
     return coalition.members.filter(hasStopped).map(({ agent }) => agent);
   });
+}
+
+export function isCaught({ coalitions }: RotationState, name: string): boolean {
+  return coalitions.some(({ members }) => members.some(({ agent }) => agent === name));
 }

@@ -36,7 +36,7 @@ export const shift: Detector<State> = {
     const suspects = new Map<string, Suspect>();
     let direction: number | undefined;
     for (const view of [SUDDEN, GRADUAL]) {
-      const bloc = blocs.large.find((found) => found.view === view);
+      const bloc = blocs.find((found) => found.view === view);
       const before = state.sums[view];
       if (!bloc) {
         if (before.size > 0) before.clear();
