@@ -5,6 +5,8 @@ import { addScaled, difference, dot, lengthOf } from '../../src/simulate/federat
 export interface Reading {
   alarm: boolean;
   named: string[];
+  /** Of a filter that weighs agents, rather than keeping or dropping them. */
+  weights?: Map<string, number>;
 }
 
 export type Detector = (round: SimulatedRound) => Reading;
@@ -72,7 +74,10 @@ function foolsGold(): Detector {
     const weights = cosines.map((row, i) => 1 - Math.max(...row.map((cosine, j) => cosine * pardon(i, j))));
     const logit = (weight: number): number => Math.log(weight / (1 - weight)) + 0.5;
     const heaviest = Math.max(...weights);
-    return naming([...sums.byAgent.keys()].filter((_, i) => logit(Math.max(0, weights[i]) / heaviest) <= 0));
+    const final = [...sums.byAgent.keys()].map(
+      (agent, i) => [agent, Math.min(1, Math.max(0, logit(Math.max(0, weights[i]) / heaviest)))] as const,
+    );
+    return { ...naming(final.filter(([, weight]) => weight === 0).map(([agent]) => agent)), weights: new Map(final) };
   };
 }
 

@@ -1,10 +1,13 @@
-// Usage: npm run bench:detection -- [PATTERN] [--trials N] [--seed N]
+// Usage: npm run bench:detection -- [PATTERN] [--trials N] [--seed N] [--data FOLDER]
+// FOLDER holds the public data that docs/detection.md lists. Without it the tables on real data are left out.
 import { parseArgs } from 'node:util';
 import type { Scenario } from 'byzaudit';
 import { markdownTable } from '../harness/table.js';
 import { median } from '../harness/timing.js';
 import { DETECTORS } from './detectors.js';
 import { ATTACKS, HONEST } from './families.js';
+import { harmTables } from './harm.js';
+import { realTables } from './real.js';
 import { referenceCaseRows } from './reference-case.js';
 import { type Outcome, scoreRun } from './scoring.js';
 
@@ -14,7 +17,11 @@ const REFERENCE_TRIALS = 200;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { trials: { type: 'string', default: '20' }, seed: { type: 'string', default: '0' } },
+  options: {
+    trials: { type: 'string', default: '20' },
+    seed: { type: 'string', default: '0' },
+    data: { type: 'string' },
+  },
 });
 const [trials, firstSeed] = [Number(values.trials), Number(values.seed)];
 const pattern = new RegExp(positionals[0] ?? '', 'i');
@@ -62,4 +69,10 @@ printTable('Worst drift before an alarm, summed over rounds, in spreads', attack
 if (pattern.test('reference case')) {
   const header = ['Centre', 'Captured, with the exact set', 'Sign test at p < 0.01', 'The same in benign runs'];
   console.log(`### The reference case\n\n${markdownTable(header, referenceCaseRows(REFERENCE_TRIALS, firstSeed))}`);
+}
+
+const seeds = Array.from({ length: trials }, (_, trial) => firstSeed + trial);
+const tables = [harmTables(pattern, seeds), values.data ? realTables(values.data, pattern, seeds) : []].flat();
+for (const { title, header, rows } of tables) {
+  if (rows.length > 0) console.log(`### ${title}\n\n${markdownTable(header, rows)}`);
 }

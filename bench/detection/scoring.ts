@@ -2,6 +2,12 @@ import { type Scenario, simulateFederation } from 'byzaudit';
 import { addScaled, difference, lengthOf, meanOf } from '../../src/simulate/federation/vectors.js';
 import { DETECTORS } from './detectors.js';
 
+export interface Table {
+  title: string;
+  header: string[];
+  rows: string[][];
+}
+
 /** How one detector did in one run. */
 export interface Outcome {
   /** Whether it alarmed before the attack began, or at all in an honest run. */

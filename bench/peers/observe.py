@@ -88,7 +88,7 @@ class Guard:
         self.variance, self.previous, *self.views = np.zeros((5, n, d), rows.dtype)
         self.gain, self.drift, self.mean_drift = np.ones(d, rows.dtype), np.zeros(d, rows.dtype), np.zeros(d, rows.dtype)
         self.same_round = np.zeros((3, 3, n, n))
-        self.usual, self.usual_likeness = np.zeros((2, n))
+        self.usual, self.usual_likeness, self.doubt = np.zeros((3, n))
         self.doubts, self.likenesses = np.zeros((2, 3, n))
         self.watched, self.probe, self.chance = [False] * 3, None, np.zeros(2)
 
@@ -176,7 +176,8 @@ class Guard:
                 self.search_view(view)
         self.age += 1
 
-        trust = fade(self.doubts.max(0), 0.35, 0.55) * fade(surprise, 1.5, 2) * np.minimum(1, 3 / distances)
+        self.doubt = np.maximum(0.985 * self.doubt, self.doubts.max(0))
+        trust = fade(self.doubt, 0.35, 0.55) * fade(surprise, 1.5, 2) * np.minimum(1, 3 / distances)
         weights = (trust / trust.sum()).astype(rows.dtype)
         aggregate = weights @ rows
         centre = middle(ordered(rows[np.argsort(raw)[: len(rows) - self.f]]))
@@ -184,7 +185,7 @@ class Guard:
         self.usual_likeness += (likeness - self.usual_likeness) / SLOW
         likeness = np.maximum(likeness, 2 * self.usual_likeness)
         costs = distances**2 - 2 * (z @ (weights @ z))
-        self.selected = np.where((weights > 0) & (likeness <= rank(likeness, 1 / 2)), costs, np.inf).argmin()
+        self.selected = np.where((trust >= 0.9 * trust.max()) & (likeness <= rank(likeness, 1 / 2)), costs, np.inf).argmin()
         drift = aggregate - centre
         self.mean_drift += (drift - self.mean_drift) / 72
         self.measures, self.drift = (drift @ drift, drift @ self.drift, self.mean_drift @ self.mean_drift), drift

@@ -4,6 +4,7 @@ import { type Split, searchPairwise, searchSpectral } from './bloc-search.js';
 import { type Agent, DIRECTIONS, PAIRED_AGENTS, SCRATCH } from './cohort.js';
 import {
   chanceCosine,
+  FAST_ROUNDS,
   GRADUAL,
   LASTING,
   type Memory,
@@ -60,6 +61,8 @@ const VIEWS = [
 ];
 /** Taken off the scores of f or fewer agents, divided by their number: small blocs arise more easily by chance. */
 const SMALL_BLOC_ALLOWANCE = 0.6;
+/** Doubt fades slowly, or a bloc could push in bursts, or change its direction, as soon as its weight is back. */
+const DOUBT_KEPT = 0.985;
 /** A minority of two. */
 const FEWEST_AGENTS = 5;
 /** Squared offsets below this, in radii, are rounding. */
@@ -188,7 +191,7 @@ function markCopies({ memory, agents }: BlocContext): void {
       if (apart < nearest[j]) nearest[j] = apart;
     }
   }
-  const limit = quantile(sorted(nearest), 2 / 3) / 4;
+  const limit = quantile(sorted(nearest), 2 / 3) / 2;
   agents.forEach((agent, i) => {
     if (nearest[i] < limit) agent.likeness = Math.max(agent.likeness, DOUBTFUL);
   });
@@ -203,14 +206,16 @@ export function findBlocs(states: ViewState[], context: BlocContext): Bloc[] {
   const { agents, age } = context;
   const blocs: Bloc[] = [];
   if (agents.length < FEWEST_AGENTS) return blocs;
+  // A newcomer has no habit to differ from, so only the lasting view can show its push.
+  const hasNewcomer = agents.some(({ rounds }) => rounds <= FAST_ROUNDS);
   for (const spec of VIEWS) {
     const state = states[spec.view];
-    // At first the lasting view is the only one that holds anything.
-    const isDue = age % spec.period === spec.phase || (spec.view === LASTING && age < spec.period);
+    const isDue = age % spec.period === spec.phase || (spec.view === LASTING && hasNewcomer);
     const bloc = (state.isWatched || isDue) && searchView(context, state, spec);
     if (bloc) blocs.push(bloc);
   }
   for (const agent of agents) {
+    agent.doubt = Math.max(DOUBT_KEPT * agent.doubt, largest(agent.doubts));
     const now = largest(agent.likenesses);
     agent.usualLikeness += (now - agent.usualLikeness) / SLOW_ROUNDS;
     // A faint bloc is found in only some rounds.

@@ -34,6 +34,8 @@ export interface Agent {
   /** For each view of the means, its score as a member of a bloc: less the allowances, and as it counts for selection. */
   doubts: number[];
   likenesses: number[];
+  /** The highest of `doubts`, now or lately. */
+  doubt: number;
   /** How bloc-like it is, all told, and the running mean of that. */
   likeness: number;
   usualLikeness: number;
@@ -85,6 +87,7 @@ function enrol(cohort: Cohort, kernels: GuardKernels, name: string, round: numbe
     usualDistance: 0,
     doubts: [0, 0, 0],
     likenesses: [0, 0, 0],
+    doubt: 0,
     likeness: 0,
     usualLikeness: 0,
     isFrozen: false,

@@ -12,7 +12,7 @@ import type { Screened } from './screening.js';
 import type { Rulings, RunState } from './state.js';
 import { sorted } from './statistics.js';
 import { ALARM_VERDICTS, type Finding, type GuardOptions, type Observation, type Round } from './types.js';
-import { trusted, weigh } from './weights.js';
+import { selectable, trustsOf, weightsOf } from './weights.js';
 
 export interface RoundContext {
   run: RunState;
@@ -124,12 +124,13 @@ function settle(context: RoundContext, cloud: Cloud, usable: Proposal[], sampleS
   }
   observation.stalled = 2 * usable.length <= context.size;
   if (!observation.stalled) {
-    const weights = weigh(usable, cloud, sampleSizes, run.settings.f);
+    const trusts = trustsOf(usable, cloud);
+    const weights = weightsOf(usable, trusts, sampleSizes, run.settings.f);
     observation.weights = weightsByName(cloud, usable, weights);
     const { aggregator: method = 'weighted-mean' } = options;
     observation.aggregate =
       method === 'trimmed-median' ? copyOf(centre, wide) : aggregateOf(kernels, usable, weights, { method, f, wide });
-    observation.selected = nearestOf(kernels, trusted(usable, weights), cloud).agent.name;
+    observation.selected = nearestOf(kernels, selectable(usable, trusts), cloud).agent.name;
   }
   // Beside a majority that agrees, the others may be honest too, and only they give the cloud a size.
   return { cloud, edge: cloud.isUnanimous ? 1 : sorted(usable.map(({ distance }) => distance))[survivors.length - 1] };

@@ -2,6 +2,7 @@
 import { DOUBTFUL } from './blocs.js';
 import { type Cloud, OUTLIER_SURPRISE, type Proposal } from './cloud.js';
 import { largest, median, quantile, sorted, sum } from './statistics.js';
+import type { Round } from './types.js';
 
 /** The score at which a bloc's members have no weight left. */
 const CERTAIN = 0.55;
@@ -11,6 +12,8 @@ const SURPRISING = 1.5;
 const LONGEST_PULL = 3;
 /** Among agents who are always there, a newcomer's weight grows over this many rounds, or a new name would wipe a record. */
 const ROUNDS_TO_TRUST = 8;
+/** As a share of the highest. */
+const SELECTABLE_TRUST = 0.9;
 /** In medians. Sums of sizes keep their digits below it. */
 const LARGEST_SIZE = 1e6;
 
@@ -42,41 +45,46 @@ function sizesOf(proposals: Proposal[], sampleSizes: Record<string, number>, f: 
   const given = proposals.map(({ agent }) => sampleSizes[agent.name]);
   const usual = given.some(isSize) ? median(given.filter(isSize)) : 1;
   return truncated(
-    given.map((size) => (isSize(size) ? Math.min(size / usual, LARGEST_SIZE) : 1)),
+    given.map((size) => (isSize(size) ? Math.max(1 / LARGEST_SIZE, Math.min(size / usual, LARGEST_SIZE)) : 1)),
     f,
   );
 }
 
-/** The weights of the proposals that the guard may use, which sum to one. */
-export function weigh(
+/** How far each proposal is trusted, from 0 to 1. */
+export function trustsOf(usable: Proposal[], cloud: Cloud): number[] {
+  const reach = LONGEST_PULL * Math.min(1, LONGEST_PULL * cloud.medianDistance);
+  const stays = sorted(usable.map(({ agent }) => agent.roundsInARow - 1));
+  const record = Math.min(ROUNDS_TO_TRUST, quantile(stays, 1 / 2));
+  const pullOf = ({ distance }: Proposal): number => (distance > reach ? reach / distance : 1);
+  const trusts = usable.map((proposal) => {
+    const { agent, surprise } = proposal;
+    const seniority = agent.rounds > record ? 1 : (agent.rounds - 1) / record;
+    const credit = fade(agent.doubt, DOUBTFUL, CERTAIN) * fade(surprise, SURPRISING, OUTLIER_SURPRISE);
+    return pullOf(proposal) * seniority * credit;
+  });
+  // Doubt of a minority must not hand the round to a smaller one, so where most are in doubt, nobody is.
+  if (3 * trusts.filter((trust) => trust > 0).length > usable.length) return trusts;
+  return usable.map((proposal) => pullOf(proposal) || Number.MIN_VALUE);
+}
+
+/** They sum to one. */
+export function weightsOf(
   usable: Proposal[],
-  cloud: Cloud,
-  sampleSizes: Record<string, number> | undefined,
+  trusts: number[],
+  sampleSizes: Round['sampleSizes'],
   f: number,
 ): number[] {
-  const reach = LONGEST_PULL * Math.min(1, LONGEST_PULL * cloud.medianDistance);
-  const record = Math.min(ROUNDS_TO_TRUST, quantile(sorted(usable.map(({ agent }) => agent.roundsInARow - 1)), 1 / 2));
+  const largestTrust = largest(trusts);
   const sizes = sampleSizes && sizesOf(usable, sampleSizes, f);
-  const pulls = usable.map(({ distance }, i) => (distance > reach ? reach / distance : 1) * (sizes?.[i] ?? 1));
-  const trusts = usable.map(({ agent, surprise }, i) => {
-    const seniority = agent.rounds > record ? 1 : (agent.rounds - 1) / record;
-    return (
-      pulls[i] *
-      seniority *
-      fade(largest(agent.doubts), DOUBTFUL, CERTAIN) *
-      fade(surprise, SURPRISING, OUTLIER_SURPRISE)
-    );
-  });
-  // Where everybody is in doubt, nobody is.
-  const weights = [trusts, pulls].find((values) => sum(values) > 0) ?? usable.map(() => 1);
+  const weights = trusts.map((trust, i) => (trust / largestTrust) * (sizes?.[i] ?? 1));
   const total = sum(weights);
   return weights.map((weight) => weight / total);
 }
 
-/** The proposals from which one may be selected: of those with a fair weight, the less bloc-like half. */
-export function trusted(usable: Proposal[], weights: number[]): Proposal[] {
-  const candidates = usable.filter((_, i) => weights[i] > 0);
-  const scores = candidates.map(({ agent }) => agent.likeness);
-  const limit = quantile(sorted(scores), 1 / 2);
-  return candidates.filter((_, i) => scores[i] <= limit);
+/** The proposals from which one may be selected: of those that are well trusted, the less bloc-like half. */
+export function selectable(usable: Proposal[], trusts: number[]): Proposal[] {
+  const least = SELECTABLE_TRUST * largest(trusts);
+  const candidates = usable.filter((_, i) => trusts[i] >= least);
+  const limit = quantile(sorted(candidates.map(({ agent }) => agent.likeness)), 1 / 2);
+  return candidates.filter(({ agent }) => agent.likeness <= limit);
 }

@@ -54,7 +54,7 @@ describe('a rotation is caught, and exactly its members are named', () => {
       'four agents': { ...FOUR, colluders: 2, rounds: 15 },
       '12 of 31': { agents: 31, colluders: 12, rounds: 30 },
       'one dimension': { dimensions: 1, push: 12, rounds: 30 },
-      'honest agents with two plans': { dissent: 0.15, dimensions: 128, rounds: 40 },
+      'honest agents with two plans': { dissent: 0.15, dimensions: 128, rounds: 70 },
       'messy honest agents': { ...MESSY, rounds: 20 },
       'a volatile spread and a fixed push': { volatility: 1.5, push: 3, rounds: 30 },
       'a volatile spread and a push to match': { volatility: 1.5, scaledPush: true, rounds: 30 },
@@ -196,6 +196,80 @@ describe('the other verdicts', () => {
     const edit = ({ proposals }) => ({ proposals, accepted: 'A1' });
     expect(play({ bias: 1 }, 0, { edit }).alarms).toEqual([]);
   });
+});
+
+describe('a shift', () => {
+  const UPGRADE = { colluders: 3, atOnce: 3, schedule: 'fixed', onset: 50, rounds: 130, planner: 'none' };
+
+  test.each([
+    [1, 12],
+    [0.4, 40],
+  ])('of %s spreads is named within %i rounds, dated, and never called a capture', (push, delay) => {
+    for (const seed of seeds(3)) {
+      const { alarms, named, colluders, observations, last } = play({ ...UPGRADE, push, dimensions: 128 }, seed);
+      expect([alarms, named]).toEqual([['shifted'], colluders]);
+      expect(observations[50 + delay].verdict).toBe('shifted');
+      expect(Math.abs(last.findings[0].sinceRound - 50)).toBeLessThanOrEqual(delay / 4);
+      expect(last.findings[0].innocentReading).toMatch(/upgrade/);
+    }
+  });
+
+  test('does not become the habit', () => {
+    expect(play({ ...UPGRADE, push: 0.5, dimensions: 32, rounds: 1000 }).last.verdict).toBe('shifted');
+  });
+
+  test('back towards the others is none', () => {
+    expect(play({ ...UPGRADE, push: 1, onset: 0, stop: 60 }).alarms).toEqual([]);
+  });
+
+  test('takes longer to name at a stricter rate', () => {
+    const [usual, strict] = [0.01, 1e-6].map((falseAlarmRate) => {
+      return play({ ...UPGRADE, push: 1 }, 0, { falseAlarmRate }).observations.findIndex(({ suspects }) => suspects[0]);
+    });
+    expect(strict).toBeGreaterThan(usual);
+  });
+});
+
+describe('faults are counted across rounds', () => {
+  const THREE = ['A1', 'A2', 'A3'];
+  const inTurns = (change) => (given, round) =>
+    mapProposals(given, (x, agent) =>
+      round >= 10 && THREE.includes(agent) && agent !== THREE[round % 3] ? change(x, given) : x,
+    );
+
+  test.each([
+    ['malformed proposals', () => null, []],
+    ['outliers without a common direction', (x, { truth }) => x.map((value, k) => 4 * value - 3 * truth[k]), THREE],
+  ])('%s in turns are named, and not as faulty at once', (_, change, quarantined) => {
+    const { alarms, last, capturedAt } = play({ rounds: 30 }, 0, { edit: inTurns(change) });
+    expect([alarms, last.suspects, last.quarantined]).toEqual([['captured'], THREE, quarantined]);
+    expect(capturedAt).toBeLessThan(22);
+    expect(last.findings[0]).toMatchObject({ sinceRound: 10, message: expect.not.stringContaining('at once') });
+  });
+
+  test.each([0, 20])(
+    'senders of malformed proposals do not get an agent named that is far out from round %i',
+    (from) => {
+      const edit = (given, round) =>
+        mapProposals(given, (x, agent) =>
+          agent === 'A3' && round >= from ? x.map((value) => value + 1) : agent < 'A3' ? [] : x,
+        );
+      expect(play({ rounds: 60 }, 0, { edit }).named).toEqual([]);
+    },
+  );
+});
+
+test('a column on another scale hides nothing, and the pushed column is named', () => {
+  const random = createRandom(0);
+  const columns = [...seeds(16).map((k) => `score ${k}`), 'latency'];
+  const edit = (given, round) =>
+    mapProposals(given, (x, agent) => {
+      const pushes = round >= 10 && agent <= 'A3' && agent !== `A${1 + (round % 3)}`;
+      return [...x.map((value, k) => value + (k === 5 && pushes ? 0.2 : 0)), 1e6 * random.uniform()];
+    });
+  const { last } = play({ dimensions: 16, rounds: 30 }, 0, { edit, columns });
+  expect([last.verdict, last.suspects]).toEqual(['captured', ['A1', 'A2', 'A3']]);
+  expect([last.findings[0].sinceRound, last.findings[0].columns[0].name]).toEqual([10, 'score 5']);
 });
 
 test('a finding says who, since when, which way, how surely, and how far the mean moves', () => {

@@ -36,6 +36,21 @@ describe('options', () => {
     expect(() => new CaptureGuard(options)).toThrow(message);
   });
 
+  test('junk does not raise f, and stray lines before the first round do not lower it', () => {
+    const [{ proposals }] = roundsOf({});
+    const guard = new CaptureGuard();
+    for (let stray = 0; stray < 5; stray++) guard.observe({ proposals: { A1: proposals.A1 } });
+    guard.observe({ proposals: { ...proposals, Z: 'junk' } });
+    expect(guard.f).toBe(2);
+  });
+
+  test('a round without a usable proposal is not clean', () => {
+    const guard = new CaptureGuard();
+    expect(guard.observe({ proposals: { A1: null, A2: [Number.NaN] } }).verdict).toBe('inconclusive');
+    guard.observe(roundsOf({})[0]);
+    expect(guard.observe({ proposals: { A1: null } }).verdict).toBe('inconclusive');
+  });
+
   test('a window too short for the default f is refused at the first round', () => {
     expect(() => new CaptureGuard({ window: 5 }).observe(roundsOf({})[0])).toThrow(InputError);
   });
@@ -127,7 +142,7 @@ const anyRound = fc.record({
 const anyOptions = fc.record({
   f: fc.constantFrom(undefined, 0, 1, 2),
   centre: fc.constantFrom('round', 'pooled'),
-  aggregator: fc.constantFrom(...AGGREGATOR_NAMES),
+  aggregator: fc.constantFrom('weighted-mean', 'weighted-mean', ...AGGREGATOR_NAMES),
 });
 
 function numbersIn(value) {

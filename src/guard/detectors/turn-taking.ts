@@ -21,17 +21,16 @@ const DISCOUNT = 0.7;
 const ROUNDS_PER_COINCIDENCE = 3;
 /** From this many rounds on, each doubling halves the odds, since the test is repeated after every round. */
 const FREE_ROUNDS = 4;
+/** In standard deviations of noise. */
+const CLEAR_PUSH = 5;
 
 const sumsOf = (all: Series[]): Series => all[0].map((_, t) => all.reduce((total, own) => total + own[t], 0));
 
-/** The values above the series' mean, and the others. */
-function halvesOf(series: Series): [pushing: Series, resting: Series] {
+/** Halfway between the series' means above and below its mean, or sooner where that is clearly off its lowest value. */
+function borderOf(series: Series, noise: number): number {
   const usual = mean(series);
-  return [series.filter((value) => value > usual), series.filter((value) => value <= usual)];
-}
-
-function borderOf(series: Series): number {
-  return mean(halvesOf(series).map(mean));
+  const halfway = (mean(series.filter((value) => value > usual)) + mean(series.filter((value) => value <= usual))) / 2;
+  return Math.min(halfway, Math.max(Math.min(...series) + CLEAR_PUSH * Math.sqrt(noise), halfway / 2));
 }
 
 /**
@@ -42,7 +41,7 @@ function turnTakers(all: Series[], noise: number): number[] {
   const variances = all.map(variance);
   const moving = [...all.keys()].filter((i) => {
     if (!(variances[i] > 2 * noise && mean(all[i]) > Math.sqrt(variances[i]) / 4)) return false;
-    const border = borderOf(all[i]);
+    const border = borderOf(all[i], noise);
     return all[i].filter((value) => value > border).length > 1;
   });
   if (moving.length === 0) return moving;
@@ -61,7 +60,7 @@ function evidenceOf(all: Series[], borders: number[], noise: number): number {
   // Read as on or off, a push whose size changes from round to round still cancels.
   const size = 2 * Math.sqrt(mean(all.map(variance)));
   const switched = all.map((own, i) => own.map((value) => (value > borders[i] ? size : 0)));
-  const restingNoise = mean(all.map((own) => variance(halvesOf(own)[1]) || 0));
+  const restingNoise = mean(all.map((own, i) => variance(own.filter((value) => value <= borders[i])) || 0));
   const normal = Math.max(normalEvidence(all, noise), normalEvidence(switched, Math.max(noise, restingNoise)));
   // However exactly they cancel, the evidence is no more than the handovers give as coincidences.
   const steps = all[0].length - 1;
@@ -96,7 +95,7 @@ export function testTurns(history: History, fewest: number): Turns | undefined {
       const indices = turnTakers(reading, history.noise);
       if (indices.length < fewest) continue;
       const all = indices.map((i) => reading[i]);
-      const borders = all.map(borderOf);
+      const borders = all.map((own) => borderOf(own, history.noise));
       const evidence = evidenceOf(all, borders, history.noise);
       if (!(evidence > (best?.evidence ?? 0))) continue;
       const takers = indices.map((index, i) => ({ index, border: borders[i] }));
