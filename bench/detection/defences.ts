@@ -52,7 +52,10 @@ function filtered(name: string, f: number): Defence {
     const kept = agents.map((agent) => (named.includes(agent) ? 0 : (weights?.get(agent) ?? 1) || 0));
     const total = kept.reduce((a, b) => a + b);
     const shares = kept.map((weight) => (total > 0 ? weight / total : 1 / rows.length));
-    const aggregate = rows.reduce((sum, row, i) => addScaled(sum, row, shares[i]), new Float64Array(rows[0].length));
+    const aggregate = rows.reduce<Float64Array>(
+      (sum, row, i) => addScaled(sum, row, shares[i]),
+      new Float64Array(rows[0].length),
+    );
     return decided(round, aggregate, Object.fromEntries(agents.map((agent, i) => [agent, shares[i]])));
   };
 }

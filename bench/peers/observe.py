@@ -5,7 +5,7 @@ import numpy as np
 
 FAST, SLOW, HABIT = 8, 32, 512
 # Each view's noise margin, allowance, period and phase.
-VIEWS = [(0.1, 0, 2, 0), (0.1, 0, 4, 1), (1, 0.15, 8, 3)]
+VIEWS = [(0.1, 0, 2, 0), (0.04, 0, 4, 1), (1, 0.15, 8, 3)]
 CONTRASTS = np.array([[1, 0, -1], [0, 1, -1], [0, 1, 0]], float)
 
 

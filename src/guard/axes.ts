@@ -106,12 +106,23 @@ function renewStrength(axis: Axis, agents: Agent[], round: number): void {
   axis.strength = round - axis.busyRound > HISTORY_ROUNDS ? 0 : Math.max(STRENGTH_KEPT * axis.strength, strength);
 }
 
-/** Begins a new axis where a line is stronger than one in use. Expects this round's positions to be recorded. */
-export function followAxes(axes: Axes, kernels: GuardKernels, cohort: Cohort, cloud: Cloud, round: number): void {
+/**
+ * Begins a new axis where a line is stronger than one in use. Expects this round's positions to be recorded. Agents who
+ * are already caught do not count, so that they leave the axes to others.
+ */
+export function followAxes(
+  axes: Axes,
+  kernels: GuardKernels,
+  cohort: Cohort,
+  cloud: Cloud,
+  { round, isCaught }: { round: number; isCaught(agent: Agent): boolean },
+): void {
   const scale = 1 / cloud.radius;
   const earlierScale = 1 / axes.radius;
   axes.radius = cloud.radius;
-  const agents = cloud.proposals.map(({ agent }) => agent).filter(({ roundsInARow }) => roundsInARow > 1);
+  const agents = cloud.proposals
+    .map(({ agent }) => agent)
+    .filter((agent) => agent.roundsInARow > 1 && !isCaught(agent));
   if (agents.length < 3) return;
   for (const axis of axes.lines) if (axis.strength > 0) renewStrength(axis, agents, round);
 

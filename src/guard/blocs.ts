@@ -56,7 +56,7 @@ const CHANCE_COSINES = 8;
  */
 const VIEWS = [
   { view: SUDDEN, margin: 0.1, allowance: 0, period: 2, phase: 0 },
-  { view: GRADUAL, margin: 0.1, allowance: 0, period: 4, phase: 1 },
+  { view: GRADUAL, margin: 0.04, allowance: 0, period: 4, phase: 1 },
   { view: LASTING, margin: 1, allowance: 0.15, period: 8, phase: 3 },
 ];
 /** Taken off the scores of f or fewer agents, divided by their number: small blocs arise more easily by chance. */

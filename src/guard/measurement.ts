@@ -5,7 +5,7 @@ import { findBlocs } from './blocs.js';
 import { measureCloud } from './cloud.js';
 import { type Agent, attend, regulars } from './cohort.js';
 import type { MeasuredRound } from './detectors/detector.js';
-import { isCaught, stoppedMembers } from './detectors/rotation.js';
+import { caughtIn, stoppedMembers } from './detectors/rotation.js';
 import { remember } from './means.js';
 import { clearPositions, positionOf, recordPositions } from './positions.js';
 import { pardon, rotationOf } from './quarantine.js';
@@ -39,8 +39,10 @@ export function measure(
   let agents = regulars(cohort, present, round);
   const cloud = measureCloud(kernels, present, rows, agents, { age, dimensions });
   recordPositions(kernels, cloud, viewsWithDirections(run), round);
-  followAxes(run.axes, kernels, cohort, cloud, round);
   const rotation = rotationOf(run);
+  const caught = caughtIn(rotation);
+  const isCaught = ({ name }: Agent): boolean => caught.size > 0 && caught.has(name);
+  followAxes(run.axes, kernels, cohort, cloud, { round, isCaught });
   const stopped = stoppedMembers(rotation, kernels, cloud, round);
   remember(memory, kernels, cohort.agents.values(), present, { radius: cloud.radius, age });
   for (const agent of present) agent.isFrozen = false;
@@ -55,7 +57,7 @@ export function measure(
     f,
     age,
     isExcused,
-    isCaught: ({ name }: Agent) => isCaught(rotation, name),
+    isCaught,
   };
   const blocs = findBlocs(run.views, context);
   return {

@@ -36,6 +36,12 @@ const LOG_ODDS_TO_NAME = 4.3;
 /** Below this many dimensions, honest noise along a line can hide a push of under one radius. */
 const AMPLE_DIMENSIONS = 32;
 
+export function caughtIn({ coalitions }: RotationState): Set<string> {
+  const caught = new Set<string>();
+  for (const { members } of coalitions) for (const { agent } of members) caught.add(agent);
+  return caught;
+}
+
 function groupsOf({ blocs, movers }: MeasuredRound): Group[] {
   const groups = movers.slice();
   for (const { view, members, scores, rest } of blocs) {
@@ -48,7 +54,7 @@ function testGroup({ coalitions }: RotationState, group: Group, measured: Measur
   const { round, settings, kernels } = measured;
   const fewest = Math.max(settings.f + 1, 2);
   if (group.members.length < fewest) return;
-  const named = new Set(coalitions.flatMap(({ members }) => members.map(({ agent }) => agent)));
+  const named = caughtIn({ coalitions });
   if (group.members.every(({ name }) => named.has(name))) return;
   const history = historyOf(group, round);
   const turns = testTurns(history, fewest);
@@ -130,8 +136,4 @@ export function stoppedMembers(state: RotationState, kernels: GuardKernels, clou
       restedRounds > coalition.roundsToRest || round - lastSeenRound > HISTORY_ROUNDS;
     return coalition.members.filter(hasStopped).map(({ agent }) => agent);
   });
-}
-
-export function isCaught({ coalitions }: RotationState, name: string): boolean {
-  return coalitions.some(({ members }) => members.some(({ agent }) => agent === name));
 }
