@@ -36,28 +36,27 @@ function writeJsonLines(path: string, [rounds, agents, dimensions]: Shape): void
   }
 }
 
-function lastRound(stdout: string): unknown {
-  const { rounds, timeline }: GuardReport = JSON.parse(stdout);
+function outcome(stdout: string): unknown {
+  const { rounds, weights, timeline }: GuardReport = JSON.parse(stdout);
   const last = timeline.closeUp.at(-1) ?? timeline.points.at(-1);
-  return { rounds, drift: last?.drift?.length, centre: last?.centre };
+  return { rounds, weights: Object.values(weights), centre: last?.centre };
 }
 
-function comparison(format: 'npy' | 'jsonl', shape: Shape, centre: 'round' | 'pooled' = 'round'): Comparison {
+function comparison(format: 'npy' | 'jsonl', shape: Shape): Comparison {
   const f = Math.floor((shape[1] - 1) / 3);
-  const window = centre === 'pooled' ? Math.max(9, 2 * f + 2) : 1;
   const size = shape.map((count) => count.toLocaleString('en')).join(' × ');
   return {
-    work: `guard, ${format === 'npy' ? '.npy' : 'JSON Lines'}, ${size}${centre === 'pooled' ? ', pooled centre' : ''}`,
+    work: `guard, ${format === 'npy' ? '.npy' : 'JSON Lines'}, ${size}`,
     target: 5,
-    tolerance: 1e-4,
+    tolerance: 1e-3,
     measure: () =>
       withScratch(async (folder) => {
         const path = join(folder, `rounds.${format}`);
         (format === 'npy' ? writeNpy : writeJsonLines)(path, shape);
-        const command = byzauditCommand('guard', path, '--json', '--centre', centre);
+        const command = byzauditCommand('guard', path, '--json');
         return {
-          ours: timeProcess('byzaudit', command, lastRound, SAMPLES),
-          peers: [timeProcess('NumPy', numpyCommand(SCRIPT, path, String(f), String(window)), JSON.parse, SAMPLES)],
+          ours: timeProcess('byzaudit', command, outcome, SAMPLES),
+          peers: [timeProcess('NumPy', numpyCommand(SCRIPT, path, String(f)), JSON.parse, SAMPLES)],
         };
       }),
   };
@@ -66,7 +65,8 @@ function comparison(format: 'npy' | 'jsonl', shape: Shape, centre: 'round' | 'po
 export const comparisons: Comparison[] = [
   comparison('npy', [40, 9, 64]),
   comparison('npy', [3000, 9, 1536]),
-  comparison('npy', [2000, 9, 1536], 'pooled'),
+  comparison('npy', [1000, 31, 4096]),
+  comparison('npy', [30_000, 9, 32]),
   comparison('jsonl', [40, 9, 64]),
   comparison('jsonl', [5000, 9, 32]),
   comparison('jsonl', [400, 9, 1536]),

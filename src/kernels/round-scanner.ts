@@ -4,7 +4,7 @@ import { Workspace } from './workspace.js';
 
 export const MAX_NESTING = 64;
 /** The limit on what a line holds beside its numbers, all of which becomes JavaScript objects. */
-export const MAX_OUTLINE_BYTES = 8 * 2 ** 20;
+const MAX_OUTLINE_BYTES = 8 * 2 ** 20;
 
 /** Stands for the values of a name that an object has twice. Only a reader of that name need mind. */
 export const REPEATED = Symbol('repeated');
