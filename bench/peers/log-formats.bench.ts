@@ -85,7 +85,7 @@ function timeAudit(name: string, messages: number, ...args: string[]): Timing {
   return timeProcess(name, byzauditCommand('audit', ...args), (stdout) => {
     const report = JSON.parse(stdout);
     assert.equal(report.messages, messages);
-    return named(report.equivocations);
+    return named([...report.equivocations, ...report.unverifiedConflicts]);
   });
 }
 
