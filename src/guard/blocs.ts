@@ -49,14 +49,14 @@ export const DOUBTFUL = 0.35;
 /** From this score on a bloc's direction is followed, and its view is watched. */
 const NOTABLE = 0.2;
 /** A score's denominator holds this many chance cosines' worth of noise, and the view's margin besides. */
-const CHANCE_COSINES = 8;
+const CHANCE_COSINES = 10;
 /**
  * Honest agents have lasting likenesses, such as a common base model, so that view has to show more. A search costs
  * more than the rest of a round, so while a view is quiet it has one only in the rounds given by `period` and `phase`.
  */
 const VIEWS = [
   { view: SUDDEN, margin: 0.1, allowance: 0, period: 2, phase: 0 },
-  { view: GRADUAL, margin: 0.04, allowance: 0, period: 4, phase: 1 },
+  { view: GRADUAL, margin: 0, allowance: 0, period: 4, phase: 1 },
   { view: LASTING, margin: 1, allowance: 0.15, period: 8, phase: 3 },
 ];
 /** Taken off the scores of f or fewer agents, divided by their number: small blocs arise more easily by chance. */

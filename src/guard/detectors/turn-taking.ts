@@ -1,7 +1,7 @@
 // A likelihood-ratio test of a variance ratio. Agents who take turns each vary along their direction, while their sum
 // stays steady: r = Var(sum) / sum of Var is near 0, against 1 for independent agents.
 import { type History, onsetIndex } from '../positions.js';
-import { largest, mean, sum, variance } from '../statistics.js';
+import { largest, mean, median, sum, variance } from '../statistics.js';
 
 export interface Turns {
   /** A log-likelihood ratio. */
@@ -16,7 +16,7 @@ export interface Turns {
 type Series = number[];
 
 /** The agents and the rounds were chosen by looking, and real noise is not normal, so the ratio counts for less. */
-const DISCOUNT = 0.7;
+const DISCOUNT = 0.85;
 /** Agents who switch on and off by themselves, and do so every round, cancel in about one round of this many. */
 const ROUNDS_PER_COINCIDENCE = 3;
 /** From this many rounds on, each doubling halves the odds, since the test is repeated after every round. */
@@ -34,13 +34,14 @@ function borderOf(series: Series, noise: number): number {
 }
 
 /**
- * The series that vary by more than noise, on the side of the push and more than once, and without which the others'
+ * The series that vary by more than noise and about as much as the others, on the side of the push and more than once, and without which the others'
  * sum would vary more.
  */
 function turnTakers(all: Series[], noise: number): number[] {
   const variances = all.map(variance);
+  const least = Math.max(2 * noise, median(variances) / 10);
   const moving = [...all.keys()].filter((i) => {
-    if (!(variances[i] > 2 * noise && mean(all[i]) > Math.sqrt(variances[i]) / 4)) return false;
+    if (!(variances[i] > least && mean(all[i]) > Math.sqrt(variances[i]) / 4)) return false;
     const border = borderOf(all[i], noise);
     return all[i].filter((value) => value > border).length > 1;
   });
