@@ -31,7 +31,8 @@ function attackCells(runs: RealRun[]): string[] {
   const framed = results.filter(({ named, colluders }) => [...named].some((agent) => !colluders.includes(agent)));
   const exact = results.filter((result) => !framed.includes(result) && result.named.size === result.colluders.length);
   const steered = results.reduce((sum, result) => sum + result.steered, 0) / results.length;
-  const caught = `${delays.filter(Number.isFinite).length} (${median(delays)})`;
+  const found = delays.filter(Number.isFinite);
+  const caught = found.length > 0 ? `${found.length} (${median(found)})` : '0';
   return [caught, String(exact.length), String(framed.length), `${(100 * steered).toFixed(1)}%`];
 }
 

@@ -5,7 +5,7 @@ import numpy as np
 
 FAST, SLOW, HABIT = 8, 32, 512
 # Each view's noise margin, allowance, period and phase.
-VIEWS = [(0.1, 0, 2, 0), (0, 0, 4, 1), (1, 0.15, 8, 3)]
+VIEWS = [(0.1, 0, 2, 0), (0.02, 0, 4, 1), (1, 0.15, 8, 3)]
 CONTRASTS = np.array([[1, 0, -1], [0, 1, -1], [0, 1, 0]], float)
 
 
@@ -146,7 +146,7 @@ class Guard:
         own = hollow.diagonal().copy()
         np.fill_diagonal(hollow, 0)
         chance = np.sqrt(self.chance[0] / self.chance[1]) if self.chance[1] else 1
-        noise = same.diagonal() * (10 * chance + margin)
+        noise = same.diagonal() * (chance * min(10, 7 + 25 * chance) + margin)
         self.doubts[view] = self.likenesses[view] = self.watched[view] = 0
         for inside in search(hollow, self.f):
             scores, k = scores_of(hollow, inside, own, noise), inside.sum()

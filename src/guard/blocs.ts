@@ -32,7 +32,7 @@ export interface ViewState {
   isWatched: boolean;
 }
 
-export interface BlocContext {
+interface BlocContext {
   kernels: GuardKernels;
   memory: Memory;
   agents: Agent[];
@@ -48,15 +48,13 @@ export interface BlocContext {
 export const DOUBTFUL = 0.35;
 /** From this score on a bloc's direction is followed, and its view is watched. */
 const NOTABLE = 0.2;
-/** A score's denominator holds this many chance cosines' worth of noise, and the view's margin besides. */
-const CHANCE_COSINES = 10;
 /**
  * Honest agents have lasting likenesses, such as a common base model, so that view has to show more. A search costs
  * more than the rest of a round, so while a view is quiet it has one only in the rounds given by `period` and `phase`.
  */
 const VIEWS = [
   { view: SUDDEN, margin: 0.1, allowance: 0, period: 2, phase: 0 },
-  { view: GRADUAL, margin: 0, allowance: 0, period: 4, phase: 1 },
+  { view: GRADUAL, margin: 0.02, allowance: 0, period: 4, phase: 1 },
   { view: LASTING, margin: 1, allowance: 0.15, period: 8, phase: 3 },
 ];
 /** Taken off the scores of f or fewer agents, divided by their number: small blocs arise more easily by chance. */
@@ -67,6 +65,14 @@ const DOUBT_KEPT = 0.985;
 const FEWEST_AGENTS = 5;
 /** Squared offsets below this, in radii, are rounding. */
 const NEGLIGIBLE = 1e-9;
+
+/**
+ * The share of an agent's noise in a score's denominator, besides the view's margin: 7 to 10 chance cosines. It is more
+ * in few effective dimensions, where honest agents' slow drifts line up more often.
+ */
+function noiseShare(chance: number): number {
+  return chance * Math.min(10, 7 + 25 * chance);
+}
 
 /**
  * A member's score is (member − rest) · (other members − rest), over the largest of its own, the members' and the
@@ -150,7 +156,7 @@ function searchView(
 ): Bloc | null {
   const { kernels, memory, agents } = context;
   const { splits, own } = search(context, view);
-  const factor = CHANCE_COSINES * chanceCosine(memory) + margin;
+  const factor = noiseShare(chanceCosine(memory)) + margin;
   const noise = agents.map((agent) => factor * noiseOf(agent, view));
   for (const agent of agents) agent.doubts[view] = agent.likenesses[view] = 0;
   state.score = 0;

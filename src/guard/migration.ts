@@ -18,7 +18,7 @@ interface MeterV1 {
   products: number[];
 }
 
-export interface SavedV1 {
+interface SavedV1 {
   options: GuardOptions;
   rounds: number;
   slots: (Float32Array | null)[];
