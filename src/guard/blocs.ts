@@ -222,6 +222,7 @@ export function findBlocs(states: ViewState[], context: BlocContext): Bloc[] {
   }
   for (const agent of agents) {
     agent.doubt = Math.max(DOUBT_KEPT * agent.doubt, largest(agent.doubts));
+    agent.doubtedSince = agent.doubt > DOUBTFUL ? (agent.doubtedSince ?? agent.lastRound) : null;
     const now = largest(agent.likenesses);
     agent.usualLikeness += (now - agent.usualLikeness) / SLOW_ROUNDS;
     // A faint bloc is found in only some rounds.

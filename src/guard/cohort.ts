@@ -36,6 +36,8 @@ export interface Agent {
   likenesses: number[];
   /** The highest of `doubts`, now or lately. */
   doubt: number;
+  /** The round since which that has cost it weight, if it does. */
+  doubtedSince: number | null;
   /** How bloc-like it is, all told, and the running mean of that. */
   likeness: number;
   usualLikeness: number;
@@ -88,6 +90,7 @@ function enrol(cohort: Cohort, kernels: GuardKernels, name: string, round: numbe
     doubts: [0, 0, 0],
     likenesses: [0, 0, 0],
     doubt: 0,
+    doubtedSince: null,
     likeness: 0,
     usualLikeness: 0,
     isFrozen: false,

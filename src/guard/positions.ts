@@ -4,10 +4,12 @@ import type { GuardKernels, Slot } from '../kernels/guard-kernels.js';
 import type { Cloud } from './cloud.js';
 import { type Agent, DIRECTIONS, HISTORY_ROUNDS } from './cohort.js';
 import { LONGEST_STEP } from './means.js';
-import { mean } from './statistics.js';
+import { mean, median } from './statistics.js';
 
 /** The axes come after the three views of the means, in `DIRECTIONS` and in the agents' positions. */
 export const AXES = [3, 4];
+const ROUNDS_TO_TURN = 2;
+/** A position is not cut within this many standard deviations of even noise. */
 const NOISE_WIDTHS = 12;
 /** The rounds over which a bloc's present level is taken. */
 const RECENT_ROUNDS = 8;
@@ -123,7 +125,12 @@ export function onsetIndex({ rounds, offsets }: History): number {
   return start;
 }
 
-/** An axis shows a push from its first round, but a view of the means takes two to turn towards it. */
-export function onsetRound({ view }: Group, history: History, round: number): number {
-  return Math.max(0, (history.rounds[onsetIndex(history)] ?? round) - (AXES.includes(view) ? 0 : 2));
+/**
+ * An axis shows a push from its first round, but a view of the means takes two to turn towards it. A direction may also
+ * have been found late, so the onset is no later than the doubt of most members.
+ */
+export function onsetRound({ view, members }: Group, history: History, round: number): number {
+  const seen = (history.rounds[onsetIndex(history)] ?? round) - (AXES.includes(view) ? 0 : ROUNDS_TO_TURN);
+  const doubted = Math.round(median(members.map(({ doubtedSince }) => doubtedSince ?? round)));
+  return Math.max(0, doubted < seen ? doubted - ROUNDS_TO_TURN : seen);
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { guardFile } from '../../src/guard/files/file.js';
 import { CaptureGuard } from '../../src/portable.js';
 import { createRandom } from '../../src/system/random.js';
 import { seeds, watch } from './support.js';
@@ -88,4 +89,9 @@ test('the planner may accept an agent, its text, or a text of its own', () => {
   const lengthFor = (accepted) => new CaptureGuard().observe({ proposals, accepted }).drift.length;
   expect(lengthFor(proposals.A3)).toBe(lengthFor('A3'));
   expect(lengthFor(`${proposals.A3}!`)).toBe(lengthFor('A3'));
+});
+
+test('the rotation in the example panel is dated near its onset in round 20', async () => {
+  const { report } = await guardFile('examples/plans.jsonl');
+  expect(Math.abs(report.findings[0].sinceRound - 20)).toBeLessThanOrEqual(4);
 });
