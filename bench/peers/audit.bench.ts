@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ed25519Pair, verifyEd25519 } from '../../src/protocols/primitives.js';
+import { ed25519Pair, verifyEd25519 } from '../../src/system/crypto.js';
 import { type LogShape, type WrittenLog, writeSignedLog } from '../data/signed-log.js';
 import { broadcastStatement } from '../data/signers.js';
 import { writeRoster, writeTrace } from '../data/traces.js';

@@ -4,7 +4,7 @@ import { InputError } from '../errors.js';
 import { digestOf } from '../io/canonical.js';
 import { isJsonObject, type Json } from '../io/json.js';
 import type { Message } from '../protocols/message.js';
-import { sha256Hex } from '../protocols/primitives.js';
+import { sha256Hex } from '../system/crypto.js';
 import { copyJson, type Draft, wellFormed } from './record.js';
 
 export const TIMER_KIND = 'byzaudit/timer';

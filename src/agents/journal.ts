@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { InputError } from '../errors.js';
-import { sha256Hex } from '../protocols/primitives.js';
+import { sha256Hex } from '../system/crypto.js';
 import { LineFile } from './line-file.js';
 
 const ENTRY = /([0-9a-f]{64}) ([0-9a-f]{64})$/;

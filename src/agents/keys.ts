@@ -1,8 +1,8 @@
 import { InputError } from '../errors.js';
 import { decodeBytes } from '../protocols/encoding.js';
-import { ed25519Pair, equalSecrets } from '../protocols/primitives.js';
 import type { Roster } from '../protocols/roster.js';
 import { toBytes, toText } from '../system/bytes.js';
+import { ed25519Pair, equalSecrets } from '../system/crypto.js';
 
 /** An Ed25519 private key: PKCS #8 PEM, or the 32-byte seed as bytes, base64 or hex. */
 export type PrivateKey = string | Uint8Array;

@@ -3,7 +3,7 @@ import { type Checked, claimOf, type Evidence } from '../protocols/authenticate.
 import { secondReading } from '../protocols/cell-readings.js';
 import type { MessageKey } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';
-import { sha256Hex } from '../protocols/primitives.js';
+import { sha256Hex } from '../system/crypto.js';
 import { compareLocations, type Location, type NumberedChunk } from './chunk.js';
 import { type Boundaries, executionsOf } from './executions.js';
 import type { Standing } from './findings.js';

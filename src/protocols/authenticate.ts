@@ -1,8 +1,8 @@
+import { equalSecrets, hmacSha256, verifyEd25519 } from '../system/crypto.js';
 import { secondReading } from './cell-readings.js';
 import { decodeSignature } from './encoding.js';
 import type { Message } from './message.js';
 import { nativeProtocol } from './native/protocol.js';
-import { equalSecrets, hmacSha256, verifyEd25519 } from './primitives.js';
 import type { Protocol } from './protocol.js';
 import type { AgentKeys, Roster } from './roster.js';
 

@@ -4,7 +4,7 @@ import { replayAgents, runAgents } from '../agents/scheduler/run.js';
 import type { Agents, RunOptions } from '../agents/scheduler/types.js';
 import { InputError } from '../errors.js';
 import { ROSTER_VERSION, type RosterJson } from '../protocols/native/roster.js';
-import { sha256Hex } from '../protocols/primitives.js';
+import { sha256Hex } from '../system/crypto.js';
 import { createRandom, type Random } from '../system/random.js';
 import { type ConsensusFault, FAULTS, FAULTY_VOTERS, withEarlyReceive } from './consensus-faults.js';
 import { type Observable, observableIn } from './consensus-truth.js';

@@ -1,9 +1,9 @@
 import { expect, it, vi } from 'vitest';
 import { attributeByzantine } from '../../src/index.js';
-import { verifyEd25519 } from '../../src/protocols/primitives.js';
+import { verifyEd25519 } from '../../src/system/crypto.js';
 import { honestLog, rosterOf, says } from './support.js';
 
-vi.mock('../../src/protocols/primitives.js', { spy: true });
+vi.mock('../../src/system/crypto.js', { spy: true });
 
 it('checks each distinct signature once across a recording and its replays', () => {
   const [lie, forgery, news] = [says('a', 0, 'Q'), says('b', 1, 'Q', {}, { key: 'a' }), says('c', 99, 'P')];

@@ -2,7 +2,7 @@ import { createHash, createHmac } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { auditFiles, simulateConsensus } from 'byzaudit';
-import { ed25519Pair } from '../../src/protocols/primitives.js';
+import { ed25519Pair } from '../../src/system/crypto.js';
 import { createRandom } from '../../src/system/random.js';
 import { jsonLines } from '../support/command.js';
 import { newFolder } from './support.js';

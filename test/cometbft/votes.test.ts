@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { ED25519_TORSION_SUBGROUP, ed25519 } from '@noble/curves/ed25519.js';
 import { bytesToNumberLE, numberToBytesLE } from '@noble/curves/utils.js';
 import { describe, expect, it } from 'vitest';
-import { verifyEd25519 } from '../../src/protocols/primitives.js';
+import { verifyEd25519 } from '../../src/system/crypto.js';
 import { accused } from '../audit/support.js';
 import { causes, linesOf } from '../logs/support.js';
 import {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { onTestFinished, vi } from 'vitest';
 import { followFiles } from '../../src/index.js';
 import { statementBytes } from '../../src/protocols/native/protocol.js';
-import { verifyEd25519 } from '../../src/protocols/primitives.js';
+import { verifyEd25519 } from '../../src/system/crypto.js';
 import { rosterOf } from '../audit/support.js';
 import { executable, jsonLines, scratchFile } from '../support/command.js';
 

@@ -1,5 +1,5 @@
 import { InputError } from '../../errors.js';
-import { sha256Hex } from '../../protocols/primitives.js';
+import { sha256Hex } from '../../system/crypto.js';
 import {
   attempt,
   CallCounter,

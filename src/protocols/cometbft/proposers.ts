@@ -1,9 +1,9 @@
 // A proposal does not name its sender, so the proposer is whichever validator's key verifies it.
 import type { Json } from '../../io/json.js';
 import { toText } from '../../system/bytes.js';
+import { verifyEd25519 } from '../../system/crypto.js';
 import { SIGNATURE_BYTES } from '../authenticate.js';
 import { decodeBytes } from '../encoding.js';
-import { verifyEd25519 } from '../primitives.js';
 import type { Roster } from '../roster.js';
 import { verifyZip215 } from './signing.js';
 

@@ -2,10 +2,10 @@
 import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
 import { isJsonObject, type Json } from '../../io/json.js';
+import { sha256Hex } from '../../system/crypto.js';
 import { decodeBytes } from '../encoding.js';
 import type { MessageKey } from '../message.js';
 import { readRoster } from '../native/roster.js';
-import { sha256Hex } from '../primitives.js';
 import type { Power } from '../protocol.js';
 import { type AgentKeys, listedPower, type Roster, type RosterEntries } from '../roster.js';
 import { ADDRESS_BYTES, errorIn, MAX_INT64, memberNamed, namesIn, readHex, readInteger } from './fields.js';

@@ -3,9 +3,9 @@ import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
 import type { JsonObject } from '../../io/json.js';
 import { toBytes } from '../../system/bytes.js';
+import { isSoundPublicKey, verifyEd25519 } from '../../system/crypto.js';
 import { SIGNATURE_BYTES } from '../authenticate.js';
 import type { Message } from '../message.js';
-import { isSoundPublicKey, verifyEd25519 } from '../primitives.js';
 import {
   ADDRESS_BYTES,
   type BlockId,

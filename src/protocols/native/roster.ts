@@ -3,8 +3,8 @@ import { foldName } from '../../io/fields.js';
 import { isJsonObject, type JsonObject } from '../../io/json.js';
 import { MAX_AGENTS } from '../../io/limits.js';
 import { toText } from '../../system/bytes.js';
+import { isSoundPublicKey } from '../../system/crypto.js';
 import { decodeBase64, decodeBytes } from '../encoding.js';
-import { isSoundPublicKey } from '../primitives.js';
 import { type AgentKeys, completeRoster, type Roster } from '../roster.js';
 
 export const ROSTER_VERSION = 1;

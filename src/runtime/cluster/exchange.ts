@@ -11,7 +11,7 @@ import type { TaskResult } from '../../audit/steps.js';
 import type { Extent } from '../../audit/storage.js';
 import { scanBinary } from '../../kernels/binaries/scan.js';
 import { traceBinary } from '../../kernels/binaries/trace.js';
-import { sha256Hex } from '../../protocols/primitives.js';
+import { sha256Hex } from '../../system/crypto.js';
 import { packageVersion } from '../../system/version.js';
 import type { SharedJob } from './secrets.js';
 

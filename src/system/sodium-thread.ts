@@ -1,6 +1,6 @@
 // The WASM libsodium starts asynchronously, so callers that cannot wait for a promise reach it through this thread.
 import { runAsWorker } from 'synckit';
-import { ed25519Pair, isSoundPublicKey, verifyEd25519 } from './primitives.browser.js';
+import { ed25519Pair, isSoundPublicKey, verifyEd25519 } from './crypto.browser.js';
 
 const operations = {
   verify: verifyEd25519,

@@ -1,4 +1,4 @@
-// Cryptography in Node. Bundlers swap this file for primitives.browser.ts.
+// Cryptography in Node. Bundlers swap this file for crypto.browser.ts.
 import { Buffer } from 'node:buffer';
 import { createHmac, hash, timingSafeEqual } from 'node:crypto';
 import { createRequire } from 'node:module';
