@@ -121,6 +121,7 @@ export const comparisons: Comparison[] = [
   medianOfChangingRows(9, 384),
   medianOfChangingRows(9, 1536),
   medianOfChangingRows(31, 384),
+  median(57, 770),
   median(9, 1_000_000),
   median(31, 1_000_000),
   ...[9, 31, 63, 100, 1000].map((count) => median(count, 1536, Float64Array)),

@@ -221,7 +221,7 @@ export const comparisons: Comparison[] = [
   gigabyteScan(7, 'Scan 1 GB of signed JSON Lines'),
   gigabyteScan(100),
   ...STYLES.map(styledScan),
-  fullAudit(7, 'Check every signature'),
+  fullAudit(7, 'Signed audit, default flags'),
   fullAudit(100),
   besideLibsodium,
   replaysBesideLibsodium(6),

@@ -112,6 +112,7 @@ const onOneThread = (format: Format, shuffled: boolean): Comparison => ({
 const onAllCores = (format: Format, shuffled: boolean): Comparison => ({
   work: `audit on all cores, 5M ${shuffled ? 'shuffled ' : ''}messages in ${format.work}`,
   target: format.targets[Number(shuffled)],
+  headline: shuffled ? undefined : `Audit 5M messages in ${format.work}`,
   measure: () =>
     withScratch(async (folder) => {
       const [log, path] = [writeSignedLog(folder, { ...ATTESTED, shuffled }), join(folder, format.file)];
