@@ -82,6 +82,13 @@ describeCluster('an audit on a cluster', () => {
     expect(await cluster.leftovers()).toEqual([]);
   });
 
+  it('refuses a state, which it would not consult', async () => {
+    const cluster = await libraryCluster();
+    await expect(cluster.run({ paths: [scratchFile('log.jsonl', '')], state: scratchFile('state') })).rejects.toThrow(
+      'not by a cluster',
+    );
+  });
+
   it('stops at a signal, and goes on from there', async () => {
     const [cluster, { audit, expected }] = await Promise.all([libraryCluster(), votes()]);
     const stop = new AbortController();

@@ -14,12 +14,12 @@ export interface RoundSummary {
   centre: number[] | null;
   spread: number;
   drift: Drift | null;
-  /** 0 is no evidence, and 1 is the error bound. */
+  /** 0 is no evidence, and 1 is enough for an alarm. */
   evidence: Record<GuardTest, number>;
 }
 
 export interface TimelinePoint extends RoundSummary {
-  /** For each of the timeline's agents, its offset along the suspected direction in spreads; null if it was absent. */
+  /** For each of the timeline's agents, its offset along the suspected direction in radii; null if it was absent. */
   push: (number | null)[];
   /** And its share of the aggregate. */
   weight: (number | null)[];

@@ -111,7 +111,7 @@ export function pushMap(title: string, points: TimelinePoint[], agents: string[]
   const values = points.map(({ push }) => push);
   const darkest = highQuantile(values) || 1;
   const caption = [
-    `Each agent’s offset along the suspected direction, in spreads, darkest at ${rounded(darkest)}. A frame is a quarantine, and a gap an absence.`,
+    `Each agent’s offset along the suspected direction, in radii, darkest at ${rounded(darkest)}. A frame is a quarantine, and a gap an absence.`,
     legend('b', 'pushing'),
     legend('a', 'against'),
   ];

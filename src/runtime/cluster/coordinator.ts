@@ -5,6 +5,7 @@ import { InputError } from '../../errors.js';
 import { Spool } from '../../io/spool.js';
 import { auditWith, type FileAuditOptions, filesOf, type OpenAudit, openAudit } from '../audit-files.js';
 import type { LocalOptions } from '../local-executor.js';
+import type { StateOptions } from '../state/state.js';
 import { ThreadPool } from '../thread-pool.js';
 import { type AuditFolder, deleteFolder, openFolder } from './audit-folder.js';
 import type { RunnerSetup } from './bundle-runner.js';
@@ -29,7 +30,7 @@ export interface ClusterAuditOptions
   store: string;
   /** How long the queue server may be away. 60 unless given. */
   patienceSeconds?: number;
-  /** The most bytes of a log that one task scans. 64 MiB unless given. */
+  /** Caps the bytes of a log that one task scans, and the memory in which replays are compared. 64 MiB unless given. */
   maxChunkBytes?: number;
   /** Stops the audit, and leaves its finished work in the store. */
   signal?: AbortSignal;
@@ -63,7 +64,8 @@ export async function auditOnCluster(paths: string[], options: ClusterAuditOptio
 
 function checkOptions(options: ClusterAuditOptions): void {
   const { maxChunkBytes = 1, patienceSeconds = 0 } = options;
-  const { signedBytes, protocol } = options as FileAuditOptions;
+  const { signedBytes, protocol, state } = options as FileAuditOptions & StateOptions;
+  if (state !== undefined) throw new InputError('a state is kept by an audit on one machine, and not by a cluster');
   if (signedBytes || protocol) {
     throw new InputError('workers run no code of yours, so signedBytes and --protocol need an audit on one machine');
   }
