@@ -181,7 +181,8 @@ function replaysBesideLibsodium(fanOut: number): Comparison {
           '--replay',
           ...replays,
         );
-        const ours = timeProcess('byzaudit', command, (stdout) => assert.equal(JSON.parse(stdout).verdict, 'clean'));
+        const ours = timeProcess('byzaudit', command, (stdout) => JSON.parse(stdout).verdict);
+        assert.equal(ours.answer, 'clean');
         return { ours, peers: [timeBareChecks(SIGNATURES, ours.answer)] };
       }),
   };
