@@ -49,7 +49,7 @@ export function formatRows(rows: Row[]): string {
       formatTime(row.oursMs),
       formatTime(row.peerMs),
       formatRatio(row.ratio),
-      row.target === undefined ? '' : `${row.target}×`,
+      row.target === undefined ? '' : `${rounded(row.target)}×`,
       outcome(row),
     ]),
   );
