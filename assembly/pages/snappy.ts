@@ -51,7 +51,7 @@ export function decompress(at: usize, end: usize, start: usize, outputEnd: usize
       const element = ELEMENTS + 8 * tagByte;
       const bytes = <usize>load<u8>(element);
       const distance = <usize>((load<u32>(at, 1) & load<u32>(element, 4)) | load<u16>(element, 2));
-      const isCopy = -(<usize>((tagByte & 3) != 0));
+      const isCopy = -usize((tagByte & 3) != 0);
       // A copy must lie in the output, and must not overlap the bytes that it makes.
       if (usize(distance > into - start) | usize(bytes - 1 >= (distance | ~isCopy))) break;
       const from = ((into - distance) & isCopy) | ((at + 1) & ~isCopy);

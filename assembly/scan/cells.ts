@@ -29,23 +29,23 @@ export const enum Form {
 
 /** A column, as the host lays it out. */
 @unmanaged export class Column {
-  role: Role;
-  node: u32;
-  capture: usize;
+  role!: Role;
+  node!: u32;
+  capture!: usize;
   /** All ones if the copies of one broadcast may differ in it. */
-  mayVary: u32;
+  mayVary!: u32;
   /** Whether the JSON in its cells is read: to find fields, or where a replay's payloads are compared by value. */
-  isParsed: u32;
+  isParsed!: u32;
   /** CSV: whether its integers are written as in `9.0`. */
-  hasPoints: u32;
+  hasPoints!: u32;
   /** CSV: the first four bytes of its heading, a mask for those that it has, and its length. */
-  heading: u32;
-  headingMask: u32;
-  headingBytes: u32;
+  heading!: u32;
+  headingMask!: u32;
+  headingBytes!: u32;
   /** Parquet: the cells of its page, how many they are, and where the index of row 0 would lie. */
-  cells: usize;
-  cellCount: u32;
-  indexes: usize;
+  cells!: usize;
+  cellCount!: u32;
+  indexes!: usize;
 }
 
 export const COLUMN_BYTES: usize = 64;

@@ -116,7 +116,7 @@ export function outline(at: usize, to: usize, depth: i32, maxDepth: i32, splits:
       if (load<u8>(at) != QUOTE || isBare(load<u8>(++at))) return stop(at, BROKEN);
       expectsValue = false;
     } else if (byte == COLON || byte == COMMA) {
-      names += <u32>(byte == COLON);
+      names += u32(byte == COLON);
       store<u8>(out++, load<u8>(at++));
       expectsValue = true;
     } else if (byte == CLOSE_BRACE || byte == CLOSE_BRACKET) {
