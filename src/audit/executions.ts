@@ -1,5 +1,6 @@
 // The one case in which the boundaries of files matter. An honest agent may answer differently in two executions, and
 // two messages that never meet in one file may come from two if they name no run, or if both files are whole traces.
+import { addToGroup } from '../system/groups.js';
 import type { Location } from './chunk.js';
 
 export interface Boundaries {
@@ -18,7 +19,7 @@ export function executionsOf<T extends { location: Location }>(
   if (oneRun || messages.every(({ location }) => location.file === messages[0].location.file)) return [messages];
   const files = new Map<number, T[]>();
   for (const message of messages) {
-    files.get(message.location.file)?.push(message) ?? files.set(message.location.file, [message]);
+    addToGroup(files, message.location.file, message);
   }
   if (run === '') return [...files.values()];
   const views = messages.filter(({ location }) => !wholeTraces.has(location.file));

@@ -1,10 +1,12 @@
 // The reduce step: the entries of one partition become findings. All copies of a message meet here, those of the
 // replays too, so each signature is checked once.
+
 import type { Pick } from '../kernels/grouping.js';
 import { type Checked, failureOf } from '../protocols/authenticate.js';
 import { keyOf, keyText, type Message } from '../protocols/message.js';
 import { forgedSender } from '../protocols/native/forwarding.js';
 import { equivocation } from '../protocols/rules.js';
+import { addToGroup } from '../system/groups.js';
 import { SignatureChecker } from './checker.js';
 import { type Location, locate, type NumberedChunk } from './chunk.js';
 import type { Boundaries } from './executions.js';
@@ -51,7 +53,7 @@ export type ReduceResult = Map<number, Findings>;
 
 export function reducePartition(context: Context, task: ReduceTask): ReduceResult {
   const traces = new Map<number, Segment[]>();
-  for (const segment of task.segments) traces.get(segment.trace)?.push(segment) ?? traces.set(segment.trace, [segment]);
+  for (const segment of task.segments) addToGroup(traces, segment.trace, segment);
   const examiner = new Examiner(context, task, traces.size > 1);
   return new Map([...traces].map(([trace, segments]) => [trace, examiner.examineTrace(segments)]));
 }
@@ -115,7 +117,7 @@ class Examiner {
         JSON.stringify([message.run, message.sender]),
         { location, evidence, isSecondReading: message !== read },
       ];
-      bySender.get(sender)?.push(examined) ?? bySender.set(sender, [examined]);
+      addToGroup(bySender, sender, examined);
     }
   }
 

@@ -1,9 +1,11 @@
 // Chooses the two messages that show a conflict best, the same two in any order of input.
+
 import { type Checked, claimOf, type Evidence } from '../protocols/authenticate.js';
 import { secondReading } from '../protocols/cell-readings.js';
 import type { MessageKey } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';
 import { sha256Hex } from '../system/crypto.js';
+import { addToGroup } from '../system/groups.js';
 import { compareLocations, type Location, type NumberedChunk } from './chunk.js';
 import { type Boundaries, executionsOf } from './executions.js';
 import type { Standing } from './findings.js';
@@ -94,7 +96,7 @@ export class Witnesses {
     const alike = new Map<string, Witness[]>();
     for (const each of this.#all) {
       const group = `${each.location.file} ${each.evidence}`;
-      alike.get(group)?.push(each) ?? alike.set(group, [each]);
+      addToGroup(alike, group, each);
     }
     this.#all = [...alike.values()].flatMap(thinned);
     this.#thinAt = Math.max(MIN_BEFORE_THINNING, 2 * this.#all.length);

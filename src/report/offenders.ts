@@ -1,6 +1,8 @@
 // The offences of a report at a glance: each told once, by agent and against the slots.
+
 import { compareNames } from '../audit/listing.js';
 import type { AuditReport, Conflict, Equivocation } from '../audit/report.js';
+import { addToGroup } from '../system/groups.js';
 
 const MAX_COLUMNS = 48;
 
@@ -45,7 +47,7 @@ export function overviewOf({ equivocations }: AuditReport, quoted: (slot: string
   const offences = toldOnce(equivocations);
   const { slots, count, columnOf } = columnsFor(offences);
   const byAgent = new Map<string, Equivocation[]>();
-  for (const found of offences) byAgent.get(found.sender)?.push(found) ?? byAgent.set(found.sender, [found]);
+  for (const found of offences) addToGroup(byAgent, found.sender, found);
   const offenders = [...byAgent].map(([agent, own]): Offender => {
     const marks = new Array<boolean>(count).fill(false);
     for (const { slot } of own) marks[columnOf(slot)] = true;

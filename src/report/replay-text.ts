@@ -1,6 +1,8 @@
 // Replays and leads in plain words. The sentences are shared by the text report and the page.
+
 import type { BrokenEdge, Divergence, Lead, ReplayResult, TraceEvent } from '../audit/replay/results.js';
 import type { AuditReport } from '../audit/report.js';
+import { addToGroup } from '../system/groups.js';
 import { describePlace as at, quoted } from './audit-summary.js';
 import { counted, excerpt, type Paint, printable } from './terminal.js';
 
@@ -110,7 +112,7 @@ export function replayGroups(replays: ReplayResult[]): ReplayResult[][] {
   const groups = new Map<string, ReplayResult[]>();
   for (const replay of replays.filter(({ cause }) => cause)) {
     const outcome = `${replay.fidelity} ${replay.cause}`;
-    groups.get(outcome)?.push(replay) ?? groups.set(outcome, [replay]);
+    addToGroup(groups, outcome, replay);
   }
   return [...groups.values()].sort(([a], [b]) => GRAVEST_FIRST.indexOf(a.fidelity) - GRAVEST_FIRST.indexOf(b.fidelity));
 }

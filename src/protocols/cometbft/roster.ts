@@ -1,8 +1,10 @@
 // CometBFT's validator sets as rosters. A validator's name is its address, which its key determines.
+
 import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
 import { isJsonObject, type Json } from '../../io/json.js';
 import { sha256Hex } from '../../system/crypto.js';
+import { addToGroup } from '../../system/groups.js';
 import { decodeBytes } from '../encoding.js';
 import type { MessageKey } from '../message.js';
 import { readRoster } from '../native/roster.js';
@@ -132,7 +134,7 @@ function readValidatorSets(documents: Json[]): RosterEntries {
   const powers: ChainData['powers'] = new Map();
   const caveats = errors.filter((error) => !PAST_LAST_PAGE.test(error)).map((error) => `In the roster, ${error}.`);
   const sets = new Map<string, Page[]>();
-  for (const page of pages) sets.get(page.height)?.push(page) ?? sets.set(page.height, [page]);
+  for (const page of pages) addToGroup(sets, page.height, page);
   for (const [height, own] of sets) {
     const set = new Map(own.flatMap((page) => page.validators).map(({ name, power }) => [name, power]));
     const missing = own.reduce((most, { total = 0 }) => Math.max(most, total - set.size), 0);
