@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { calibrateFiles } from '../guard/files/calibration.js';
 import type { GuardProfile } from '../guard/types.js';
 import { counted, printable, printableJson } from '../report/terminal.js';
 import { refuseOverwriting } from '../system/outputs.js';
@@ -44,7 +45,6 @@ function describeProfile({
 
 async function calibrate(paths: string[], flags: CalibrateFlags): Promise<void> {
   refuseOverwriting([{ path: flags.out, sort: PROFILE_OUTPUT }], paths);
-  const { calibrateFiles } = await import('../guard/files/calibration.js');
   const options = { ...flags, ...inputOptionsFrom(flags), otherFiles: [flags.out] };
   const progress = await startProgress('Calibrating', 'items');
   const profile = await calibrateFiles(paths, { ...options, onProgress: progress.update }).finally(progress.stop);

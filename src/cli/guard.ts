@@ -1,8 +1,10 @@
 import { type Command, Option } from 'commander';
 import { InputError } from '../errors.js';
-import type { GuardedRun, GuardFileOptions } from '../guard/files/file.js';
+import { followGuard, type GuardedRun, type GuardFileOptions, guardFile } from '../guard/files/file.js';
+import { summarise } from '../guard/files/timeline.js';
 import type { GuardOptions } from '../guard/types.js';
 import { describeRejected, type RejectedInput } from '../io/rounds/entry.js';
+import { renderGuardText } from '../report/guard-text.js';
 import { counted, paintFor, printable, printableJson } from '../report/terminal.js';
 import { refuseOverwriting } from '../system/outputs.js';
 import { parseTextFile } from '../system/text-file.js';
@@ -76,7 +78,6 @@ function warn(rejected: RejectedInput): void {
 }
 
 async function guardWhole(path: string, flags: GuardFlags): Promise<GuardedRun> {
-  const { guardFile } = await import('../guard/files/file.js');
   const options = optionsFrom(flags);
   const progress = await startProgress('Guarding', 'bytes');
   const run = await guardFile(path, { ...options, onProgress: progress.update }).finally(progress.stop);
@@ -89,8 +90,6 @@ async function guardWhole(path: string, flags: GuardFlags): Promise<GuardedRun> 
 }
 
 async function guardLive(path: string, flags: GuardFlags): Promise<GuardedRun> {
-  const { followGuard } = await import('../guard/files/file.js');
-  const { summarise } = await import('../guard/files/timeline.js');
   const stop = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
   // With nobody left to read the answers, the run ends as it does on a signal, and its files are written.
@@ -124,7 +123,7 @@ async function guard(path: string, flags: GuardFlags): Promise<void> {
   } finally {
     // A stream cannot be read again, so its verdict is given even if a file cannot be written.
     if (flags.json) output.write(printableJson(report));
-    else output.write((await import('../report/guard-text.js')).renderGuardText(report, paintFor(output)));
+    else output.write(renderGuardText(report, paintFor(output)));
   }
 }
 

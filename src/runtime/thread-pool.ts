@@ -25,7 +25,7 @@ export class ThreadPool {
     // The library is CommonJS, which loads sooner when it is required than when it is imported.
     const { Piscina }: typeof import('piscina') = createRequire(import.meta.url)('piscina');
     this.#pool = new Piscina({
-      filename: fileURLToPath(new URL('./thread.cjs', import.meta.url)),
+      filename: fileURLToPath(new URL('../bundles/thread/thread.cjs', import.meta.url)),
       name: 'ready',
       workerData: setup,
       minThreads: checkThreads(size),
