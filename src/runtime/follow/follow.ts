@@ -6,6 +6,9 @@ import type { LogFile } from '../../audit/storage.js';
 import { InputError } from '../../errors.js';
 import { missingField } from '../../io/columns.js';
 import { nameOf } from '../../io/folder.js';
+import type { Batch, Feed, Framing } from '../../io/follow/batch.js';
+import { FollowedFiles, type Progress } from '../../io/follow/files.js';
+import { isPipe, Pipe } from '../../io/follow/pipe.js';
 import { MAX_AGENTS, MAX_DOCUMENT_BYTES, MAX_LINE_BYTES } from '../../io/limits.js';
 import { isLineFormat } from '../../io/lines/index.js';
 import { Spool } from '../../io/spool.js';
@@ -16,10 +19,7 @@ import { LogOpener } from '../open-logs.js';
 import type { Continuation } from '../state/history.js';
 import { Origins } from '../state/origins.js';
 import { State } from '../state/state.js';
-import type { Batch, Feed, Framing } from './batch.js';
-import { FollowedFiles, type Progress } from './files.js';
 import type { Metrics } from './metrics.js';
-import { isPipe, Pipe } from './pipe.js';
 
 const POLL_MS = 100;
 /** Listing the followed paths takes at most this share of the time. */

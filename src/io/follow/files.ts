@@ -2,12 +2,12 @@
 // changes nothing, and by samples of its content, so a truncation is noticed and a copy is read on where it left off.
 import { type BigIntStats, closeSync, fstatSync, openSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { isLineFormat, type LineFormat } from '../../io/lines/index.js';
-import { type OpenOptions, openFile } from '../../io/open.js';
-import { encodingOf, isGzip, sniff } from '../../io/sniff.js';
-import { type Source, sourceOfDescriptor } from '../../io/source.js';
-import { Spool } from '../../io/spool.js';
 import { describeFailure } from '../../system/failure.js';
+import { isLineFormat, type LineFormat } from '../lines/index.js';
+import { type OpenOptions, openFile } from '../open.js';
+import { encodingOf, isGzip, sniff } from '../sniff.js';
+import { type Source, sourceOfDescriptor } from '../source.js';
+import { Spool } from '../spool.js';
 import { Batch, type Feed, type Framing } from './batch.js';
 import { type FoundFile, findFiles, logOf } from './listing.js';
 import { type Checkpoint, continues, startOf, Tail, unlessCut } from './tail.js';

@@ -1,7 +1,6 @@
-import type { LogFile } from '../../audit/storage.js';
-import type { FolderFields } from '../../io/fields.js';
-import { NEWLINE, RETURN } from '../../io/lines/framing.js';
-import { type LineFormat, type LineSink, type Lines, lineCountOf, lineOf } from '../../io/lines/index.js';
+import type { FolderFields } from '../fields.js';
+import { NEWLINE, RETURN } from '../lines/framing.js';
+import { type LineFormat, type LineSink, type Lines, lineCountOf, lineOf } from '../lines/index.js';
 
 /** How followed input is cut into records. */
 export interface Framing {
@@ -12,7 +11,7 @@ export interface Framing {
   batchBytes: number;
 }
 
-/** The whole records that have come from one file or pipe since the last audit, whatever wrapped them. */
+/** The whole records that have come from one file or pipe since the last batch, whatever wrapped them. */
 export class Batch implements LineSink {
   /** The line of the input for each line of the batch. */
   readonly lineNumbers: number[] = [];
@@ -52,10 +51,15 @@ export class Batch implements LineSink {
     this.rejections.push({ line, cause });
   }
 
-  toLogFile(): LogFile {
+  /** The records, one after the other, each with its newline. */
+  get bytes(): Buffer {
+    return this.#pieces.length === 1 ? this.#pieces[0] : Buffer.concat(this.#pieces);
+  }
+
+  toLogFile(): { name: string; source: { bytes: Buffer }; size: number; format: LineFormat; fields?: FolderFields } {
     const { name, size, fields } = this;
     const format = this.restoresLines ? 'json' : 'jsonl';
-    return { name, source: { bytes: Buffer.concat(this.#pieces) }, size, format, fields };
+    return { name, source: { bytes: this.bytes }, size, format, fields };
   }
 }
 

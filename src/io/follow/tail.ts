@@ -1,10 +1,10 @@
 // Reads on in one file, whatever it is renamed to, and notices when it has been written anew.
 import { hash } from 'node:crypto';
 import { InputError } from '../../errors.js';
-import type { FolderFields } from '../../io/fields.js';
-import { FRAMINGS, type LineFormat } from '../../io/lines/index.js';
-import { nextLineStart } from '../../io/lines/plain.js';
-import { bytesAt, type Cursor, type Source } from '../../io/source.js';
+import type { FolderFields } from '../fields.js';
+import { FRAMINGS, type LineFormat } from '../lines/index.js';
+import { nextLineStart } from '../lines/plain.js';
+import { bytesAt, type Cursor, type Source } from '../source.js';
 import { Batch, type Feed, type Framing } from './batch.js';
 
 /** How much of a file's start, and of what comes just before the cursor, identifies its content. */

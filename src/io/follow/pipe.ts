@@ -1,9 +1,9 @@
 import { constants, createReadStream, openSync, statSync } from 'node:fs';
 import { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
-import { nameOf, STANDARD_INPUT } from '../../io/folder.js';
-import { LineFeed } from '../../io/lines/index.js';
 import { describeFailure } from '../../system/failure.js';
+import { nameOf, STANDARD_INPUT } from '../folder.js';
+import { LineFeed } from '../lines/index.js';
 import { Batch, type Feed, type Framing } from './batch.js';
 
 export function isPipe(path: string): boolean {
@@ -22,7 +22,7 @@ function streamOf(path: string): Readable {
   return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
 }
 
-/** Reads a pipe no faster than it is audited. */
+/** Reads a pipe no faster than its batches are taken. */
 export class Pipe implements Feed {
   origin: number | undefined;
   isBehind = false;
@@ -60,6 +60,7 @@ export class Pipe implements Feed {
       })
       .on('error', (error) => {
         this.#failure = describeFailure(error, `cannot read ${nameOf(path)}`);
+        onFull();
       });
   }
 
