@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ownFolder } from '../../src/runtime/state/lmdb.js';
+import { ownFolder } from '../../src/runtime/state/database.js';
 import { Store } from '../../src/runtime/state/store.js';
 import { createRandom } from '../../src/system/random.js';
 import { broadcastStatement, type Evidence, signerFor } from '../data/signers.js';

@@ -45,6 +45,7 @@ export interface Examination {
   rejected: Listing<RejectedLine>;
   /** With a history: the offences that earlier audits told, and that this one met again. */
   known?: Findings;
+  withdrawn?: AuditReport['withdrawn'];
   /** What a decoder left for its protocol to review. */
   remarks?: (Place & { value: Json })[];
   replays?: ReplayResult[];
@@ -76,6 +77,7 @@ export function conclude(session: Session, examination: Examination, options: Au
     ...(listedKnown && {
       known: equivocationsIn(examination, listedKnown),
       knownForgingRelays: forgingsIn(examination, listedKnown),
+      withdrawn: examination.withdrawn,
     }),
     unverifiedConflicts: listed.unverified.map((found) => describe(examination, found, { reason: found.reason })),
     badSignatures: examination.badSignatures,

@@ -40,6 +40,12 @@ export interface UnverifiedConflict extends Conflict {
   reason: 'unauthenticated' | 'incomplete-key' | 'separate-executions' | 'unfaithful-replay' | 'rule-failed';
 }
 
+/** An offence that was told before, and that later input has turned into an unverified conflict. */
+export interface Withdrawal extends MessageKey {
+  rule: string;
+  reason: 'incomplete-key' | 'separate-executions';
+}
+
 /** A relay that signed its forwarding of a message whose signature it should have found bad. */
 export interface ForgingRelay extends Place {
   relay: string;
@@ -96,6 +102,7 @@ export interface AuditReport {
   /** Only with a state: offences in this input that an earlier audit told. They do not decide the verdict. */
   known?: Equivocation[];
   knownForgingRelays?: ForgingRelay[];
+  withdrawn?: Withdrawal[];
   unverifiedConflicts: UnverifiedConflict[];
   badSignatures: BadSignature[];
   rejected: RejectedLine[];

@@ -8,6 +8,7 @@ import {
   lineLists,
   quoted,
   unverifiedSentence,
+  withdrawalSentence,
 } from '../report/audit-summary.js';
 import { counted, printable, printableJson } from '../report/terminal.js';
 import type { LocalAuditOptions } from '../runtime/audit-files.js';
@@ -43,17 +44,20 @@ export async function follow(paths: string[], flags: FollowFlags, options: Local
   for (const signal of SIGNALS) process.once(signal, () => controller.abort());
   const proofs = flags.proofs === undefined ? undefined : new ProofWriter(flags.proofs);
   const noted = new Set<string>();
+  const tell = async (json: object, text: string): Promise<void> => {
+    if (!(await print([flags.json ? printableJson(json) : `${text}\n`]))) {
+      throw new Error('standard output is closed, so an offence could not be told');
+    }
+    if (proofs?.failure) throw proofs.failure;
+  };
   const summary = await followFiles(paths, {
     ...options,
     signal: controller.signal,
     metricsPort: flags.metrics,
     onProofs: (found) => proofs?.add(found),
-    async onOffence(offence) {
-      if (!(await print([flags.json ? printableJson(offence) : `${describe(offence)}\n`]))) {
-        throw new Error('standard output is closed, so an offence could not be told');
-      }
-      if (proofs?.failure) throw proofs.failure;
-    },
+    onOffence: (offence) => tell(offence, describe(offence)),
+    // Under a name of its own, so that no reader of the lines takes it for an offence.
+    onWithdrawal: (withdrawn) => tell({ withdrawn }, withdrawalSentence(withdrawn)),
     onBatch(report) {
       if (proofs?.failure) throw proofs.failure;
       for (const line of doubtsIn(report)) warn(line);
@@ -111,8 +115,10 @@ function doubtsIn(report: AuditReport): string[] {
 
 function lastWords({ messages, convicted, counts, forgottenMs }: FollowSummary): string {
   const offences = counts.equivocations + counts.forgingRelays;
+  const culprits = convicted.length > 0 ? ` by ${describeAgents(convicted)}` : '';
   const parts = [
-    offences > 0 ? `${counted(offences, 'new offence')} by ${describeAgents(convicted)}` : 'no new offence',
+    offences > 0 ? counted(offences, 'new offence') + culprits : 'no new offence',
+    ...(counts.withdrawn > 0 ? [`${counted(counts.withdrawn, 'offence')} withdrawn`] : []),
     counted(counts.unverifiedConflicts, 'unverified conflict'),
     counted(counts.badSignatures, 'bad signature'),
     counted(counts.rejected, 'unusable line'),

@@ -1,5 +1,12 @@
 // The sentences that the text report and the page share. They are plain text, which each view makes safe.
-import type { AuditReport, BadSignature, Equivocation, Place, UnverifiedConflict } from '../audit/report.js';
+import type {
+  AuditReport,
+  BadSignature,
+  Equivocation,
+  Place,
+  UnverifiedConflict,
+  Withdrawal,
+} from '../audit/report.js';
 import type { MessageKey } from '../protocols/message.js';
 import { FORGED_FORWARDING } from '../protocols/native/forwarding.js';
 import { equivocation } from '../protocols/rules.js';
@@ -74,6 +81,11 @@ export function unverifiedSentence(found: UnverifiedConflict): string {
       : `Two messages that may break the rule ${quoted(found.rule)}`;
   const conflict = `${what} bear the name ${quoted(found.sender)} in ${describeKey(found)}`;
   return `${conflict}, but ${UNVERIFIED_BECAUSE[found.reason]}.`;
+}
+
+export function withdrawalSentence(withdrawal: Withdrawal): string {
+  const offence = `the offence of agent ${quoted(withdrawal.sender)} in ${describeKey(withdrawal)}`;
+  return `Withdrawn: ${offence}. Its two messages accuse nobody, since ${UNVERIFIED_BECAUSE[withdrawal.reason]}.`;
 }
 
 export interface LineList {
@@ -165,11 +177,21 @@ export function verdictSentence(report: AuditReport): string {
   }
 }
 
-/** The offences that an earlier audit with the same state has told, if there are any. */
-export function knownSentence({ known = [], knownForgingRelays = [], counts }: AuditReport): string[] {
-  const count = (counts.known ?? 0) + (counts.knownForgingRelays ?? 0);
-  const names = new Set([...known.map(({ sender }) => sender), ...knownForgingRelays.map(({ relay }) => relay)]);
-  return count > 0 ? [`Told by an earlier audit: ${counted(count, 'offence')} by ${describeAgents([...names])}.`] : [];
+/** What has become of the offences that earlier audits with the same state have told. */
+export function earlierSentences({
+  known = [],
+  knownForgingRelays = [],
+  withdrawn = [],
+  counts,
+}: AuditReport): string[] {
+  const sentence = (start: string, count: number, agents: string[]): string[] =>
+    count > 0 ? [`${start}: ${counted(count, 'offence')} by ${describeAgents([...new Set(agents)])}.`] : [];
+  const knownAgents = [...known.map(({ sender }) => sender), ...knownForgingRelays.map(({ relay }) => relay)];
+  const clearedAgents = withdrawn.map(({ sender }) => sender);
+  return [
+    ...sentence('Told by an earlier audit', (counts.known ?? 0) + (counts.knownForgingRelays ?? 0), knownAgents),
+    ...sentence('Withdrawn in the light of later input', withdrawn.length, clearedAgents),
+  ];
 }
 
 export function scopeSentence({ messages, signaturesChecked, badSignatures, counts }: AuditReport): string {

@@ -1,8 +1,8 @@
 import type { AuditReport, AuditVerdict, Conflict, Sighting } from '../audit/report.js';
 import {
   describePlace,
+  earlierSentences,
   equivocationSentences,
-  knownSentence,
   lineLists,
   quoted,
   scopeSentence,
@@ -50,7 +50,7 @@ export function renderAuditText(report: AuditReport, paint: Paint = plain): stri
         .map((found) => [equivocationSentences(found).join(' '), ...describeMessages(found)]),
       counts.equivocations - report.equivocations.length + offences.length,
     ),
-    ...knownSentence(report),
+    ...earlierSentences(report),
     ...section(
       'Conflicts that accuse nobody',
       unverified.slice(0, MAX_CONFLICTS).map((found) => [unverifiedSentence(found), ...describeMessages(found)]),

@@ -76,7 +76,7 @@ export async function auditFiles(paths: string[], options: LocalAuditOptions = {
     if (options.state !== undefined) state = await (await import('./state/state.js')).State.open(audit.job, options);
     const report = await auditWith(executor, audit, options, state);
     await options.onReport?.(report);
-    state?.markTold([...report.equivocations, ...report.forgingRelays]);
+    state?.history?.markTold([...report.equivocations, ...report.forgingRelays, ...(report.withdrawn ?? [])]);
     return report;
   } finally {
     spool.close();

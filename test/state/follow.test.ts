@@ -136,6 +136,23 @@ describe('following a file', () => {
     expect(await run.stop()).toMatchObject({ verdict: 'inconclusive', convicted: [] });
   });
 
+  it('reads a stored message once, however many batches a rule across slots compares it with', async () => {
+    let reads = 0;
+    const signedBytes = (message) => {
+      if (message.slot === '0') reads++;
+      return surround.signedBytes(message);
+    };
+    const path = log([says('a', 0, 0)]);
+    const run = following([path], { protocol: { ...surround, signedBytes } });
+    await run.read(1);
+    const afterFirstBatch = reads;
+    for (const slot of [1, 2, 3]) {
+      append(path, says('a', slot, slot === 3 ? 1 : slot));
+      await run.read(slot + 1);
+    }
+    expect([reads, (await run.stop()).convicted]).toEqual([afterFirstBatch, ['a']]);
+  });
+
   const TIME = '2026-03-01T10:20:30Z';
   it.each([
     ['docker', (text, isLast) => ({ log: isLast ? `${text}\n` : text, stream: 'stdout', time: TIME })],
@@ -211,6 +228,26 @@ describe('audit --follow', () => {
     expect(byzaudit(['verify', proofs, '--roster', rosterFile]).status).toBe(0);
     run.child.stdin.end(jsonLines([P, Q]));
     expect([await run.ended, run.lines().length]).toEqual([1, 1]);
+  });
+
+  it('withdraws its alerts when the key turns out to be incomplete, and tells them again if it is not', async () => {
+    const marked = (sender, payload) => ({ sender, slot: 1, payload, signature_valid: true });
+    const run = follow('-', '--json');
+    const write = async (records, lines) => {
+      run.child.stdin.write(jsonLines(records));
+      await until(() => run.lines().length === lines);
+    };
+    await write([marked('a', 'P'), marked('a', 'Q'), marked('d', 'P')], 1);
+    await write(
+      ['b', 'c'].flatMap((sender) => [marked(sender, 'P'), marked(sender, 'Q')]),
+      2,
+    );
+    const withdrawn = { run: '', kind: '', sender: 'a', slot: '1', rule: 'equivocation', reason: 'incomplete-key' };
+    expect(run.lines()[1]).toEqual({ withdrawn });
+    await write([marked('e', 'P'), marked('f', 'P')], 5);
+    await write([marked('d', 'Q')], 8);
+    run.child.stdin.end();
+    expect([await run.ended, run.stderr]).toEqual([3, expect.stringContaining('4 new offences, 4 offences withdrawn')]);
   });
 
   it.each([

@@ -146,6 +146,17 @@ describe('audit --state', () => {
     expect((await audit([])).verdict).toBe('clean');
   });
 
+  it('withdraws an offence, and does so again if that report did not get out', async () => {
+    const audit = hourly({});
+    const twice = (sender) => ['P', 'Q'].map((payload) => ({ sender, slot: 1, payload, signature_valid: true }));
+    expect((await audit(twice('a'))).convicted).toEqual(['a']);
+    const onReport = () => Promise.reject(new Error('no pager'));
+    await expect(audit(['b', 'c', 'd'].flatMap(twice), { onReport })).rejects.toThrow('no pager');
+    const { stdout } = byzaudit(['audit', log([]), '--state', audit.state]);
+    expect(stdout).toContain('Withdrawn in the light of later input: 1 offence by agent a.');
+    expect(await audit(twice('a'))).toMatchObject({ verdict: 'inconclusive', known: [], withdrawn: [] });
+  });
+
   it('leaves the offences past the cap for the next audit', async () => {
     const audit = hourly({ roster, maxListed: 2 });
     const first = await audit([1, 2, 3].flatMap((slot) => [says('a', slot, 'P'), says('a', slot, 'Q')]));

@@ -1,8 +1,8 @@
 import type { ReplayResult, TraceEvent } from '../../audit/replay/results.js';
 import type { AuditReport, AuditVerdict, Conflict, Sighting } from '../../audit/report.js';
 import {
+  earlierSentences,
   equivocationSentences,
-  knownSentence,
   lineLists,
   quoted,
   scopeSentence,
@@ -60,7 +60,7 @@ export function renderAuditPage(report: AuditReport): string {
     ],
     body: [
       offences.length > 1 && offenderChart(overviewOf(report, quoted)),
-      knownSentence(report).map((sentence) => html`<p>${brief(sentence)}</p>`),
+      earlierSentences(report).map((sentence) => html`<p>${brief(sentence)}</p>`),
       report.notes.length > 0 && bullets(report.notes.slice(0, MAX_LINES).map(({ text }) => brief(text))),
       section('Equivocations', equivocations, offenceCount),
       undrawn > 0 && html`<p class="aside">Left out: the diagrams of the last ${undrawn} shown.</p>`,

@@ -1,7 +1,7 @@
 // An audit that goes on: whatever has come is audited as a batch, against a state that holds what came before.
 import { identityOf } from '../../audit/findings.js';
 import { compareNames } from '../../audit/listing.js';
-import type { AuditReport, AuditVerdict, Equivocation, ForgingRelay } from '../../audit/report.js';
+import type { AuditReport, AuditVerdict, Equivocation, ForgingRelay, Withdrawal } from '../../audit/report.js';
 import type { LogFile } from '../../audit/storage.js';
 import { InputError } from '../../errors.js';
 import { missingField } from '../../io/columns.js';
@@ -39,6 +39,8 @@ export type Offence = Equivocation | (ForgingRelay & { rule: typeof FORGED_FORWA
 export interface FollowOptions extends Omit<LocalAuditOptions, 'replays' | 'each' | 'onReport' | 'proofs'> {
   /** Called for each new offence, which counts as told once this has returned. */
   onOffence(offence: Offence): void | Promise<void>;
+  /** Called for an offence that was told, here or by an earlier audit of the state, and that later input has overturned. */
+  onWithdrawal?(withdrawal: Withdrawal): void | Promise<void>;
   /** Each batch's report, for its bad signatures, rejected lines, new unverified conflicts and notes. */
   onBatch?(report: AuditReport): void;
   /** What the operator should know, such as files that are left out. */
@@ -52,8 +54,9 @@ export interface FollowOptions extends Omit<LocalAuditOptions, 'replays' | 'each
 export interface FollowSummary {
   verdict: AuditVerdict;
   messages: number;
+  /** The agents with a new offence that has not been withdrawn. */
   convicted: string[];
-  counts: Record<'equivocations' | 'forgingRelays' | 'unverifiedConflicts' | 'badSignatures' | 'rejected', number>;
+  counts: Record<Exclude<keyof AuditReport['counts'], `known${string}`> | 'withdrawn', number>;
   /** Messages first seen up to this time have been forgotten. */
   forgottenMs?: number;
 }
@@ -96,9 +99,13 @@ class Follower {
     verdict: 'clean',
     messages: 0,
     convicted: [],
-    counts: { equivocations: 0, forgingRelays: 0, unverifiedConflicts: 0, badSignatures: 0, rejected: 0 },
+    counts: { equivocations: 0, forgingRelays: 0, withdrawn: 0, unverifiedConflicts: 0, badSignatures: 0, rejected: 0 },
   };
-  readonly #convicted = new Set<string>();
+  /** How many of the offences that this audit has told stand: the equivocations, and all by agent. */
+  #standing = 0;
+  readonly #standingByAgent = new Map<string, number>();
+  /** Tells this audit's alerts from those of earlier ones in the state. */
+  readonly #id = crypto.randomUUID();
   readonly #status = { polledMs: 0 };
   readonly #framing: Framing;
   #metrics: Metrics | undefined;
@@ -150,10 +157,10 @@ class Follower {
       signal?.removeEventListener('abort', wake);
       for (const each of [files, ...pipes, this.#metrics]) each?.close();
     }
-    const { equivocations, ...doubts } = this.#summary.counts;
-    const verdict =
-      equivocations > 0 ? 'equivocation' : isCutShort || Object.values(doubts).some(Boolean) ? 'inconclusive' : 'clean';
-    return { ...this.#summary, verdict, convicted: [...this.#convicted].sort(compareNames) };
+    const { equivocations: _, ...doubts } = this.#summary.counts;
+    const isInDoubt = isCutShort || Object.values(doubts).some(Boolean);
+    const verdict = this.#standing > 0 ? 'equivocation' : isInDoubt ? 'inconclusive' : 'clean';
+    return { ...this.#summary, verdict, convicted: [...this.#standingByAgent.keys()].sort(compareNames) };
   }
 
   async #loop(files: FollowedFiles, pipes: Pipe[]): Promise<void> {
@@ -251,26 +258,42 @@ class Follower {
     for (const name of ['unverifiedConflicts', 'badSignatures', 'rejected'] as const)
       counts[name] += report.counts[name];
 
-    for (const entry of report.equivocations) await this.#tell(entry, entry, 'equivocations');
-    for (const entry of report.forgingRelays) {
-      await this.#tell(entry, { rule: FORGED_FORWARDING, sender: entry.relay, ...entry }, 'forgingRelays');
-    }
+    for (const withdrawal of report.withdrawn ?? []) await this.#withdraw(withdrawal);
+    for (const entry of report.equivocations) await this.#tell(entry);
+    for (const entry of report.forgingRelays)
+      await this.#tell({ rule: FORGED_FORWARDING, sender: entry.relay, ...entry });
     options.onBatch?.(report);
     const listed = report.equivocations.length + report.forgingRelays.length;
     if (listed < report.counts.equivocations + report.counts.forgingRelays) await this.#audit([]);
   }
 
   /** Each offence is marked on its own, so that a crash repeats at most one. */
-  async #tell(
-    entry: Equivocation | ForgingRelay,
-    offence: Offence,
-    list: 'equivocations' | 'forgingRelays',
-  ): Promise<void> {
+  async #tell(offence: Offence): Promise<void> {
     await this.options.onOffence(offence);
-    this.state.markTold([entry]);
-    this.#summary.counts[list]++;
-    if (this.#convicted.size < MAX_AGENTS) this.#convicted.add(offence.sender);
+    if (!('relay' in offence)) {
+      this.state.store.add('alerted', this.#id + identityOf({ rule: offence.rule, key: offence }));
+      this.#standing++;
+    }
+    this.state.history?.markTold([offence]);
+    this.#summary.counts['relay' in offence ? 'forgingRelays' : 'equivocations']++;
+    this.#countAgainst(offence.sender, 1);
     this.#metrics?.count(offence);
+  }
+
+  async #withdraw(withdrawal: Withdrawal): Promise<void> {
+    await this.options.onWithdrawal?.(withdrawal);
+    this.state.history?.markTold([withdrawal]);
+    this.#summary.counts.withdrawn++;
+    if (!this.state.store.has('alerted', this.#id + identityOf({ rule: withdrawal.rule, key: withdrawal }))) return;
+    this.#standing--;
+    this.#countAgainst(withdrawal.sender, -1);
+  }
+
+  #countAgainst(agent: string, change: number): void {
+    const counts = this.#standingByAgent;
+    const count = (counts.get(agent) ?? 0) + change;
+    if (count <= 0) counts.delete(agent);
+    else if (counts.has(agent) || counts.size < MAX_AGENTS) counts.set(agent, count);
   }
 
   /** Every further copy of a message shows its conflict again. */

@@ -15,6 +15,7 @@ const COUNTERS: Record<keyof FollowSummary['counts'] | 'messages', [name: string
   messages: ['messages', 'Records audited. With a state, they are on the disk.'],
   equivocations: ['equivocations', 'New offences under any rule of the protocol.'],
   forgingRelays: ['forged_forwardings', 'New forwardings of a forgery.'],
+  withdrawn: ['withdrawn_offences', 'Offences that later input has overturned.'],
   unverifiedConflicts: ['unverified_conflicts', 'Conflicts that accuse nobody.'],
   badSignatures: ['bad_signatures', 'Lines with a signature that is wrong or missing, or that has no key.'],
   rejected: ['rejected_lines', 'Lines that could not be used.'],

@@ -5,25 +5,28 @@ import type { Location } from '../../audit/chunk.js';
 import type { Examination } from '../../audit/conclude.js';
 import {
   addConflict,
+  byLocation,
+  emptyFindings,
   type Findings,
-  type FoundEquivocation,
   type FoundForging,
   identityOf,
+  keepBest,
 } from '../../audit/findings.js';
 import type { History } from '../../audit/history.js';
 import { scanTrace } from '../../audit/map.js';
 import { INCOMPLETE_KEY } from '../../audit/notes.js';
-import type { Equivocation, ForgingRelay, Note, Place } from '../../audit/report.js';
+import type { Equivocation, ForgingRelay, Note, Place, Withdrawal } from '../../audit/report.js';
 import type { Steps } from '../../audit/steps.js';
 import type { Extent } from '../../audit/storage.js';
 import { type ScannedChunk, type Session, sum } from '../../audit/trace.js';
 import { findSenders } from '../../audit/whole-traces.js';
-import type { Checked } from '../../protocols/authenticate.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
+import { equivocation } from '../../protocols/rules.js';
+import { addToGroup } from '../../system/groups.js';
 import { Judge, NO_LIMITS, originOf, storedLocation } from './judge.js';
 import { type Kept, type Plan, StoreKeeper } from './keeper.js';
-import { findingsOf, Ledger, locationsOf, type Offence } from './ledger.js';
-import { type MessageRecord, Messages } from './messages.js';
+import { Ledger, locationsOf, type Offence, type Provisional } from './ledger.js';
+import { type Messages, type StoredMessage, senderText } from './messages.js';
 import { isFinalView, isWholeTrace, Origins } from './origins.js';
 import type { Store } from './store.js';
 
@@ -36,21 +39,24 @@ export interface Continuation {
 
 export class StoreHistory implements History {
   readonly hasMessages: boolean;
-  readonly #messages: Messages;
+  readonly store: Store;
   readonly #origins: Origins;
   readonly #ledger: Ledger;
   /** The origin of each of the audit's files. Those that are not followed get one when they first need it. */
   readonly #originIds = new Map<string | number, number>();
   /** The identities of the forged forwardings, by what a report says of them. */
   readonly #forgings = new Map<string, string[]>();
+  /** Whether this audit has shown a followed file to be a whole trace. */
+  #hasNewWholeTrace = false;
 
   constructor(
-    readonly store: Store,
+    readonly messages: Messages,
     readonly session: Session,
     readonly continuations: Continuation[] = [],
   ) {
+    const { store } = messages;
+    this.store = store;
     this.hasMessages = store.log.end > 0;
-    this.#messages = new Messages(store, session);
     this.#origins = new Origins(store);
     this.#ledger = new Ledger(store);
     for (const [file, { origin }] of continuations.entries()) this.#originIds.set(file, origin);
@@ -65,14 +71,14 @@ export class StoreHistory implements History {
     );
     const plan: Plan = { files: [], checked: new Map() };
     if (undecided.length > 0) {
-      const [keeper, checker] = [
-        new StoreKeeper(this.store, session, plan),
-        new SignatureChecker(session.job.roster, session.protocol),
-      ];
+      const keeper = new StoreKeeper(this.store, session, plan);
+      const checker = new SignatureChecker(session.job.roster, session.protocol);
       const isAuthentic = (message: Message): boolean => keeper.checkAhead(message, (read) => checker.check(read));
       for (const [file, senders] of findSenders(session, yield* scanTrace(session, undecided, true), isAuthentic)) {
         const origin = this.#origins.get(ids[file]);
-        this.#origins.set(ids[file], { ...origin, senders: [...new Set([...origin.senders, ...senders])].slice(0, 2) });
+        origin.senders = [...new Set([...origin.senders, ...senders])].slice(0, 2);
+        this.#origins.set(ids[file], origin);
+        this.#hasNewWholeTrace ||= origin.isOpen && isWholeTrace(origin);
       }
     }
     plan.files = ids.map((id, file) => {
@@ -92,57 +98,53 @@ export class StoreHistory implements History {
       badSignatures: examination.badSignatures.map((bad) => this.#inFollowedFile(bad)),
       rejected: { ...examination.rejected, items: examination.rejected.items.map((at) => this.#inFollowedFile(at)) },
       remarks: examination.remarks?.map((remark) => this.#inFollowedFile(remark)),
-      notes: [...examination.notes],
       placeOf: (location) => {
         const origin = originOf(location);
         if (origin === undefined) return this.#inFollowedFile(examination.placeOf(location));
         return { file: this.#origins.get(origin).name, line: location.line };
       },
       messageAt: (location) =>
-        originOf(location) === undefined ? examination.messageAt(location) : this.#revive(location).message,
+        originOf(location) === undefined ? examination.messageAt(location) : this.#storedAt(location).message,
     };
 
-    const offences = [
-      ...judged.equivocations.items.map((found): Offence => ({ identity: identityOf(found), found })),
-      ...this.#forgingsIn(own, result),
-    ];
-    const known = offences.filter(({ identity }) => this.#ledger.isTold(identity));
-    let fresh = offences.filter(({ identity }) => !this.#ledger.isTold(identity));
+    const ledger = this.#ledger;
+    const conflicts = judged.equivocations.items.map((found): Provisional => ({ identity: identityOf(found), found }));
+    const forgings = [...this.#forgingsIn(own, result)];
+    const { standing, withheld, senders = own.senders } = this.#weigh(conflicts.filter((each) => !ledger.isTold(each)));
+    const known = [...conflicts, ...forgings].filter((each) => ledger.isTold(each));
     // Meeting an offence again keeps it from being forgotten.
-    for (const { identity } of known) this.#ledger.markTold(identity);
-    const restsOnMarks = !session.job.roster && !session.protocol.index;
-    const { senders = own.senders, isIncomplete = false } = restsOnMarks ? this.#ledger.weighMarks(fresh) : {};
-    const withheld = isIncomplete ? fresh : [];
-    if (isIncomplete) fresh = [];
-    if (withheld.length > 0) result.notes.push(INCOMPLETE_KEY);
-
-    const untold = this.#addUntold(fresh, result);
+    for (const { identity } of known) ledger.markTold(identity);
+    const untold = this.#addUntold([...standing, ...forgings.filter((each) => !ledger.isTold(each))], result);
     this.store.commit();
 
     const findings = findingsOf(untold);
-    const identities = new Set([...offences, ...untold].map(({ identity }) => identity));
-    const doubts = withheld.map(({ found }) => {
-      const { rule, key, locations } = found as FoundEquivocation;
-      return { rule, key, locations, reason: 'incomplete-key' as const };
-    });
+    for (const { found } of withheld) {
+      const { rule, key, locations } = found;
+      addConflict(findings, { rule, key, locations, reason: 'incomplete-key' }, [], NO_LIMITS);
+    }
+    const listed = new Set([...known, ...untold, ...withheld].map(({ identity }) => identity));
     // Only this audit saw its unauthenticated lines. The judge's word on all other conflicts is the better one.
-    const unauthenticated = own.unverified.items.filter(({ reason }) => judged === own || reason === 'unauthenticated');
-    const others = [...judged.unverified.items, ...unauthenticated].filter(
-      (found) => identities.size < identities.add(identityOf(found)).size,
-    );
-    for (const found of [...doubts, ...others]) addConflict(findings, found, [], NO_LIMITS);
+    const unauthenticated = own.unverified.items.filter(({ reason }) => reason === 'unauthenticated');
+    for (const found of [...judged.unverified.items, ...unauthenticated]) {
+      if (listed.size < listed.add(identityOf(found)).size) addConflict(findings, found, [], NO_LIMITS);
+    }
     const checked = own.checked + sum(kept.map(({ recalled }) => recalled));
-    result.findings = { ...findings, senders, checked, failed: own.failed, badSignatures: own.badSignatures };
-    result.known = findingsOf(known);
-    result.notes.push(...this.#notes(untold.length));
-    return result;
+    return {
+      ...result,
+      findings: { ...findings, senders, checked, failed: own.failed, badSignatures: own.badSignatures },
+      known: findingsOf(known),
+      withdrawn: ledger.withdrawals(),
+      notes: [...examination.notes, ...(withheld.length > 0 ? [INCOMPLETE_KEY] : []), ...this.#notes(untold.length)],
+    };
   }
 
-  markTold(entries: (Equivocation | ForgingRelay)[]): void {
+  /** To be called once these entries of the report are out. */
+  markTold(entries: (Equivocation | ForgingRelay | Withdrawal)[]): void {
     for (const entry of entries) {
-      const identities =
-        'relay' in entry ? this.#forgings.get(forgingText(entry)) : [identityOf({ rule: entry.rule, key: entry })];
-      for (const identity of identities ?? []) this.#ledger.markTold(identity);
+      if ('relay' in entry) {
+        for (const identity of this.#forgings.get(forgingText(entry)) ?? []) this.#ledger.markTold(identity);
+      } else if ('reason' in entry) this.#ledger.dropPending(identityOf({ rule: entry.rule, key: entry }));
+      else this.#ledger.markTold(identityOf({ rule: entry.rule, key: entry }));
     }
     if (entries.length > 0) this.store.commit();
   }
@@ -159,17 +161,46 @@ export class StoreHistory implements History {
       const words = new Uint32Array(bytesOf(listings).buffer);
       for (let at = 0; at < words.length; at += 2) store.index.add(words[at], first + words[at + 1]);
     }
-    const union = (name: 'senders' | 'kinds' | 'contested' | 'speakers' | 'identities'): Set<string> =>
+    const union = (name: 'senders' | 'kinds' | 'contested' | 'senderRuns' | 'keys'): Set<string> =>
       new Set(kept.flatMap((each) => [...each[name]]));
     for (const sender of union('senders')) store.add('sender', sender);
     for (const kind of union('kinds')) store.add('kind', kind);
     store.flush();
 
-    const judge = new Judge(session, this.#messages, this.#origins);
-    for (const key of union('contested')) judge.judgeKey(key);
-    const seen = union('identities');
-    for (const speaker of union('speakers')) judge.judgeSpeaker(speaker, seen);
+    const [contested, senderRuns, keys] = [union('contested'), union('senderRuns'), union('keys')];
+    // These are judged again, since some other file may hold their messages too.
+    const inDoubt = this.#hasNewWholeTrace ? this.#ledger.provisional().filter(this.#liesInWholeTraces) : [];
+    for (const { found } of inDoubt) {
+      const { key, message } = this.#storedAt(found.locations[0]);
+      if (found.rule === equivocation.name) contested.add(key);
+      else senderRuns.add(senderText(message));
+      keys.add(key);
+    }
+    const judge = new Judge(session, this.messages, this.#origins);
+    for (const key of contested) judge.judgeKey(key);
+    for (const text of senderRuns) judge.judgeSender(text, keys);
+
+    const apart = judge.findings.unverified.items.filter(({ reason }) => reason === 'separate-executions');
+    const doubted = new Set(inDoubt.map(({ identity }) => identity));
+    const dismissed = new Set(apart.map(identityOf).filter((identity) => doubted.has(identity)));
+    if (dismissed.size > 0) this.#ledger.dismiss(dismissed);
     return judge.findings;
+  }
+
+  readonly #liesInWholeTraces = (offence: Provisional): boolean =>
+    this.#ledger.isKept(offence) &&
+    offence.found.locations.every((location) => isWholeTrace(this.#origins.get(originOf(location) as number)));
+
+  /** Sorts new offences into those that stand and those that the rule on an incomplete key withholds. */
+  #weigh(fresh: Provisional[]): { standing: Provisional[]; withheld: Provisional[]; senders?: number } {
+    const { job, protocol } = this.session;
+    for (const offence of protocol.index ? [] : fresh) {
+      const [first, second] = offence.found.locations;
+      if (!job.roster || first.file !== second.file) this.#ledger.addProvisional(offence);
+    }
+    if (job.roster || protocol.index) return { standing: fresh, withheld: [] };
+    const { senders, isIncomplete, affected } = this.#ledger.weighMarks(fresh);
+    return { standing: isIncomplete ? [] : affected, withheld: isIncomplete ? affected : [], senders };
   }
 
   /** One for each forwarding, however many files hold it. */
@@ -188,9 +219,11 @@ export class StoreHistory implements History {
     for (const offence of this.#ledger.untold()) {
       // The roster may have changed since.
       const evidence = 'relay' in offence.found ? 'proven' : offence.found.evidence;
-      const stands = locationsOf(offence).every((at) => ['proven', evidence].includes(this.#revive(at).evidence ?? ''));
+      const stands = locationsOf(offence).every((at) =>
+        ['proven', evidence].includes(this.#storedAt(at).evidence ?? ''),
+      );
       if (stands) untold.set(offence.identity, offence);
-      else this.#ledger.dropUntold(offence.identity);
+      else this.#ledger.dropPending(offence.identity);
     }
     // One pair of aggregates convicts many, and is stored once.
     const copies = new Map<string, Location>();
@@ -214,20 +247,19 @@ export class StoreHistory implements History {
     }
     for (const { identity, found } of untold.values()) {
       if (!('relay' in found)) continue;
-      const text = forgingText({ ...found, ...examination.placeOf(found.location) });
-      this.#forgings.set(text, [...(this.#forgings.get(text) ?? []), identity]);
+      addToGroup(this.#forgings, forgingText({ ...found, ...examination.placeOf(found.location) }), identity);
     }
     return [...untold.values()];
   }
 
   #copyToStore(location: Location, { placeOf, messageAt }: Examination): Location {
     const { file, line } = placeOf(location);
-    const address = this.#messages.append(messageAt(location), this.session.job.roster ? 'proven' : 'attested');
+    const address = this.messages.append(messageAt(location), this.session.job.roster ? 'proven' : 'attested');
     return storedLocation(this.#originFor(file, file), line, address);
   }
 
-  #revive({ position }: Location): Checked {
-    return this.#messages.revive(this.#messages.recordAt(position) as MessageRecord);
+  #storedAt({ position }: Location): StoredMessage {
+    return this.messages.at(position) as StoredMessage;
   }
 
   #originFor(file: number | string, name: string): number {
@@ -255,6 +287,17 @@ export class StoreHistory implements History {
     }
     return notes;
   }
+}
+
+function findingsOf(offences: Offence[]): Findings {
+  const findings = emptyFindings();
+  for (const { found } of offences) {
+    if ('relay' in found) {
+      findings.forgings.count = findings.forgings.items.push(found);
+      keepBest(findings.forgers, found.relay, found, byLocation);
+    } else addConflict(findings, found, [], NO_LIMITS);
+  }
+  return findings;
 }
 
 function forgingText({ relay, claimedSender, file, line }: ForgingRelay): string {

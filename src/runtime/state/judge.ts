@@ -7,10 +7,9 @@ import { ALL } from '../../audit/listing.js';
 import { evidenceOf, Offences } from '../../audit/offences.js';
 import { applyRules, type Copies, identityOfCopies } from '../../audit/own-rules.js';
 import { Witnesses, witnessOf } from '../../audit/witnesses.js';
-import type { Checked } from '../../protocols/authenticate.js';
-import { keyOf, keyText, type Message } from '../../protocols/message.js';
+import { keyOf, type Message } from '../../protocols/message.js';
 import { equivocation } from '../../protocols/rules.js';
-import { type Head, type MessageRecord, type Messages, senderText } from './messages.js';
+import type { Head, Messages, StoredMessage } from './messages.js';
 import { isWholeTrace, type Origins } from './origins.js';
 
 /** Under a flooded key, the search ends at the first multiple of this many messages that convicts. */
@@ -45,9 +44,10 @@ export class Judge {
   judgeKey(key: string): void {
     let witnesses: Witnesses | undefined;
     let count = 0;
-    for (const [record, checked] of this.#listedUnder(key, (message) => keyText(keyOf(message)))) {
-      witnesses ??= new Witnesses(shortKey(keyOf(checked.message)));
-      for (const location of this.#placesOf(record)) witnesses.add(witnessOf(this.context, checked, location));
+    for (const stored of this.messages.listedUnder(key)) {
+      if (stored.key !== key || !this.#stillCounts(stored)) continue;
+      witnesses ??= new Witnesses(shortKey(keyOf(stored.message)));
+      for (const location of this.#placesOf(stored)) witnesses.add(witnessOf(this.context, stored, location));
       const mayStop = ++count % ENOUGH_MESSAGES === 0;
       if (mayStop && 'evidence' in (witnesses.bestPair(this.#boundaries)?.standing ?? {})) break;
     }
@@ -56,48 +56,45 @@ export class Judge {
     const { pair, standing } = best;
     const locations: [Location, Location] = [pair[0].location, pair[1].location];
     if ('evidence' in standing && standing.evidence === 'proven') {
-      const records = this.messages.recordsAt(locations.map(({ position }) => position));
-      const sides = [...records].map((record) => this.messages.revive(record));
+      const sides = locations.map(({ position }) => this.messages.at(position) as StoredMessage);
       standing.evidence = evidenceOf(this.context, equivocation.name, sides);
     }
     addConflict(this.findings, { rule: equivocation.name, key: witnesses.key, locations, ...standing }, [], NO_LIMITS);
   }
 
-  /** Applies the protocol's own rules to a sender's run, given as its `senderText`. `seen` has this audit's identities. */
-  judgeSpeaker(speaker: string, seen: Set<string>): void {
+  /** Applies the protocol's own rules to a sender's run, given as its `senderText`: to the pairs that have one of `keys`. */
+  judgeSender(text: string, keys: Set<string>): void {
+    const [run, sender] = JSON.parse(text);
     const distinct = new Map<string, [Message, Copies]>();
-    for (const [record, { message, evidence }] of this.#listedUnder(speaker, senderText)) {
-      const identity = identityOfCopies(message, evidence);
-      const twin = distinct.get(identity)?.[1];
-      const placesOf = (): Copies['places'] => this.#placesOf(record).map((location) => ({ location }));
+    for (const stored of this.messages.listedUnder(text)) {
+      const { message, evidence } = stored;
+      if (message.run !== run || message.sender !== sender || !this.#stillCounts(stored)) continue;
+      stored.copies ??= identityOfCopies(message, evidence);
+      const twin = distinct.get(stored.copies)?.[1];
+      const placesOf = (): Copies['places'] => this.#placesOf(stored).map((location) => ({ location }));
       const copies: Copies = {
         evidence,
-        isOld: (twin?.isOld ?? true) && !seen.has(record.head[0]),
+        isOld: !keys.has(stored.key),
         // Few messages break a rule, and only theirs are looked up.
         get places() {
           return [...(twin?.places ?? []), ...placesOf()];
         },
       };
-      distinct.set(identity, [message, copies]);
+      distinct.set(stored.copies, [message, copies]);
     }
     const offences = new Offences(this.context);
     applyRules(offences, distinct, this.#boundaries);
     offences.moveTo(this.findings, NO_LIMITS);
   }
 
-  *#listedUnder(text: string, textOf: (message: Message) => string): Generator<[MessageRecord, Checked]> {
-    const { store } = this.messages;
+  /** The roster and the direct kinds may have changed since it was stored. */
+  #stillCounts({ message, evidence }: StoredMessage): boolean {
     const { roster, layout } = this.context.job;
-    for (const record of this.messages.recordsAt(store.index.find(store.hash(text)))) {
-      const checked = this.messages.revive(record);
-      const { message, evidence } = checked;
-      const stillCounts = (evidence || !roster) && message.direct === layout.directKinds.includes(message.kind);
-      if (stillCounts && textOf(message) === text) yield [record, checked];
-    }
+    return (evidence !== undefined || !roster) && message.direct === layout.directKinds.includes(message.kind);
   }
 
   /** The first line of each file that holds a message. */
-  #placesOf({ head, address }: MessageRecord): Location[] {
+  #placesOf({ head, address }: StoredMessage): Location[] {
     const places = new Map<number, Location>();
     for (const [, , ...pairs] of [head, ...this.messages.sightingsOf(head)] as Head[]) {
       for (let at = 0; at < pairs.length; at += 2) {

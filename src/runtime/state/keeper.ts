@@ -7,7 +7,7 @@ import type { Pick } from '../../kernels/grouping.js';
 import type { Checked, Evidence } from '../../protocols/authenticate.js';
 import { secondReading } from '../../protocols/cell-readings.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
-import { readFolder } from './lmdb.js';
+import { readFolder } from './database.js';
 import { LENGTH_BYTES } from './log.js';
 import { type Head, Messages, senderText } from './messages.js';
 import { isFinalView, Origins } from './origins.js';
@@ -16,7 +16,7 @@ import { Store } from './store.js';
 /** Past this many messages under one key, a message is looked up by its identity instead. */
 const MAX_COMPARED = 8;
 
-export interface PlannedFile {
+interface PlannedFile {
   origin: number;
   isOpen: boolean;
   isFinalView: boolean;
@@ -36,9 +36,9 @@ export interface Kept {
   listings: Extent;
   /** The keys that may have two payloads. */
   contested: Set<string>;
-  /** With a protocol's own rules: the `senderText` of each message, and its identity. */
-  speakers: Set<string>;
-  identities: Set<string>;
+  /** With a protocol's own rules: the `senderText` and the `keyText` of each message. */
+  senderRuns: Set<string>;
+  keys: Set<string>;
   /** Without a roster: the senders whom the logger attests. */
   senders: Set<string>;
   kinds: Set<string>;
@@ -68,8 +68,8 @@ export class StoreKeeper implements Keeper {
   readonly #byContent = new Map<number, Entry>();
   readonly #kept = {
     contested: new Set<string>(),
-    speakers: new Set<string>(),
-    identities: new Set<string>(),
+    senderRuns: new Set<string>(),
+    keys: new Set<string>(),
     senders: new Set<string>(),
     kinds: new Set<string>(),
     recalled: 0,
@@ -124,8 +124,8 @@ export class StoreKeeper implements Keeper {
     this.#addPlace(entry, location);
     if (isContested) this.#kept.contested.add(key);
     if (this.#hasOwnRules) {
-      this.#kept.speakers.add(senderText(message));
-      this.#kept.identities.add(identity);
+      this.#kept.senderRuns.add(senderText(message));
+      this.#kept.keys.add(key);
     }
     if (!roster && evidence) this.#kept.senders.add(message.sender);
     this.#kept.kinds.add(message.kind);
@@ -181,8 +181,7 @@ export class StoreKeeper implements Keeper {
   #find(identity: string, earlier: number[]): Head | undefined {
     const { store } = this;
     const others = earlier.length > MAX_COMPARED ? store.index.find(store.hash(identity), MAX_COMPARED) : [];
-    for (const { head } of this.#messages.recordsAt([...others, ...earlier])) if (head[0] === identity) return head;
-    return undefined;
+    return this.#messages.headAmong([...others, ...earlier], identity);
   }
 
   #hasFinalView([, , ...places]: Head): boolean {

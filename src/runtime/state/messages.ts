@@ -13,6 +13,9 @@ import { toText } from '../../system/bytes.js';
 import type { Store } from './store.js';
 
 const [OPEN_BRACKET, NEWLINE] = [0x5b, 0x0a];
+/** Parsed messages are counted at the length of their records, and this much more. */
+const MESSAGE_BYTES = 256;
+const CACHE_BYTES = 2 ** 25;
 
 /** The places are pairs of an origin and a line. */
 export type Head = [identity: string, evidence: Evidence | null, ...places: number[]];
@@ -31,11 +34,20 @@ type Fields = [
   digest?: string,
 ];
 
-export interface MessageRecord {
-  address: number;
+interface MessageRecord {
   head: Head;
   /** Empty in the record of a further sighting. */
   body: Buffer;
+}
+
+/** A stored message, with the evidence that it gives under today's roster and protocol. */
+export interface StoredMessage extends Checked {
+  address: number;
+  head: Head;
+  /** Its `keyText`. */
+  key: string;
+  /** Its `identityOfCopies`, once that has been needed. */
+  copies?: string;
 }
 
 /** What a message is listed under, besides its key, where rules compare all that a sender says in a run. */
@@ -43,6 +55,8 @@ export const senderText = ({ run, sender }: Message): string => JSON.stringify([
 
 export class Messages {
   readonly #keyDigests = new Map<string, string>();
+  readonly #cache = new Map<number, StoredMessage>();
+  #cachedBytes = 0;
 
   constructor(
     readonly store: Store,
@@ -77,30 +91,54 @@ export class Messages {
     return this.store.log.append(Buffer.from(`${JSON.stringify(head)}\n${this.bodyOf(message)}`));
   }
 
-  /** Undefined for a record of another sort, which shares a hash by chance. */
-  recordAt(address: number): MessageRecord | undefined {
-    const bytes = this.store.log.read(address);
-    if (bytes[0] !== OPEN_BRACKET) return undefined;
-    const newline = bytes.indexOf(NEWLINE);
-    return { address, head: JSON.parse(bytes.toString('utf8', 0, newline)), body: bytes.subarray(newline + 1) };
-  }
-
-  /** The messages that are listed under a hash, oldest first. */
-  *recordsAt(addresses: number[]): Generator<MessageRecord> {
+  /** The head of a message at one of the addresses that has this identity. */
+  headAmong(addresses: number[], identity: string): Head | undefined {
     for (const address of addresses) {
-      const record = this.recordAt(address);
-      if (record?.body.length) yield record;
+      const record = this.#recordAt(address);
+      if (record?.body.length && record.head[0] === identity) return record.head;
     }
+    return undefined;
   }
 
   /** The further sightings of a message. */
   sightingsOf([identity]: Head): Head[] {
-    const records = this.store.index.find(this.store.hash(identity)).map((address) => this.recordAt(address));
+    const records = this.store.index.find(this.store.hash(identity)).map((address) => this.#recordAt(address));
     return records.flatMap((record) => (record?.head[0] === identity && record.body.length === 0 ? [record.head] : []));
   }
 
-  /** The message, and the evidence that it gives under today's roster and protocol. */
-  revive({ head: [identity, stored], body }: MessageRecord): Checked {
+  /** The messages that are listed under a text, and any that share its hash, oldest first. */
+  *listedUnder(text: string): Generator<StoredMessage> {
+    for (const address of this.store.index.find(this.store.hash(text))) {
+      const stored = this.at(address);
+      if (stored) yield stored;
+    }
+  }
+
+  /** Rules across slots ask for a sender's messages in every batch, so they stay parsed. */
+  at(address: number): StoredMessage | undefined {
+    const cached = this.#cache.get(address);
+    const record = cached ? undefined : this.#recordAt(address);
+    if (!record?.body.length) return cached;
+    if (this.#cachedBytes > CACHE_BYTES) {
+      this.#cache.clear();
+      this.#cachedBytes = 0;
+    }
+    const checked = this.#parse(record);
+    const stored = { ...checked, address, head: record.head, key: keyText(keyOf(checked.message)) };
+    this.#cache.set(address, stored);
+    this.#cachedBytes += record.body.length + MESSAGE_BYTES;
+    return stored;
+  }
+
+  /** Undefined for a record of another sort, which shares a hash by chance. */
+  #recordAt(address: number): MessageRecord | undefined {
+    const bytes = this.store.log.read(address);
+    if (bytes[0] !== OPEN_BRACKET) return undefined;
+    const newline = bytes.indexOf(NEWLINE);
+    return { head: JSON.parse(bytes.toString('utf8', 0, newline)), body: bytes.subarray(newline + 1) };
+  }
+
+  #parse({ head: [identity, stored], body }: MessageRecord): Checked {
     const { job, protocol } = this.context;
     const [fields, payloadText, recordText = '{}'] = body.toString().split('\n');
     const [run, kind, sender, slot, recipient, direct, signature, cell, digest]: Fields = JSON.parse(fields);

@@ -1,15 +1,15 @@
 // What audits remember from one to the next: in a folder with --state, and otherwise in a bounded part of the memory.
 import type { Archive } from '../../audit/archive.js';
 import type { AuditOptions, Job } from '../../audit/job.js';
-import type { Equivocation, ForgingRelay } from '../../audit/report.js';
 import type { Session } from '../../audit/trace.js';
 import { InputError } from '../../errors.js';
-import { memoryDatabase } from './database.js';
+import type { Field } from '../../io/fields.js';
+import { nativeProtocol } from '../../protocols/native/protocol.js';
+import { memoryDatabase, ownFolder } from './database.js';
 import { type Continuation, StoreHistory } from './history.js';
 import { type Plan, StoreKeeper } from './keeper.js';
 import { Ledger, locationsOf } from './ledger.js';
-import { ownFolder } from './lmdb.js';
-import { adoptSettings } from './settings.js';
+import { Messages } from './messages.js';
 import { type Retention, Store } from './store.js';
 
 export interface StateOptions {
@@ -20,7 +20,9 @@ export interface StateOptions {
 }
 
 export class State {
-  #history: StoreHistory | undefined;
+  /** That of the latest audit. */
+  history: StoreHistory | undefined;
+  #messages: Messages | undefined;
 
   private constructor(
     readonly store: Store,
@@ -61,15 +63,11 @@ export class State {
       .reduce((first, { position }) => Math.min(first, position), store.log.end);
     // Threads see only what is committed.
     if (store.forget(this.retention, needed)) store.commit();
-    this.#history = new StoreHistory(store, session, continuations);
-    session.history = this.#history;
+    this.#messages ??= new Messages(store, { job: session.job, protocol: session.protocol });
+    this.history = new StoreHistory(this.#messages, session, continuations);
+    session.history = this.history;
     session.archive = archiveIn(store);
     session.keeperFor = (context, plan) => new StoreKeeper(store, context, plan as Plan);
-  }
-
-  /** To be called once these entries of the latest report are out. */
-  markTold(entries: (Equivocation | ForgingRelay)[]): void {
-    this.#history?.markTold(entries);
   }
 
   close(): Promise<void> {
@@ -89,4 +87,49 @@ function archiveIn(store: Store): Archive {
     isChecked: (digest) => store.has('checked', digest),
     markChecked: (digest) => store.add('checked', digest),
   };
+}
+
+const MEANINGFUL_FIELDS: Field[] = ['run', 'kind', 'sender', 'slot', 'recipient', 'payload'];
+
+/** Those under which stored messages mean what they meant. Other changes, of keys for one, need no refusal. */
+interface Settings {
+  protocol: string;
+  hasRoster: boolean;
+  directKinds: string[];
+  map: string;
+}
+
+function settingsOf({ protocol, roster, layout }: Job, { map = {} }: AuditOptions): Settings {
+  // Our own statement covers every field, so a message that verifies was read rightly, whatever its log calls them.
+  const isCovered = roster && protocol.name === nativeProtocol.name;
+  const mapped = MEANINGFUL_FIELDS.filter((field) => !isCovered && map[field] !== undefined);
+  return {
+    protocol: protocol.name,
+    hasRoster: roster !== undefined,
+    directKinds: layout.directKinds,
+    map: mapped.map((field) => `${field}=${map[field]}`).join(),
+  };
+}
+
+function differenceOf(store: Store, before: Settings, now: Settings): string | undefined {
+  if (before.protocol !== now.protocol) return `under the protocol ${before.protocol}, not ${now.protocol}`;
+  if (before.hasRoster !== now.hasRoster) return before.hasRoster ? 'with a roster' : 'without a roster';
+  if (before.map !== now.map) return before.map ? `with --map ${before.map}` : 'without --map';
+  const wasDirect = (kind: string): boolean => before.directKinds.includes(kind);
+  const changed = [...before.directKinds, ...now.directKinds].find(
+    (kind) => wasDirect(kind) !== now.directKinds.includes(kind) && store.has('kind', kind),
+  );
+  if (changed === undefined) return undefined;
+  return `with ${JSON.stringify(changed)} as a ${wasDirect(changed) ? 'direct' : 'broadcast'} kind`;
+}
+
+/** Refuses settings under which the stored messages could not be compared with new ones, and notes any others. */
+function adoptSettings(store: Store, name: string, job: Job, options: AuditOptions): void {
+  const now = settingsOf(job, options);
+  const before = store.log.end > store.log.start ? store.draft.getJson<Settings>('settings') : undefined;
+  const difference = before && differenceOf(store, before, now);
+  if (difference) {
+    throw new InputError(`${name} holds messages that were audited ${difference}; do so again, or use another folder`);
+  }
+  store.draft.setJson('settings', now);
 }

@@ -32,10 +32,12 @@ interface Marks {
 }
 
 /** The sets of names that a state holds. They are forgotten with the log. */
-type SetName = 'told' | 'doubted' | 'withheld' | 'sender' | 'accused' | 'kind' | 'group' | 'checked';
+type SetName = 'told' | 'withheld' | 'alerted' | 'doubted' | 'sender' | 'accused' | 'kind' | 'group' | 'checked';
 
 /** The sets whose members can be listed. */
 const LISTED: SetName[] = ['withheld', 'sender', 'accused', 'group'];
+/** Begins the record of a member's removal. No UTF-8 has this byte. */
+const REMOVED = 0xff;
 
 export interface Retention {
   ms?: number;
@@ -48,8 +50,8 @@ export class Store {
   readonly index: HashIndex;
   readonly #salt: string;
   readonly #marks: Marks;
-  /** The members that the index has yet to show. */
-  readonly #added = new Set<string>();
+  /** By label, whether a name is a member, where the index has yet to show that. */
+  readonly #unflushed = new Map<string, boolean>();
 
   constructor(database: Database, name: string) {
     this.draft = new Draft(database);
@@ -77,10 +79,9 @@ export class Store {
   }
 
   /** Appends bytes under a label, which has no newline. */
-  append(label: string, bytes: Uint8Array): number {
+  append(label: string, bytes: Uint8Array): void {
     const address = this.log.append(Buffer.concat([Buffer.from(`${label}\n`), bytes]));
     this.index.add(this.hash(label), address);
-    return address;
   }
 
   /** What was appended under a label, oldest first. */
@@ -95,26 +96,33 @@ export class Store {
 
   has(set: SetName, name: string): boolean {
     const label = `${set} ${this.digest(name)}`;
-    return this.#added.has(label) || this.#addressOf(label) !== undefined;
+    return this.#unflushed.get(label) ?? this.#addedAt(label) >= 0;
   }
 
   /** A member in the older half of the log is added again, so that one which is still met is not forgotten. */
   add(set: SetName, name: string): void {
     const label = `${set} ${this.digest(name)}`;
-    if (this.#added.has(label) || (this.#addressOf(label) ?? -1) >= (this.log.start + this.log.end) / 2) return;
-    this.#added.add(label);
-    this.append(label, new Uint8Array());
-    if (LISTED.includes(set)) this.append(set, Buffer.from(name));
+    const isRecent = this.#unflushed.get(label) ?? this.#addedAt(label) >= (this.log.start + this.log.end) / 2;
+    if (!isRecent) this.#change(set, name, label, true);
+  }
+
+  remove(set: SetName, name: string): void {
+    if (this.has(set, name)) this.#change(set, name, `${set} ${this.digest(name)}`, false);
   }
 
   members(set: SetName): Set<string> {
-    return new Set(this.read(set).map(String));
+    const members = new Set<string>();
+    for (const record of this.read(set)) {
+      if (record[0] === REMOVED) members.delete(record.toString('utf8', 1));
+      else members.add(record.toString());
+    }
+    return members;
   }
 
   /** Lets the index show all that was added. */
   flush(): void {
     this.index.flush();
-    this.#added.clear();
+    this.#unflushed.clear();
   }
 
   /** Forgets what is too old or too much, but nothing from the address `needed` on. Says whether it did. */
@@ -151,8 +159,20 @@ export class Store {
     draft.commit();
   }
 
-  #addressOf(label: string): number | undefined {
-    return this.index.find(this.hash(label)).findLast((address) => this.log.read(address).toString() === `${label}\n`);
+  #change(set: SetName, name: string, label: string, isMember: boolean): void {
+    const sign = isMember ? Buffer.of() : Buffer.of(REMOVED);
+    this.#unflushed.set(label, isMember);
+    this.append(label, sign);
+    if (LISTED.includes(set)) this.append(set, Buffer.concat([sign, Buffer.from(name)]));
+  }
+
+  /** The address at which a member was last added, or -1 if it is none. */
+  #addedAt(label: string): number {
+    for (const address of this.index.find(this.hash(label)).reverse()) {
+      const record = this.log.read(address).toString();
+      if (record.startsWith(`${label}\n`)) return record === `${label}\n` ? address : -1;
+    }
+    return -1;
   }
 
   #begin(name: string): Header {
