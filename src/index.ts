@@ -1,6 +1,7 @@
 export * from './agents/node.js';
-export { type CalibrateFilesOptions, calibrateFiles } from './guard/files/calibration.js';
 export {
+  type CalibrateFilesOptions,
+  calibrateFiles,
   type FollowGuardOptions,
   followGuard,
   type GuardedRun,

@@ -55,7 +55,7 @@ async function appendLines(entries: (string | InputError)[], path: string, spool
   };
   try {
     if (damage || !isLineFormat(format)) throw new InputError(damage ?? `expected JSON records, got ${format}`);
-    Array.from(readJsonLines(source, format, MAX_LINE_BYTES, sink));
+    readJsonLines(source, format, MAX_LINE_BYTES, sink);
   } finally {
     close();
   }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { calibrateFiles } from '../guard/files/calibration.js';
+import { calibrateFiles } from '../guard/files/file.js';
 import type { GuardProfile } from '../guard/types.js';
 import { counted, printable, printableJson } from '../report/terminal.js';
 import { refuseOverwriting } from '../system/outputs.js';

@@ -3,7 +3,7 @@ import { InputError } from '../errors.js';
 import { followGuard, type GuardedRun, type GuardFileOptions, guardFile } from '../guard/files/file.js';
 import { summarise } from '../guard/files/timeline.js';
 import type { GuardOptions } from '../guard/types.js';
-import { describeRejected, type RejectedInput } from '../io/rounds/entry.js';
+import { describeRejected, type RejectedInput } from '../io/rounds/reading.js';
 import { renderGuardText } from '../report/guard-text.js';
 import { counted, paintFor, printable, printableJson } from '../report/terminal.js';
 import { refuseOverwriting } from '../system/outputs.js';

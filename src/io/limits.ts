@@ -16,6 +16,15 @@ export const MAX_INTEGER_LENGTH = 4096;
 /** The longest line of a file of rounds: room for a proposal of two million numbers at full precision. */
 export const MAX_ROUND_LINE_BYTES = 64 * 2 ** 20;
 
+/** The longest name of a round, or of an agent in one. */
+export const MAX_NAME_LENGTH = 256;
+
+/** The size of a round. Its values take 1 GiB as float64; a long table's wait in maps, at several times the space. */
+export const MAX_AGENTS_PER_ROUND = 10_000;
+export const MAX_DIMENSIONS = 2 ** 24;
+export const MAX_VALUES_PER_ROUND = 2 ** 27;
+export const MAX_LONG_ROWS_PER_ROUND = 2 ** 24;
+
 /** The longest JSON document that holds many records: room for a block of 100 MiB in base64. */
 export const MAX_DOCUMENT_BYTES = 256 * 2 ** 20;
 

@@ -2,7 +2,6 @@ import { InputError } from '../errors.js';
 import { roundsBinary } from './binaries/rounds.js';
 import { Workspace } from './workspace.js';
 
-export const MAX_NESTING = 64;
 /** The limit on what a line holds beside its numbers, all of which becomes JavaScript objects. */
 const MAX_OUTLINE_BYTES = 8 * 2 ** 20;
 
@@ -40,6 +39,8 @@ export class RoundScanner {
   #end = 0;
   #namesFound = 0;
 
+  constructor(readonly maxNesting: number) {}
+
   /** Takes whole lines, of which the last need not end in a newline. */
   load(lines: Uint8Array): void {
     const workspace = this.#workspace.reset();
@@ -63,7 +64,8 @@ export class RoundScanner {
     this.#lineStart = this.#at;
     this.#at = kernels.outlineLine(this.#at);
     const outlineEnd = kernels.outlineEnd.value;
-    if (kernels.depth.value > MAX_NESTING) throw new InputError(`the line nests deeper than ${MAX_NESTING} levels`);
+    if (kernels.depth.value > this.maxNesting)
+      throw new InputError(`the line nests deeper than ${this.maxNesting} levels`);
     if (outlineEnd - this.#outline > MAX_OUTLINE_BYTES) {
       throw new InputError(`the line holds more than ${MAX_OUTLINE_BYTES / 2 ** 20} MiB beside its numbers`);
     }

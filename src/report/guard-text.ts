@@ -1,7 +1,7 @@
 import type { GuardReport, RunFinding } from '../guard/files/report.js';
 import type { Fault, GuardTest } from '../guard/types.js';
-import { describeRejected } from '../io/rounds/entry.js';
-import type { RoundLabel } from '../io/rounds/labels.js';
+import { describeRejected } from '../io/rounds/reading.js';
+import type { RoundLabel } from '../io/rounds/values.js';
 import { counted, excerpt, type Paint, plain, printable } from './terminal.js';
 
 const MAX_SHOWN = 12;

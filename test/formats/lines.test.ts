@@ -16,7 +16,7 @@ const normal = (records) => JSON.parse(JSON.stringify(records));
 
 function read(text, format, maxBytes = LIMIT) {
   const { found, sink } = collected(lineOf);
-  Array.from(readJsonLines(sourceOfBytes('', Buffer.from(text)), format, maxBytes, sink));
+  readJsonLines(sourceOfBytes('', Buffer.from(text)), format, maxBytes, sink);
   return found;
 }
 

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Remarks } from '../../src/io/rounds/entry.js';
-import { liveRounds } from '../../src/io/rounds/live.js';
+import { LiveRounds } from '../../src/io/rounds/live.js';
+import { ColumnNames, Remarks } from '../../src/io/rounds/reading.js';
 import { RunShape } from '../../src/io/rounds/shape.js';
 import { simulateFederation } from '../../src/simulate/federation.js';
 import { byzaudit, executable, jsonLines, scratchFile } from '../support/command.js';
@@ -23,19 +23,26 @@ const wholeLine = (round, agents = AGENTS) =>
   agents.map((agent, index) => entry(round, agent, { endsRound: index === agents.length - 1 }));
 const choice = (round, agent) => entry(round, null, { value: agent, endsRound: true });
 
+function fed(entries) {
+  const rounds = new LiveRounds(new Remarks(), new ColumnNames(), new RunShape());
+  for (const entry of entries.flat()) rounds.add(entry);
+  return rounds;
+}
+
 /** Each round as "label:agents", each late choice by its agent, and the causes of rejections. */
-async function events(...entries) {
-  const [seen, remarks] = [[], new Remarks()];
-  for await (const event of liveRounds([entries.flat()], remarks, new RunShape())) {
-    seen.push('label' in event ? `${event.label}:${Object.keys(event.proposals).length}` : event.accepted);
-  }
-  return [...seen, ...remarks.rejected.map(({ cause }) => cause)];
+function events(...entries) {
+  const rounds = fed(entries);
+  rounds.closeAll();
+  const seen = rounds.events.map((event) =>
+    'label' in event ? `${event.label}:${Object.keys(event.proposals).length}` : event.accepted,
+  );
+  return [...seen, ...rounds.remarks.rejected.map(({ cause }) => cause)];
 }
 
 describe('the end of a round', () => {
-  test.each([0, 1, 2, 3, 5, 8, 9])('two lines for a far round, after %i lines of a round, end nothing', async (cut) => {
+  test.each([0, 1, 2, 3, 5, 8, 9])('two lines for a far round, after %i lines of a round, end nothing', (cut) => {
     const [second, strays] = [lines(1), lines(1e9, ['a', 'b'])];
-    expect(await events(lines(0), second.slice(0, cut), strays, second.slice(cut), lines(2))).toEqual([
+    expect(events(lines(0), second.slice(0, cut), strays, second.slice(cut), lines(2))).toEqual([
       '0:9',
       '1:9',
       '2:9',
@@ -46,36 +53,25 @@ describe('the end of a round', () => {
   test.each([
     ['a proposal and its acceptance', [entry(1e9, 'a'), choice(1e9, 'a')], '1000000000:1'],
     ['a whole round', wholeLine(1e9), '1000000000:9'],
-  ])('%s for a far round rejects nothing that follows', async (_, strays, answer) => {
-    expect(await events(wholeLine(0), strays, wholeLine(1), lines(2))).toEqual(['0:9', answer, '1:9', '2:9']);
+  ])('%s for a far round rejects nothing that follows', (_, strays, answer) => {
+    expect(events(wholeLine(0), strays, wholeLine(1), lines(2))).toEqual(['0:9', answer, '1:9', '2:9']);
   });
 
-  test('a cohort that shrinks to under half is still answered', async () => {
+  test('a cohort that shrinks to under half is still answered', () => {
     const thin = [1, 2, 3, 4, 5].flatMap((round) => lines(round, ['a', 'b', 'c']));
-    const answered = [];
-    async function* endless() {
-      yield [...wholeLine(0), ...thin];
-      throw new Error('more is on its way');
-    }
-    const follow = async () => {
-      for await (const { label } of liveRounds(endless(), new Remarks(), new RunShape())) answered.push(label);
-    };
-    await expect(follow()).rejects.toThrow('on its way');
-    expect(answered).toEqual([0, 1, 2, 3, 4]);
+    expect(fed([wholeLine(0), thin]).events.map(({ label }) => label)).toEqual([0, 1, 2, 3, 4]);
   });
 
-  test('no round is judged twice, however long ago it was', async () => {
+  test('no round is judged twice, however long ago it was', () => {
     const many = Array.from({ length: 1100 }, (_, round) => wholeLine(round, ['a'])).flat();
-    expect((await events(many, wholeLine(3, ['a']), wholeLine(1090, ['a']))).slice(1100)).toEqual([
+    expect(events(many, wholeLine(3, ['a']), wholeLine(1090, ['a'])).slice(1100)).toEqual([
       'the line came after round 3 had been judged',
       'the line came after round 1090 had been judged',
     ]);
   });
 
-  test('a choice counts once, until the next round is answered', async () => {
-    expect(
-      await events(wholeLine(0), choice(0, 'c'), choice(0, 'd'), wholeLine(1), wholeLine(2), choice(1, 'c')),
-    ).toEqual([
+  test('a choice counts once, until the next round is answered', () => {
+    expect(events(wholeLine(0), choice(0, 'c'), choice(0, 'd'), wholeLine(1), wholeLine(2), choice(1, 'c'))).toEqual([
       ...['0:9', 'c', '1:9', '2:9'],
       'round 0 has an accepted proposal already',
       'the line came after round 1 had been judged',

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { REPEATED, RoundScanner } from '../../src/kernels/round-scanner.js';
 
-const scanner = new RoundScanner();
+const scanner = new RoundScanner(64);
 
 function scan(line) {
   scanner.load(Buffer.from(line));

@@ -51,14 +51,15 @@ export const npz = (arrays, level = 6) =>
 export async function roundsIn(path, options = {}) {
   const plain = (value) => (ArrayBuffer.isView(value) ? [...value] : value);
   const copied = (values) => Object.fromEntries(Object.entries(values).map(([agent, value]) => [agent, plain(value)]));
-  return readRounds(path, options, async (input, remarks) => {
-    const rounds = [];
-    for await (const { label, proposals, accepted, sampleSizes, texts } of input) {
+  const { rounds, remarks } = await readRounds(path, options, (remarks) => ({
+    remarks,
+    rounds: [],
+    observe({ label, proposals, accepted, sampleSizes, texts }) {
       const extras = { sampleSizes: sampleSizes && copied(sampleSizes), texts: texts && copied(texts) };
-      rounds.push({ round: label, proposals: copied(proposals), accepted: plain(accepted), ...extras });
-    }
-    if (rounds.length === 0) throw noRounds(path, remarks);
-    const rejected = remarks.rejected.map(({ line, cause }) => `${line}: ${cause}`);
-    return { rounds, rejected, repeated: remarks.repeatedProposals, notes: remarks.notes };
-  });
+      this.rounds.push({ round: label, proposals: copied(proposals), accepted: plain(accepted), ...extras });
+    },
+  }));
+  if (rounds.length === 0) throw noRounds(path, remarks);
+  const rejected = remarks.rejected.map(({ line, cause }) => `${line}: ${cause}`);
+  return { rounds, rejected, repeated: remarks.repeatedProposals, notes: remarks.notes };
 }

@@ -1,8 +1,8 @@
-import type { Remarks } from '../../io/rounds/entry.js';
-import { shown } from '../../io/rounds/labels.js';
 import type { LateChoice } from '../../io/rounds/live.js';
+import type { Remarks } from '../../io/rounds/reading.js';
 import { byName, type InputRound } from '../../io/rounds/round-builder.js';
-import type { EmbeddingsClient, EmbeddingsOptions } from './embeddings.js';
+import { shown } from '../../io/rounds/values.js';
+import { EmbeddingsClient, type EmbeddingsOptions } from './embeddings.js';
 
 /** Rounds of a file wait until they have this many texts, so that requests are full and several run at once. */
 const TEXTS_PER_BATCH = 128;
@@ -66,14 +66,9 @@ async function* embeddedRounds<Item extends Event>(
   yield* release();
 }
 
-type Embedder = <Item extends Event>(events: AsyncIterable<Item>, remarks: Remarks) => AsyncIterable<Item>;
+export type Embedder = <Item extends Event>(events: AsyncIterable<Item>, remarks: Remarks) => AsyncIterable<Item>;
 
-/** The step that embeds texts through a service. Without one it changes nothing, and the guard hashes them itself. */
-export async function embedderFor(
-  service: EmbeddingsOptions | undefined,
-  { isLive, signal }: { isLive?: boolean; signal?: AbortSignal } = {},
-): Promise<Embedder> {
-  if (!service) return (events) => events;
-  const client = new (await import('./embeddings.js')).EmbeddingsClient(service, signal);
-  return (events, remarks) => embeddedRounds(events, client, remarks, isLive ? 1 : TEXTS_PER_BATCH);
+export function embedderOf(service: EmbeddingsOptions, live?: { signal?: AbortSignal }): Embedder {
+  const client = new EmbeddingsClient(service, live?.signal);
+  return (events, remarks) => embeddedRounds(events, client, remarks, live ? 1 : TEXTS_PER_BATCH);
 }

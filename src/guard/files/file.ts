@@ -1,19 +1,22 @@
+// The guard and its calibration, over the rounds in a file, a folder or a live stream.
+import { InputError } from '../../errors.js';
 import { nameOf } from '../../io/folder.js';
-import { type RejectedInput, Remarks } from '../../io/rounds/entry.js';
-import type { RoundLabel } from '../../io/rounds/labels.js';
-import { type ReadRoundsOptions, readRounds } from '../../io/rounds/read.js';
+import { noRounds, readRounds, sortedRounds } from '../../io/rounds/read.js';
+import { type ReadOptions, type RejectedInput, Remarks } from '../../io/rounds/reading.js';
+import type { RoundLabel } from '../../io/rounds/values.js';
+import { Calibration } from '../calibration.js';
 import type { CaptureGuard } from '../capture-guard.js';
 import type { GuardSnapshot } from '../snapshot.js';
-import type { GuardOptions, Observation } from '../types.js';
-import { embedderFor } from './embedded-rounds.js';
+import type { CalibrationOptions, GuardOptions, GuardProfile, Observation, Round } from '../types.js';
+import type { Embedder } from './embedded-rounds.js';
 import type { EmbeddingsOptions } from './embeddings.js';
 import type { GuardReport } from './report.js';
-import { createGuard, GuardRun } from './run.js';
+import { GuardRun } from './run.js';
 
 /** A guard's snapshot, the last round that it saw, its table's columns and the model that embedded its texts. */
 export type RunSnapshot = GuardSnapshot & { lastRound?: RoundLabel; columns?: string[]; embedder?: string };
 
-export interface InputOptions extends Omit<ReadRoundsOptions, 'firstRound' | 'alwaysSort' | 'columns'> {
+export interface InputOptions extends Omit<ReadOptions, 'firstRound' | 'columns'> {
   /** Has texts embedded by an OpenAI-compatible service, in place of the guard's own hashing. */
   embeddings?: EmbeddingsOptions;
 }
@@ -37,37 +40,42 @@ export interface FollowGuardOptions extends GuardFileOptions {
   signal?: AbortSignal;
 }
 
+export interface CalibrateFilesOptions extends CalibrationOptions, Omit<InputOptions, 'onProgress'> {
+  onProgress?(pathsDone: number, paths: number): void;
+}
+
 export interface GuardedRun {
   report: GuardReport;
   snapshot(): RunSnapshot;
 }
 
+/** Without a service the rounds stay as they are, and the guard hashes their texts itself. */
+async function embedderFor({ embeddings }: InputOptions, live?: { signal?: AbortSignal }): Promise<Embedder> {
+  return embeddings ? (await import('./embedded-rounds.js')).embedderOf(embeddings, live) : (events) => events;
+}
+
 /** Guards the rounds in a file, a folder or `-` (standard input), in any of the formats that the command reads. */
 export async function guardFile(path: string, options: GuardFileOptions = {}): Promise<GuardedRun> {
-  // Wrong settings are refused before any input is read.
-  createGuard(options);
-  const embedded = await embedderFor(options.embeddings);
+  const start = (remarks: Remarks): GuardRun => new GuardRun(nameOf(path), options, remarks);
   // An array does not number its rounds, so it goes on from the snapshot unless it is said to overlap it.
   const lastRound = options.skipSeen ? undefined : options.resume?.lastRound;
   const firstRound = typeof lastRound === 'number' ? lastRound + 1 : 0;
+  const reading = { ...options, firstRound, columns: options.resume?.columns };
+  if (!options.embeddings) return (await readRounds(path, reading, start)).finish();
   // A second pass would pay for every text again.
-  const alwaysSort = options.embeddings !== undefined;
-  const reading = { ...options, firstRound, alwaysSort, columns: options.resume?.columns };
-  const run = await readRounds(path, reading, async (rounds, remarks) => {
-    const pass = new GuardRun(nameOf(path), options, remarks);
-    for await (const round of embedded(rounds, remarks)) pass.observe(round);
-    return pass;
-  });
+  const run = start(new Remarks());
+  const embedded = await embedderFor(options);
+  for await (const round of embedded(sortedRounds(path, reading, run.remarks), run.remarks)) run.observe(round);
   return run.finish();
 }
 
 /** Guards a live stream of JSON Lines, and calls `onRound` as each round ends. */
 export async function followGuard(path: string, options: FollowGuardOptions): Promise<GuardedRun> {
-  const { followRounds } = await import('../../io/rounds/follow.js');
+  const { followRounds } = await import('../../io/rounds/live.js');
   const { signal, onRound } = options;
   const remarks = new Remarks(options.onRejected);
   const run = new GuardRun(nameOf(path), options, remarks);
-  const embedded = await embedderFor(options.embeddings, { isLive: true, signal });
+  const embedded = await embedderFor(options, { signal });
   try {
     for await (const event of embedded(followRounds(path, options, remarks), remarks)) {
       if ('proposals' in event) {
@@ -83,4 +91,31 @@ export async function followGuard(path: string, options: FollowGuardOptions): Pr
     }
   }
   return run.finish();
+}
+
+/** Learns a profile from benign recordings, each a file or a folder of rounds. Any unusable line is refused. */
+export async function calibrateFiles(paths: string[], options: CalibrateFilesOptions = {}): Promise<GuardProfile> {
+  // A run that counted twice would make the stated false-alarm rate untrue.
+  const repeated = paths.find((path, index) => paths.indexOf(path) < index);
+  if (repeated !== undefined) throw new InputError(`${nameOf(repeated)}: the same recording is given twice`);
+  const { f, window, aggregator, embed, falseAlarmRate, roundsPerRun } = options;
+  const calibration = new Calibration({ f, window, aggregator, embed, falseAlarmRate, roundsPerRun });
+  const embedded = await embedderFor(options);
+  for (const [index, path] of paths.entries()) {
+    const remarks = new Remarks();
+    const rounds = embedded(sortedRounds(path, { ...options, onProgress: undefined }, remarks), remarks);
+    let count = 0;
+    try {
+      for await (const round of rounds) {
+        calibration.observe(round as Round);
+        count++;
+      }
+      calibration.endRun();
+    } catch (error) {
+      throw error instanceof InputError ? new InputError(`${nameOf(path)}: ${error.message}`) : error;
+    }
+    if (count === 0 || remarks.rejectedCount > 0) throw noRounds(nameOf(path), remarks);
+    options.onProgress?.(index + 1, paths.length);
+  }
+  return calibration.profile();
 }

@@ -1,5 +1,5 @@
-import type { RejectedInput, RepeatedProposal } from '../../io/rounds/entry.js';
-import type { RoundLabel } from '../../io/rounds/labels.js';
+import type { RejectedInput, RepeatedProposal } from '../../io/rounds/reading.js';
+import type { RoundLabel } from '../../io/rounds/values.js';
 import type { Drift, Fault, Finding, GuardTest, GuardVerdict, PushedColumn, Untested } from '../types.js';
 
 /** One round, without its long vectors. Rounds are called as the input calls them. */

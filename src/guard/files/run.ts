@@ -1,10 +1,9 @@
 import { InputError } from '../../errors.js';
-import type { Remarks } from '../../io/rounds/entry.js';
-import { listed } from '../../io/rounds/fields.js';
-import { compareRounds, type RoundLabel, shown } from '../../io/rounds/labels.js';
 import type { LateChoice } from '../../io/rounds/live.js';
 import { noRounds } from '../../io/rounds/read.js';
+import type { Remarks } from '../../io/rounds/reading.js';
 import type { InputRound } from '../../io/rounds/round-builder.js';
+import { compareRounds, listed, type RoundLabel, shown } from '../../io/rounds/values.js';
 import { CaptureGuard } from '../capture-guard.js';
 import { checkNames } from '../options.js';
 import { commonLength } from '../screening.js';
@@ -36,7 +35,7 @@ function restoreGuard(snapshot: RunSnapshot, options: GuardFileOptions): Capture
 }
 
 /** A new or restored guard, with the operator's decisions applied. */
-export function createGuard(options: GuardFileOptions): CaptureGuard {
+function createGuard(options: GuardFileOptions): CaptureGuard {
   const { resume, embed, release = [], excuse = [], exclude = [] } = options;
   const settings = Object.fromEntries(SETTINGS.map((name) => [name, options[name]]));
   const guard = resume === undefined ? new CaptureGuard({ ...settings, embed }) : restoreGuard(resume, options);
@@ -59,9 +58,6 @@ function lookalikes(agents: Iterable<string>): string[][] {
 /** Feeds the rounds of one input to a guard, and keeps what the report needs. */
 export class GuardRun {
   readonly guard: CaptureGuard;
-  readonly #name: string;
-  readonly #options: GuardFileOptions;
-  readonly #remarks: Remarks;
   readonly #tally = new RunTally();
   /** Agents that the options name and the input has not shown yet. A misspelt name would change nothing. */
   readonly #unseen: Set<string>;
@@ -71,11 +67,12 @@ export class GuardRun {
   #skipped = 0;
   #isSkipping = false;
 
-  constructor(name: string, options: GuardFileOptions, remarks: Remarks) {
+  constructor(
+    readonly name: string,
+    readonly options: GuardFileOptions,
+    readonly remarks: Remarks,
+  ) {
     this.guard = createGuard(options);
-    this.#name = name;
-    this.#options = options;
-    this.#remarks = remarks;
     this.#unseen = new Set(
       [options.exclude, options.excuse, options.release].flat(2).filter((agent) => agent !== undefined),
     );
@@ -90,7 +87,7 @@ export class GuardRun {
   observe(round: InputRound): Observation | undefined {
     this.#isSkipping = this.#wasSeen(round);
     if (this.#isSkipping) return undefined;
-    if (this.#options.resume && !this.#latest) this.#checkContinues(round);
+    if (this.options.resume && !this.#latest) this.#checkContinues(round);
     this.#recordLatest();
     const observation = this.guard.observe(round as Round);
     this.#latest = { observation, round };
@@ -109,10 +106,10 @@ export class GuardRun {
     this.#refuseEmptyRun();
     this.#addNotes();
     const { f = 0, window = 0 } = this.guard;
-    const [lastRound, embedder] = [this.#lastRound, embedderOf(this.#options)];
+    const [lastRound, embedder] = [this.#lastRound, embedderOf(this.options)];
     const columns = this.#latest?.round.columns;
     return {
-      report: this.#tally.report({ f, window }, this.#remarks),
+      report: this.#tally.report({ f, window }, this.remarks),
       snapshot: () => ({ ...this.guard.snapshot(), lastRound, columns, embedder }),
     };
   }
@@ -124,17 +121,17 @@ export class GuardRun {
   #refuseEmptyRun(): void {
     const { rounds, stalledRounds, firstAlarmRound } = this.#tally;
     if (rounds === 0 && this.#skipped > 0) {
-      throw new InputError(`${this.#name}: no round comes after round ${this.#options.resume?.lastRound}`);
+      throw new InputError(`${this.name}: no round comes after round ${this.options.resume?.lastRound}`);
     }
-    if (rounds === 0) throw noRounds(this.#name, this.#remarks);
-    if (stalledRounds === rounds && firstAlarmRound === null && this.#remarks.rejectedCount === 0) {
-      throw new InputError(`${this.#name}: nothing could be judged, since no round has enough usable proposals`);
+    if (rounds === 0) throw noRounds(this.name, this.remarks);
+    if (stalledRounds === rounds && firstAlarmRound === null && this.remarks.rejectedCount === 0) {
+      throw new InputError(`${this.name}: nothing could be judged, since no round has enough usable proposals`);
     }
   }
 
   #addNotes(): void {
-    const { f, resume, profile } = this.#options;
-    const [remarks, { agents }] = [this.#remarks, this.#tally];
+    const { f, resume, profile } = this.options;
+    const [remarks, { agents }] = [this.remarks, this.#tally];
     const usual = defaultFaultBudget(agents);
     if (f === undefined && !resume && !profile && usual > (this.guard.f ?? 0)) {
       remarks.note(
@@ -160,19 +157,19 @@ export class GuardRun {
   #checkContinues(round: InputRound): void {
     const [known, found] = [this.guard.dimensions, commonLength(round as Round)];
     if (known === undefined || found === undefined || found === known) return;
-    throw new InputError(`${this.#name}: the proposals do not have the length of those in the snapshot`);
+    throw new InputError(`${this.name}: the proposals do not have the length of those in the snapshot`);
   }
 
   /** Evidence that is counted twice could convict an honest agent. */
   #wasSeen({ label, origin }: InputRound): boolean {
-    const { resume, skipSeen } = this.#options;
+    const { resume, skipSeen } = this.options;
     if (resume?.lastRound === undefined || compareRounds(label, resume.lastRound) > 0) return false;
     const end = `the snapshot ends at round ${resume.lastRound}`;
     if (skipSeen) this.#skipped++;
-    else if (this.#latest) this.#remarks.reject(origin, `round ${label} is left out, since ${end}`);
+    else if (this.#latest) this.remarks.reject(origin, `round ${label} is left out, since ${end}`);
     else
       throw new InputError(
-        `${this.#name}: ${end}, and this input starts at round ${label}; --skip-seen passes over the earlier rounds`,
+        `${this.name}: ${end}, and this input starts at round ${label}; --skip-seen passes over the earlier rounds`,
       );
     return true;
   }

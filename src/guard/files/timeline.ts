@@ -1,5 +1,5 @@
 import { compareNatural } from '../../io/folder.js';
-import type { RoundLabel } from '../../io/rounds/labels.js';
+import type { RoundLabel } from '../../io/rounds/values.js';
 import type { AgentReading, Observation } from '../types.js';
 import type { RoundSummary, Timeline, TimelinePoint } from './report.js';
 

@@ -33,15 +33,10 @@ function countingFrom(firstLine: number, sink: LineSink): LineSink {
   };
 }
 
-/** Reads a whole file, and pauses now and then with the position that it has reached. The sink's lines count from 1. */
-export function* readJsonLines(
-  source: Source,
-  format: LineFormat,
-  maxBytes: number,
-  sink: LineSink,
-): Generator<number> {
+/** Reads a whole file. The sink's lines count from 1. */
+export function readJsonLines(source: Source, format: LineFormat, maxBytes: number, sink: LineSink): void {
   let resume: Cursor = { position: 0 };
-  for (let line = 1; resume.position < source.size; yield resume.position) {
+  for (let line = 1; resume.position < source.size; ) {
     const span = { start: resume.position, end: Math.min(resume.position + CHUNK_BYTES, source.size), resume };
     const { next, lines } = FRAMINGS[format](source, span, countingFrom(line, sink), { maxBytes });
     resume = next;

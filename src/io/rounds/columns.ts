@@ -1,9 +1,11 @@
+// Works out from a table's header and first rows which columns hold what.
 import { InputError } from '../../errors.js';
 import { compareNatural } from '../folder.js';
 import { columnKey } from '../table.js';
 import { type DecimalMark, findDecimalMark, isMissing, numberInCell } from '../table-numbers.js';
-import type { ReaderContext } from './context.js';
-import { columnsOf, DIMENSION_NAMES, listed, missingFields, type RoundField } from './fields.js';
+import { columnsOf, DIMENSION_NAMES, missingFields, type RoundField } from './fields.js';
+import type { Reading } from './reading.js';
+import { listed } from './values.js';
 
 /** Columns of numbers that tables carry beside their data. */
 const BOOKKEEPING = /^(|unnamed:\d+|indexlevel\d+|index|id|row|time|timestamp|date|seed|run|runid)$/;
@@ -42,26 +44,15 @@ function indexesWhere(keys: string[], test: (key: string, column: number) => boo
   return keys.flatMap((key, column) => (test(key, column) ? [column] : []));
 }
 
-function holdsNumbers({ rows }: TableSample, column: number): boolean {
-  const cells = rows.map((row) => row[column]).filter((cell) => !isEmptyCell(cell));
-  const numbers = cells.filter((cell) =>
-    typeof cell === 'string'
-      ? numberInCell(cell, '.') !== undefined || LIKE_A_NUMBER.test(cell.trim())
-      : typeof cell === 'number' || typeof cell === 'bigint',
-  );
-  return numbers.length > cells.length / 2;
+function isNumber(cell: unknown): boolean {
+  return typeof cell === 'string'
+    ? numberInCell(cell, '.') !== undefined || LIKE_A_NUMBER.test(cell.trim())
+    : typeof cell === 'number' || typeof cell === 'bigint';
 }
 
-function holdsLists({ rows }: TableSample, column: number): boolean {
+function isMostly(test: (cell: unknown) => boolean, { rows }: TableSample, column: number): boolean {
   const cells = rows.map((row) => row[column]).filter((cell) => !isEmptyCell(cell));
-  return cells.filter(isList).length > cells.length / 2;
-}
-
-/** The files of a folder, or of a resumed run, may list the same columns in another order. The first order holds. */
-function inOrderOfRun(columns: number[], keys: string[], { columnOrder }: ReaderContext): number[] {
-  if (columnOrder.size === 0) for (const [place, column] of columns.entries()) columnOrder.set(keys[column], place);
-  const placeOf = (column: number): number => columnOrder.get(keys[column]) ?? columnOrder.size;
-  return columns.toSorted((a, b) => placeOf(a) - placeOf(b));
+  return cells.filter(test).length > cells.length / 2;
 }
 
 /** In a wide table: the numbered columns, such as x0, x1, x2, where they are the most; otherwise all with numbers. */
@@ -70,21 +61,21 @@ function dimensionColumns(sample: TableSample, keys: string[], free: number[]): 
   const stemCounts = new Map<string | undefined, number>();
   for (const column of free) stemCounts.set(stems[column], (stemCounts.get(stems[column]) ?? 0) + 1);
   const isNumbered = (column: number): boolean => stems[column] !== undefined && stemCounts.get(stems[column]) !== 1;
-  const candidates = free.filter((column) => isNumbered(column) || holdsNumbers(sample, column));
+  const candidates = free.filter((column) => isNumbered(column) || isMostly(isNumber, sample, column));
   const numbered = candidates.filter(isNumbered);
   if (numbered.length <= candidates.length / 2) return candidates;
   return numbered.sort((a, b) => compareNatural(keys[a], keys[b]));
 }
 
 /** Finds the columns of the proposal in a table that has none of that name, and says which it took. */
-function inferProposal(sample: TableSample, keys: string[], taken: Set<number>, context: ReaderContext): number[] {
+function inferProposal(sample: TableSample, keys: string[], taken: Set<number>, reading: Reading): number[] {
   const free = indexesWhere(keys, (key, column) => !taken.has(column) && !BOOKKEEPING.test(key));
   const columns = dimensionColumns(sample, keys, free);
   const used = new Set([...taken, ...columns]);
   const unused = indexesWhere(keys, (key, column) => key !== '' && !used.has(column));
   if (columns.length > 0 && unused.length > 0) {
     const names = listed(unused.map((column) => sample.header[column]));
-    context.remarks.note(`These columns were not taken as part of the proposal: ${names}. --map proposal=… chooses.`);
+    reading.remarks.note(`These columns were not taken as part of the proposal: ${names}. --map proposal=… chooses.`);
   }
   return columns;
 }
@@ -102,9 +93,9 @@ function checkUnique(field: RoundField, columns: number[], keys: string[], heade
   if (twin !== undefined) throw new InputError(`two columns are named "${header[twin]}", so the ${field} is ambiguous`);
 }
 
-export function planColumns(sample: TableSample, context: ReaderContext): ColumnPlan {
+export function planColumns(sample: TableSample, reading: Reading): ColumnPlan {
   const { header, rows } = sample;
-  const { map } = context;
+  const { map } = reading;
   const keys = header.map(columnKey);
   const named = (field: RoundField): number[] => columnsOf(field, keys, map);
   const orElse = (field: RoundField, test: (key: string) => boolean): number[] =>
@@ -113,20 +104,19 @@ export function planColumns(sample: TableSample, context: ReaderContext): Column
   const [round, agent] = [named('round'), named('agent')];
   const accepted = orElse('accepted', (key) => /^accepted\[?\d/.test(key));
   const sampleSize = named('sampleSize');
-  const selecting = indexesWhere(keys, (key) => context.selection.where.some(({ name }) => columnKey(name) === key));
+  const selecting = indexesWhere(keys, (key) => reading.selection.where.some(({ name }) => columnKey(name) === key));
   const taken = new Set([...round, ...agent, ...accepted, ...sampleSize, ...selecting]);
   let proposal = orElse('proposal', (key) => key === 'value').filter((column) => !taken.has(column));
   const dimensionName = proposal.length === 1 && DIMENSION_NAMES.find((name) => keys.includes(name));
   const isNamed = proposal.length === 1 && (map.proposal !== undefined || keys[proposal[0]] === 'proposal');
   const isInOneCell = isNamed
-    ? context.text === true || !holdsNumbers(sample, proposal[0])
-    : holdsLists(sample, proposal[0]);
+    ? reading.text === true || !isMostly(isNumber, sample, proposal[0])
+    : isMostly(isList, sample, proposal[0]);
   const dimension = isInOneCell ? [] : orElse('dimension', (key) => key === dimensionName);
   if (!map.proposal && !keys.includes('proposal') && !(dimension.length > 0 && proposal.length === 1) && !isInOneCell) {
-    proposal = inferProposal(sample, keys, new Set([...taken, ...dimension]), context);
+    proposal = inferProposal(sample, keys, new Set([...taken, ...dimension]), reading);
   }
-  proposal = inOrderOfRun(proposal, keys, context);
-
+  if (!isInOneCell && dimension.length === 0) proposal = reading.columns.inOrder(proposal, (column) => header[column]);
   const text = named('text').filter((column) => !proposal.includes(column));
 
   const texts = isInOneCell ? [] : rows.flatMap((row) => proposal.slice(0, 100).map((column) => String(row[column])));
@@ -136,11 +126,11 @@ export function planColumns(sample: TableSample, context: ReaderContext): Column
     acceptedIsFlag:
       accepted.length === 1 &&
       marks.every((cell) => [FLAG_SET, FLAG_CLEAR].some((flag) => flag.test(String(cell).trim()))),
-    decimal: context.decimal ?? findDecimalMark(texts, sample.delimiter),
+    decimal: reading.decimal ?? findDecimalMark(texts, sample.delimiter),
   };
 
   const required: RoundField[] = ['agent', 'proposal', ...(Object.keys(map) as RoundField[])];
-  if (context.fileRound === undefined) required.unshift('round');
+  if (reading.fileRound === undefined) required.unshift('round');
   const missing = [...new Set(required)].filter((field) => plan[field].length === 0);
   if (missing.length > 0) throw missingFields(missing, header.filter(Boolean), map, 'column');
   if (dimension.length === 0 ? !isInOneCell && looksLong(sample, plan) : proposal.length > 1) {

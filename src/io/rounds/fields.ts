@@ -1,9 +1,9 @@
+// Where a file keeps the fields of a round.
 import { InputError } from '../../errors.js';
 import { REPEATED } from '../../kernels/round-scanner.js';
 import { foldName } from '../fields.js';
 import { columnKey, type IsHeader } from '../table.js';
-import { numberInCell } from '../table-numbers.js';
-import { agentName, type RoundLabel, roundLabel, shown } from './labels.js';
+import { listed, shown } from './values.js';
 
 /** Each field, with what other people's files call it, folded and likeliest first. They only ever make a hint. */
 const SYNONYMS = {
@@ -17,7 +17,6 @@ const SYNONYMS = {
   text: 'answer content response plan',
 };
 const FIELDS = Object.keys(SYNONYMS) as RoundField[];
-const MAX_NAMES_SHOWN = 24;
 const MAX_NAMES_SEARCHED = 5000;
 
 export type RoundField = keyof typeof SYNONYMS;
@@ -64,19 +63,11 @@ export function columnsOf(field: RoundField, keys: string[], map: RoundMap): num
 }
 
 /** A header names the agent and the round, unless the file's path does. */
-export function isHeaderFor({
-  map,
-  fields,
-  fileRound,
-}: {
-  map: RoundMap;
-  fields: object;
-  fileRound?: RoundLabel;
-}): IsHeader {
+export function isHeaderFor(map: RoundMap, fields: object, hasRound: boolean): IsHeader {
   return (keys) => {
     const has = (field: RoundField): boolean =>
       columnsOf(field, [...keys, ...Object.keys(fields).map(columnKey)], map).length > 0;
-    return keys.filter(Boolean).length > 1 && has('agent') && (fileRound !== undefined || has('round'));
+    return keys.filter(Boolean).length > 1 && has('agent') && (hasRound || has('round'));
   };
 }
 
@@ -98,22 +89,6 @@ export function unrepeated(value: unknown, name: string): unknown {
   return value;
 }
 
-/** The number of examples behind a proposal, or undefined where none is given. */
-export function sampleSizeOf(value: unknown): number | undefined {
-  const size = typeof value === 'string' ? numberInCell(value, '.') : typeof value === 'bigint' ? Number(value) : value;
-  if (value === undefined || value === null || Number.isNaN(size)) return undefined;
-  if (typeof size === 'number' && size >= 0 && size < Infinity) return size;
-  throw new InputError(`expected the sample size as a number of at least 0, got ${shown(value)}`);
-}
-
-export function joinedRound(parts: unknown[]): RoundLabel {
-  return parts.length === 1 ? roundLabel(parts[0]) : parts.map(roundLabel).join('/');
-}
-
-export function joinedAgent(parts: unknown[]): string {
-  return parts.length === 1 ? agentName(parts[0]) : parts.map(agentName).join('/');
-}
-
 function likelySource(field: RoundField, names: string[]): string {
   // The suggestion is made to be pasted into a shell, so it takes plain names only.
   const plain = names.slice(0, MAX_NAMES_SEARCHED).filter((name) => /^[\w .-]{1,60}$/.test(name));
@@ -121,12 +96,6 @@ function likelySource(field: RoundField, names: string[]): string {
   const word = namesOf(field).find((candidate) => words.includes(candidate));
   const name = word ? plain[words.indexOf(word)] : 'NAME';
   return name.includes(' ') ? `'${name}'` : name;
-}
-
-export function listed(names: string[]): string {
-  const rest = names.length - MAX_NAMES_SHOWN;
-  const first = names.slice(0, MAX_NAMES_SHOWN).map((name) => name.slice(0, 60));
-  return `${first.join(', ') || 'none'}${rest > 0 ? ` and ${rest} more` : ''}`;
 }
 
 /** Names what is missing, lists what is there and suggests a mapping. */

@@ -1,24 +1,38 @@
-// From a path to entries: the shared code opens each file, and the reader of its format is loaded on demand.
+// From a path to entries: the shared code lists and opens the files, and the reader of each format is loaded on demand.
 import { basename, relative } from 'node:path';
 import { InputError } from '../../errors.js';
 import { describeFailure } from '../../system/failure.js';
-import { describeLeftOut, type ListedFile, type Listing, listInput, nameOf } from '../folder.js';
+import { foldName } from '../fields.js';
+import { describeLeftOut, type Listing, listInput, nameOf } from '../folder.js';
 import { type OpenFile, openFile } from '../open.js';
+import { createSelection } from '../selection.js';
 import type { Source } from '../source.js';
 import { Spool } from '../spool.js';
-import { contextOfFile, type ReaderContext, type ReadOptions } from './context.js';
-import type { Entry, EntryBatches } from './entry.js';
-import { isHeaderFor } from './fields.js';
-import { type RoundLabel, roundLabel } from './labels.js';
+import { isHeaderFor, sourcesOf } from './fields.js';
+import { ColumnNames, type Reading, type ReadOptions, type Remarks } from './reading.js';
+import { joinedRound, type RoundLabel, roundLabel } from './values.js';
 
 const ENDINGS = /\.[a-z]+(\.gz)?$/i;
 
-type OnProgress = ReadOptions['onProgress'];
+export function startReading(options: ReadOptions, remarks: Remarks, add: Reading['add']): Reading {
+  const columns = new ColumnNames();
+  columns.name(options.columns);
+  return { ...options, map: options.map ?? {}, selection: createSelection(options), remarks, columns, add, fields: {} };
+}
 
-/** A file, a folder or standard input, which can be read more than once. */
-export interface Input {
-  entries(context: ReaderContext): AsyncIterable<Entry[]>;
-  close(): void;
+/** Adds what the folders above a file say, and the round that its name gives if they say none. */
+export function withPath(reading: Reading, above: Record<string, string>, named?: RoundLabel): Reading {
+  const { map, selection } = reading;
+  const labels = (['round', 'agent', 'dimension', 'sampleSize'] as const).flatMap((field) => sourcesOf(field, map));
+  // Any other folder, such as lr=0.1, would pass for a dimension of a table.
+  const wanted = [...labels, ...selection.where.map(({ name }) => name)];
+  const found = Object.entries(above).flatMap(([name, value]) => {
+    const field = wanted.find((other) => foldName(other) === foldName(name));
+    return field === undefined ? [] : [[field, value]];
+  });
+  const fields = Object.fromEntries(found);
+  const roundParts = sourcesOf('round', map).map((name) => fields[name]);
+  return { ...reading, fields, fileRound: roundParts.includes(undefined) ? named : joinedRound(roundParts) };
 }
 
 /** Files that differ only in one number, such as round-7.npy, are the rounds of that number. */
@@ -30,7 +44,7 @@ function roundsOfNames({ name, files }: Listing): RoundLabel[] {
   return isNumbered ? parts.map((part) => roundLabel(part?.[2])) : stems;
 }
 
-function watched(source: Source, onProgress?: OnProgress): Source {
+function watched(source: Source, onProgress: ReadOptions['onProgress']): Source {
   if (!onProgress) return source;
   let done = 0;
   function read(target: Uint8Array, position: number): void {
@@ -41,65 +55,58 @@ function watched(source: Source, onProgress?: OnProgress): Source {
   return { ...source, read };
 }
 
-async function batchesOf({ format }: OpenFile, source: Source, context: ReaderContext): Promise<EntryBatches> {
-  if (format === 'npy') return (await import('./npy.js')).readNpy(source, context);
-  if (format === 'npz') return (await import('./npz.js')).readNpz(source, context);
-  if (format === 'csv') return (await import('./table-files.js')).readCsv(source, context);
-  if (format === 'parquet') return (await import('./table-files.js')).readParquet(source, context);
-  return (await import('./json-lines.js')).readJson(source, format, context);
-}
-
-async function* entriesOfFile(
-  file: OpenFile,
-  context: ReaderContext,
-  onProgress?: OnProgress,
-): AsyncGenerator<Entry[]> {
-  const { source, damage, isCorrupt } = file;
+async function readFile(file: OpenFile, reading: Reading): Promise<void> {
+  const { format, damage, isCorrupt } = file;
+  const source = watched(file.source, reading.onProgress);
   // Nothing shows which numbers a wrong checksum has changed.
   if (isCorrupt || source.size === 0) throw new InputError(damage ?? 'the file is empty');
-  if (damage) context.remarks.reject({ file: source.name, line: null }, damage);
-  yield* await batchesOf(file, watched(source, onProgress), context);
-  if (file.hasGrown()) context.remarks.note(`${source.name} grew meanwhile, and was read up to its size at the start.`);
+  if (damage) reading.remarks.reject({ file: source.name, line: null }, damage);
+  if (format === 'npy') (await import('./arrays.js')).readNpy(source, reading);
+  else if (format === 'npz') await (await import('./arrays.js')).readNpz(source, reading);
+  else if (format === 'csv') (await import('./table.js')).readCsv(source, reading);
+  else if (format === 'parquet') await (await import('./table.js')).readParquet(source, reading);
+  else (await import('./json.js')).readJson(source, format, reading);
+  if (file.hasGrown()) reading.remarks.note(`${source.name} grew meanwhile, and was read up to its size at the start.`);
 }
 
-export function openInput(path: string, options: ReadOptions): Input {
-  const { format, maxDecompressed, scratch, onProgress } = options;
-  const listing = listInput(path, { exclude: options.otherFiles });
-  const fileRounds = listing.isFolder ? roundsOfNames(listing) : [];
+/** A file, a folder or standard input, which can be read more than once. */
+export class Input {
+  readonly #listing: Listing;
   /** A single file stays open, since a pipe cannot be opened again. */
-  let current: { spool: Spool; opening: Promise<OpenFile>; file?: OpenFile } | undefined;
+  #spool?: Spool;
+  #file?: OpenFile;
 
-  function close(): void {
-    current?.file?.close();
-    current?.spool.close();
-    current = undefined;
+  constructor(path: string, { otherFiles }: ReadOptions) {
+    this.#listing = listInput(path, { exclude: otherFiles });
   }
 
-  async function open({ path, failure }: ListedFile, context: ReaderContext): Promise<OpenFile> {
-    if (failure) throw new InputError(failure);
-    if (!current) {
-      const spool = new Spool(scratch);
-      current = { spool, opening: openFile(path, { format, maxDecompressed, isHeader: isHeaderFor(context) }, spool) };
-    }
-    current.file = await current.opening;
-    return current.file;
-  }
-
-  async function* entries(shared: ReaderContext): AsyncGenerator<Entry[]> {
-    const leftOut = describeLeftOut(listing);
-    if (leftOut) shared.remarks.note(leftOut);
-    for (const [index, listed] of listing.files.entries()) {
+  async read(shared: Reading): Promise<void> {
+    const { files, isFolder } = this.#listing;
+    const { remarks, map, format, maxDecompressed, scratch, onProgress } = shared;
+    const fileRounds = isFolder ? roundsOfNames(this.#listing) : [];
+    const leftOut = describeLeftOut(this.#listing);
+    if (leftOut) remarks.note(leftOut);
+    for (const [index, { path, fields, failure }] of files.entries()) {
       try {
-        const context = contextOfFile(shared, listed.fields, fileRounds[index]);
-        yield* entriesOfFile(await open(listed, context), context, listing.isFolder ? undefined : onProgress);
+        if (failure) throw new InputError(failure);
+        const reading = withPath(isFolder ? { ...shared, onProgress: undefined } : shared, fields, fileRounds[index]);
+        const isHeader = isHeaderFor(map, reading.fields, reading.fileRound !== undefined);
+        this.#spool ??= new Spool(scratch);
+        this.#file ??= await openFile(path, { format, maxDecompressed, isHeader }, this.#spool);
+        await readFile(this.#file, reading);
       } catch (error) {
         // A fault that ends a file is one more rejection: what was read before it still counts.
-        shared.remarks.rejectFor({ file: nameOf(listed.path), line: null }, describeFailure(error, 'cannot read'));
+        remarks.rejectFor({ file: nameOf(path), line: null }, describeFailure(error, 'cannot read'));
       } finally {
-        if (listing.isFolder) close();
+        if (isFolder) this.close();
       }
-      if (listing.isFolder) onProgress?.(index + 1, listing.files.length);
+      if (isFolder) onProgress?.(index + 1, files.length);
     }
   }
-  return { entries, close };
+
+  close(): void {
+    this.#file?.close();
+    this.#spool?.close();
+    [this.#file, this.#spool] = [undefined, undefined];
+  }
 }

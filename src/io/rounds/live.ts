@@ -1,9 +1,23 @@
-// Decides when a round of a live stream is over. A few stray lines, whatever round they claim, end nothing.
-import type { Entry, EntryBatches, Remarks } from './entry.js';
-import { compareRounds, type RoundLabel } from './labels.js';
+// The rounds of a live stream, each as soon as it is over. A few stray lines, whatever round they claim, end nothing.
+import { EventEmitter, once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { InputError } from '../../errors.js';
+import { listInput } from '../folder.js';
+import type { Batch, Framing } from '../follow/batch.js';
+import { FollowedFiles } from '../follow/files.js';
+import { isPipe, Pipe } from '../follow/pipe.js';
+import { MAX_ROUND_LINE_BYTES } from '../limits.js';
+import { isLineFormat } from '../lines/index.js';
+import { CHUNK_BYTES } from '../source.js';
+import { startReading, withPath } from './input.js';
+import { JsonReader } from './json.js';
+import type { ColumnNames, Entry, ReadOptions, Remarks } from './reading.js';
 import { acceptedIn, byName, type InputRound, RoundBuilder } from './round-builder.js';
-import type { RunShape } from './shape.js';
+import { RunShape } from './shape.js';
+import { compareRounds, type RoundLabel } from './values.js';
 
+const POLL_MS = 100;
+const NOT_TEXT = ['\x1f\x8b', '\x93NUMPY', 'PK\x03\x04', 'PAR1', '\xff\xfe'];
 const MAX_OPEN_ROUNDS = 64;
 /** So many answered rounds are told apart. Any round before all of them counts as answered too. */
 const REMEMBERED_ROUNDS = 1024;
@@ -15,40 +29,46 @@ export interface LateChoice {
   accepted: NonNullable<InputRound['accepted']>;
 }
 
+type FollowOptions = ReadOptions & { signal?: AbortSignal };
+
 interface OpenRound {
   first: Entry;
   builder: RoundBuilder;
 }
 
-class LiveRounds {
-  readonly #remarks: Remarks;
-  readonly #shape: RunShape;
+export class LiveRounds {
+  /** What has become known, for the caller to take. */
+  readonly events: (InputRound | LateChoice)[] = [];
   /** Both in order. */
   readonly #open: OpenRound[] = [];
   readonly #answered: RoundLabel[] = [];
   #latest?: InputRound;
   #latestSize = 0;
 
-  constructor(remarks: Remarks, shape: RunShape) {
-    this.#remarks = remarks;
-    this.#shape = shape;
-  }
+  constructor(
+    readonly remarks: Remarks,
+    readonly columns: ColumnNames,
+    readonly shape: RunShape,
+  ) {}
 
-  *add(entry: Entry): Generator<InputRound | LateChoice> {
+  add(entry: Entry): void {
     let round = this.#open.find(({ first }) => compareRounds(first.round, entry.round) === 0);
-    if (!round && this.#wasAnswered(entry.round)) return yield* this.#addLate(entry);
+    if (!round && this.#wasAnswered(entry.round)) {
+      this.#addLate(entry);
+      return;
+    }
     round ??= this.#begin(entry);
     round.builder.add(entry);
-    while (this.#open.indexOf(round) > 0 && this.#endsFirst(round)) yield* this.#close(this.#open[0]);
-    if (entry.endsRound && (round.builder.agentCount > 0 || entry.agent !== null)) yield* this.#close(round);
+    while (this.#open.indexOf(round) > 0 && this.#endsFirst(round)) this.#close(this.#open[0]);
+    if (entry.endsRound && (round.builder.agentCount > 0 || entry.agent !== null)) this.#close(round);
     if (this.#open.length > MAX_OPEN_ROUNDS) {
       const { first } = this.#open.pop() as OpenRound;
-      this.#remarks.reject(first, `round ${first.round} is over ${MAX_OPEN_ROUNDS} open rounds ahead`);
+      this.remarks.reject(first, `round ${first.round} is over ${MAX_OPEN_ROUNDS} open rounds ahead`);
     }
   }
 
-  *closeAll(): Generator<InputRound> {
-    while (this.#open.length > 0) yield* this.#close(this.#open[0]);
+  closeAll(): void {
+    while (this.#open.length > 0) this.#close(this.#open[0]);
   }
 
   /** The index of the last answered round that is not after `label`, or -1. */
@@ -61,15 +81,15 @@ class LiveRounds {
     return place < 0 ? this.#answered.length === REMEMBERED_ROUNDS : compareRounds(this.#answered[place], label) === 0;
   }
 
-  *#addLate(entry: Entry): Generator<LateChoice> {
+  #addLate(entry: Entry): void {
     const latest = this.#latest;
     if (entry.agent !== null || !latest || compareRounds(latest.label, entry.round) !== 0) {
-      this.#remarks.reject(entry, `the line came after round ${entry.round} had been judged`);
+      this.remarks.reject(entry, `the line came after round ${entry.round} had been judged`);
     } else if (latest.accepted !== undefined) {
-      this.#remarks.reject(entry, `round ${entry.round} has an accepted proposal already`);
+      this.remarks.reject(entry, `round ${entry.round} has an accepted proposal already`);
     } else {
-      latest.accepted = acceptedIn(entry, latest.proposals, this.#remarks);
-      if (latest.accepted !== undefined) yield { accepted: latest.accepted };
+      latest.accepted = acceptedIn(entry, latest.proposals, this.remarks);
+      if (latest.accepted !== undefined) this.events.push({ accepted: latest.accepted.slice() });
     }
   }
 
@@ -81,13 +101,13 @@ class LiveRounds {
   }
 
   #begin(first: Entry): OpenRound {
-    const round = { first, builder: new RoundBuilder(this.#remarks, this.#shape) };
+    const round = { first, builder: new RoundBuilder(this.remarks, this.columns, this.shape) };
     this.#open.push(round);
     this.#open.sort((a, b) => compareRounds(a.first.round, b.first.round));
     return round;
   }
 
-  *#close(open: OpenRound): Generator<InputRound> {
+  #close(open: OpenRound): void {
     const { first, builder } = open;
     this.#open.splice(this.#open.indexOf(open), 1);
     this.#answered.splice(this.#placeOf(first.round) + 1, 0, first.round);
@@ -97,17 +117,80 @@ class LiveRounds {
     // A planner that waits for an answer needs one also where nothing could be used.
     this.#latest =
       builder.take() ?? (hasProposals ? { label: first.round, origin: first, proposals: byName() } : undefined);
-    if (this.#latest) yield this.#latest;
+    if (this.#latest) this.events.push({ ...this.#latest });
   }
 }
 
-/** Each round as soon as it is over. If the entries end in an error, the open rounds are left out: more was on its way. */
-export async function* liveRounds(
-  batches: EntryBatches,
+async function* pipeBatches(path: string, framing: Framing, { signal }: FollowOptions): AsyncGenerator<Batch> {
+  const news = new EventEmitter();
+  const pipe = new Pipe(path, framing, () => news.emit('batch'));
+  try {
+    for (let isLast = false; !isLast; signal?.throwIfAborted()) {
+      isLast = pipe.hasEnded;
+      const batch = pipe.take();
+      if (!batch.isEmpty) yield batch;
+      else if (!isLast) await once(news, 'batch', { signal });
+    }
+  } finally {
+    pipe.close();
+  }
+}
+
+/** A rotated file is read to its end before the one that took its name. */
+async function* fileBatches(path: string, framing: Framing, options: FollowOptions): AsyncGenerator<Batch> {
+  const { signal, scratch, maxDecompressed } = options;
+  const settings = {
+    format: framing.pipeFormat,
+    isHeader: () => false,
+    exclude: [],
+    scratch,
+    maxDecompressed,
+    onNotice() {},
+  };
+  const files = new FollowedFiles([path], framing, settings, undefined);
+  try {
+    for (;;) {
+      files.list();
+      const { feeds, failures, tables } = await files.poll();
+      if (tables.length > 0) throw notFollowable(path);
+      yield* failures;
+      for (const feed of feeds) for (; feed.isBehind; signal?.throwIfAborted()) yield feed.take(CHUNK_BYTES);
+      if (feeds.length === 0) await sleep(POLL_MS, undefined, { signal });
+    }
+  } finally {
+    files.close();
+  }
+}
+
+function notFollowable(name: string): InputError {
+  return new InputError(`${name}: only lines of JSON in plain UTF-8, in one file or a pipe, can be followed`);
+}
+
+/** A pipe is read to its end, and a file until the signal. After an error the open rounds are left out: more was on its way. */
+export async function* followRounds(
+  path: string,
+  options: FollowOptions,
   remarks: Remarks,
-  shape: RunShape,
 ): AsyncGenerator<InputRound | LateChoice> {
-  const rounds = new LiveRounds(remarks, shape);
-  for await (const entries of batches) for (const entry of entries) for (const event of rounds.add(entry)) yield event;
-  yield* rounds.closeAll();
+  const { format = 'jsonl' } = options;
+  const { name, isFolder, files } = listInput(path);
+  if (isFolder || !isLineFormat(format)) throw notFollowable(name);
+  const reading = withPath(
+    startReading(options, remarks, (entry) => rounds.add(entry as Entry)),
+    files[0].fields,
+  );
+  const rounds = new LiveRounds(remarks, reading.columns, new RunShape(options.text));
+  const reader = new JsonReader(name, reading);
+  // The smallest batch, since a planner waits for each answer.
+  const framing = { pipeFormat: format, maxBytes: MAX_ROUND_LINE_BYTES, holdsDocuments: false, batchBytes: 1 };
+  for await (const batch of (isPipe(path) ? pipeBatches : fileBatches)(path, framing, options)) {
+    const { bytes, lineNumbers, rejections } = batch;
+    if (lineNumbers[0] === 1 && NOT_TEXT.some((magic) => bytes.toString('latin1', 0, 8).startsWith(magic)))
+      throw notFollowable(name);
+    for (const { line, cause } of rejections) remarks.reject({ file: name, line }, cause);
+    reader.read(bytes, (index) => lineNumbers[index]);
+    yield* rounds.events.splice(0);
+  }
+  rounds.closeAll();
+  yield* rounds.events;
 }

@@ -1,12 +1,20 @@
 import type { FloatArray } from '../../vector.js';
-import type { Entry, Origin, Remarks } from './entry.js';
-import { type RoundLabel, shown } from './labels.js';
-import { MAX_AGENTS_PER_ROUND, MAX_DIMENSIONS, MAX_LONG_ROWS_PER_ROUND, MAX_VALUES_PER_ROUND } from './limits.js';
-import { LongRound } from './long-round.js';
+import { compareNatural } from '../folder.js';
+import { MAX_AGENTS_PER_ROUND, MAX_DIMENSIONS, MAX_LONG_ROWS_PER_ROUND, MAX_VALUES_PER_ROUND } from '../limits.js';
+import type { ColumnNames, Coordinate, Entry, Origin, Remarks } from './reading.js';
 import type { RunShape } from './shape.js';
-import { isAbsent, isFiniteThroughout, isVector, sameValue, type Value, vectorInText } from './values.js';
+import {
+  isAbsent,
+  isFiniteThroughout,
+  isVector,
+  type RoundLabel,
+  sameValue,
+  shown,
+  type Value,
+  vectorInText,
+} from './values.js';
 
-/** One round of the input. Its vectors are reused once the next round is asked for. */
+/** One round of the input. Its vectors are reused for the next round. */
 export interface InputRound {
   label: RoundLabel;
   /** Of its first proposal. */
@@ -50,10 +58,26 @@ export function acceptedIn(entry: Entry, proposals: InputRound['proposals'], rem
   return undefined;
 }
 
+/** One agent's rows in a round of a long table. */
+interface Coordinates {
+  first: Coordinate;
+  values: Map<string, number>;
+  /** The first row whose dimension had come before, and each such dimension's other value. */
+  repeat?: { row: Coordinate; values: Map<string, number> };
+}
+
+/** The dimensions that at least half of the agents give, in the order that they have had so far or else by name. */
+function sharedDimensions(agents: Coordinates[], columns: ColumnNames): string[] {
+  const counts = new Map<string, number>();
+  for (const { values } of agents) for (const name of values.keys()) counts.set(name, (counts.get(name) ?? 0) + 1);
+  const isShared = (name: string): boolean => 2 * (counts.get(name) ?? 0) >= agents.length;
+  const shared = [...counts.keys()].filter(isShared);
+  const known = columns.get(shared.length);
+  return known?.every(isShared) ? known : columns.inOrder(shared.sort(compareNatural), String);
+}
+
 /** Collects the entries of one round, whatever their order, and then those of the next. */
 export class RoundBuilder {
-  readonly #remarks: Remarks;
-  readonly #shape: RunShape;
   /** Under null, what was accepted. */
   readonly #entries = new Map<string | null, Entry>();
   /** Those who gave two different values. Neither counts, so that the order of the lines cannot matter. */
@@ -62,44 +86,46 @@ export class RoundBuilder {
   readonly #copies: FloatArray[] = [];
   #valueCount = 0;
   #absence?: Entry;
-  #long?: LongRound;
+  readonly #coordinates = new Map<string | null, Coordinates>();
 
-  constructor(remarks: Remarks, shape: RunShape) {
-    this.#remarks = remarks;
-    this.#shape = shape;
-  }
+  constructor(
+    readonly remarks: Remarks,
+    readonly columns: ColumnNames,
+    readonly shape: RunShape,
+  ) {}
 
   get agentCount(): number {
     return this.#entries.size - Number(this.#entries.has(null));
   }
 
-  add(entry: Entry): void {
-    const { agent, value } = entry;
-    const length = value?.length ?? 0;
-    const maxValues = entry.isPartial ? MAX_LONG_ROWS_PER_ROUND : MAX_VALUES_PER_ROUND;
+  add(entry: Entry | Coordinate): void {
+    const isCoordinate = 'dimension' in entry;
+    const length = isCoordinate ? 1 : (entry.value?.length ?? 0);
+    const maxValues = isCoordinate ? MAX_LONG_ROWS_PER_ROUND : MAX_VALUES_PER_ROUND;
     if (length > MAX_DIMENSIONS || this.#valueCount + length > maxValues) {
-      this.#remarks.reject(entry, `over the limit of ${MAX_DIMENSIONS} dimensions, or ${maxValues} numbers in a round`);
-    } else if (entry.isPartial) {
-      this.#valueCount += length;
-      this.#long ??= new LongRound();
-      this.#long.add(entry);
-    } else if (isVector(value) ? isAbsent(value) : value?.trim() === '') {
+      this.remarks.reject(entry, `over the limit of ${MAX_DIMENSIONS} dimensions, or ${maxValues} numbers in a round`);
+    } else if (isCoordinate) this.#addCoordinate(entry);
+    else this.#addWhole(entry);
+  }
+
+  #addWhole(entry: Entry): void {
+    const { agent, value } = entry;
+    if (isVector(value) ? isAbsent(value) : value?.trim() === '') {
       this.#absence = entry;
     } else if (this.#entries.has(agent)) {
       this.#addRepeat(entry, this.#entries.get(agent) as Entry);
     } else if (agent !== null && this.agentCount === MAX_AGENTS_PER_ROUND) {
-      this.#remarks.reject(entry, `over the limit of ${MAX_AGENTS_PER_ROUND} agents in a round`);
+      this.remarks.reject(entry, `over the limit of ${MAX_AGENTS_PER_ROUND} agents in a round`);
     } else {
       if (isVector(value)) entry.value = this.#copy(value);
-      this.#valueCount += length;
+      this.#valueCount += value?.length ?? 0;
       this.#entries.set(agent, entry);
     }
   }
 
   /** The round, valid until the next `add`, or undefined if none of its lines could be used. */
   take(): InputRound | undefined {
-    this.#valueCount = 0;
-    for (const entry of this.#long?.entries(this.#remarks) ?? []) this.add(entry);
+    if (this.#coordinates.size > 0) this.#joinCoordinates();
     for (const agent of this.#contradicted) this.#entries.delete(agent);
     const accepted = this.#entries.get(null);
     this.#entries.delete(null);
@@ -108,15 +134,14 @@ export class RoundBuilder {
     if (this.#contradicted.size > 0) this.#contradicted.clear();
     this.#valueCount = 0;
     this.#absence = undefined;
-    this.#long = undefined;
     return round;
   }
 
   #roundOf(entries: Entry[], accepted: Entry | undefined): InputRound | undefined {
     const first = entries[0] ?? this.#absence;
-    const { proposals, fault } = this.#shape.apply(entries);
+    const { proposals, fault } = this.shape.apply(entries);
     if (fault) {
-      this.#remarks.reject(first, `round ${first.round} is left out: ${fault}`);
+      this.remarks.reject(first, `round ${first.round} is left out: ${fault}`);
       return undefined;
     }
     const byAgent = byName<Value>();
@@ -133,10 +158,10 @@ export class RoundBuilder {
         texts[agent] = text;
       }
     }
-    const choice = accepted && acceptedIn(accepted, byAgent, this.#remarks);
+    const choice = accepted && acceptedIn(accepted, byAgent, this.remarks);
     if (!first) return undefined;
-    const { round: label, columns } = first;
-    return { label, origin: first, proposals: byAgent, accepted: choice, sampleSizes, texts, columns };
+    const columns = this.columns.get(this.shape.dimensions);
+    return { label: first.round, origin: first, proposals: byAgent, accepted: choice, sampleSizes, texts, columns };
   }
 
   #copy(vector: FloatArray): FloatArray {
@@ -147,15 +172,47 @@ export class RoundBuilder {
     return this.#copies[index];
   }
 
+  #addCoordinate(row: Coordinate): void {
+    const own: Coordinates = this.#coordinates.get(row.agent) ?? { first: row, values: new Map() };
+    if (own.first === row) this.#coordinates.set(row.agent, own);
+    this.#valueCount++;
+    const earlier = own.values.get(row.dimension);
+    if (earlier === undefined) own.values.set(row.dimension, row.value);
+    else {
+      own.repeat ??= { row, values: new Map() };
+      if (!Object.is(row.value, earlier)) own.repeat.values.set(row.dimension, row.value);
+    }
+  }
+
+  /** An entry for each agent that has the round's dimensions, and a second one if it gave any of them twice. */
+  #joinCoordinates(): void {
+    const agents = [...this.#coordinates.values()];
+    const dimensions = sharedDimensions(agents, this.columns);
+    this.#coordinates.clear();
+    for (const { first, values, repeat } of agents) {
+      const missing = dimensions.find((name) => !values.has(name));
+      if (missing !== undefined || values.size > dimensions.length) {
+        const fault =
+          missing === undefined ? 'dimensions that most agents lack' : `no row for the dimension ${shown(missing)}`;
+        this.remarks.reject(first, `${shown(first.agent ?? 'accepted')} in round ${first.round} has ${fault}`);
+        continue;
+      }
+      const vector = (preferred: Map<string, number>): FloatArray =>
+        new Float64Array(dimensions.map((name) => preferred.get(name) ?? (values.get(name) as number)));
+      this.#addWhole({ ...first, value: vector(values) });
+      if (repeat) this.#addWhole({ ...repeat.row, value: vector(repeat.values) });
+    }
+  }
+
   #addRepeat(entry: Entry, first: Entry): void {
     const { agent, round } = entry;
     const identical = sameValue(entry.value, first.value) && entry.sampleSize === first.sampleSize;
-    if (agent !== null) this.#remarks.repeat(entry, agent, identical);
+    if (agent !== null) this.remarks.repeat(entry, agent, identical);
     if (identical) return;
     this.#contradicted.add(agent);
     const fact =
       agent === null ? `round ${round} has two accepted proposals` : `${shown(agent)} proposes twice in round ${round}`;
     const place = first.line === null || first.file !== entry.file ? first.file : `line ${first.line}`;
-    this.#remarks.reject(entry, `${fact}, here and differently in ${place}; neither is used`);
+    this.remarks.reject(entry, `${fact}, here and differently in ${place}; neither is used`);
   }
 }

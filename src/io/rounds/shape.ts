@@ -1,5 +1,5 @@
 // What a run's proposals are: text, or vectors of one length. The majority decides, so that no single line can.
-import type { Entry } from './entry.js';
+import type { Entry } from './reading.js';
 import { isAbsent, isVector, type Value, vectorInText } from './values.js';
 
 /** Text, or a vector's length. */
@@ -32,7 +32,7 @@ function emptyDimensionIn(proposals: Entry[]): string | undefined {
   return empty < 0 ? undefined : `no proposal has a value for dimension ${empty}, counted from 0`;
 }
 
-export interface ShapedRound {
+interface ShapedRound {
   /** Without the absent agents. A value that is not of the run's kind has become null. */
   proposals: Entry[];
   /** What is wrong with most of the round. That is the file's fault, and charging the agents would accuse them falsely. */
@@ -40,18 +40,19 @@ export interface ShapedRound {
 }
 
 export class RunShape {
-  readonly #isAlwaysText: boolean;
   #shape?: Shape;
   /** The most proposals that have had the shape in one round. */
   #backers = 0;
   #rounds = 0;
 
-  constructor(isAlwaysText = false) {
-    this.#isAlwaysText = isAlwaysText;
+  constructor(readonly isAlwaysText: boolean = false) {}
+
+  get dimensions(): number {
+    return typeof this.#shape === 'number' ? this.#shape : 0;
   }
 
   get isText(): boolean {
-    return this.#isAlwaysText || this.#shape === 'text';
+    return this.isAlwaysText || this.#shape === 'text';
   }
 
   /** Reads the strings among a round's proposals as vectors or as text, and compares the round with the run. */
@@ -61,7 +62,7 @@ export class RunShape {
       this.#backers = Math.max(this.#backers, entries.length);
       return { proposals: entries, fault: emptyDimensionIn(entries) };
     }
-    const decodes = !this.#isAlwaysText && (mayRestart || !this.isText);
+    const decodes = !this.isAlwaysText && (mayRestart || !this.isText);
     const decoded = entries.map(({ value }) =>
       decodes && typeof value === 'string' ? (vectorInText(value) ?? value) : value,
     );

@@ -1,59 +1,68 @@
-import { Spool } from '../spool.js';
-import type { ReadOptions } from './context.js';
-import type { Entry, EntryBatches } from './entry.js';
-import { compareRounds, type RoundLabel } from './labels.js';
-import { isVector } from './values.js';
+import { tmpdir } from 'node:os';
+import { deserialize, serialize } from 'node:v8';
+import { ScratchFile } from '../../system/scratch-file.js';
+import { bytesAt, sourceOfDescriptor } from '../source.js';
+import type { Coordinate, Entry, ReadOptions } from './reading.js';
+import { compareRounds, type RoundLabel } from './values.js';
 
-/** An entry as it is stored after its vector. A wide table's columns are stored once, and named by their index. */
-type Stored = [entry: Entry, floatBytes: 0 | 4 | 8, columnsIndex: number];
+const MEMORY_BYTES = 2 ** 24;
+/** About what an entry takes beside its value. */
+const ENTRY_BYTES = 256;
 
-/** Entries in the order of their rounds, and otherwise as they came. They wait on disk, with three numbers in memory. */
-export async function* sortedEntries(
-  batches: EntryBatches,
-  { scratch, onProgress }: ReadOptions,
-): AsyncGenerator<Entry[]> {
-  const spool = new Spool(scratch);
-  let size = 0;
-  /** For each entry of a round: where it starts, and the lengths of its vector and its description. */
-  const placesByRound = new Map<RoundLabel, number[]>();
-  const headers: (string[] | undefined)[] = [];
+type Entries = (Entry | Coordinate)[];
 
-  function encode(entry: Entry): Uint8Array[] {
-    const vector = isVector(entry.value) ? entry.value : undefined;
-    const columns = entry.isPartial ? entry.columns : undefined;
-    if (!columns && entry.columns !== headers.at(-1)) headers.push(entry.columns);
-    const floatBytes = (vector?.BYTES_PER_ELEMENT ?? 0) as Stored[1];
-    const stored: Stored = [{ ...entry, columns, value: vector ? null : entry.value }, floatBytes, headers.length - 1];
-    const description = Buffer.from(JSON.stringify(stored));
-    const places = placesByRound.get(entry.round) ?? [];
-    placesByRound.set(entry.round, places);
-    places.push(size, vector?.byteLength ?? 0, description.length);
-    size += (vector?.byteLength ?? 0) + description.length;
-    return vector ? [new Uint8Array(vector.buffer, vector.byteOffset, vector.byteLength), description] : [description];
+/** Puts entries in the order of their rounds, and otherwise leaves them as they came. */
+export class Sorter {
+  readonly #held = new Map<RoundLabel, Entries>();
+  #heldBytes = 0;
+  /** Each time that the memory is full, the entries of each round are written as one piece: its start and length. */
+  readonly #pieces = new Map<RoundLabel, number[]>();
+  #file?: ScratchFile;
+
+  constructor(readonly options: ReadOptions) {}
+
+  add(entry: Entry | Coordinate): void {
+    if (typeof entry.value === 'object' && entry.value) entry.value = entry.value.slice();
+    if (!this.#held.get(entry.round)?.push(entry)) this.#held.set(entry.round, [entry]);
+    const length = typeof entry.value === 'number' ? 0 : (entry.value?.length ?? 0);
+    this.#heldBytes += ENTRY_BYTES + 8 * length + (entry.text?.length ?? 0);
+    if (this.#heldBytes > MEMORY_BYTES) this.#spill();
   }
 
-  async function* encoded(): AsyncGenerator<Uint8Array> {
-    for await (const entries of batches) yield Buffer.concat(entries.flatMap(encode));
-  }
-
-  try {
-    const { source } = await spool.keep('the scratch file', encoded());
-    let [buffer, done] = [Buffer.alloc(0), 0];
-    for (const [, places] of [...placesByRound].sort(([a], [b]) => compareRounds(a, b))) {
-      for (let at = 0; at < places.length; at += 3) {
-        const [vectorBytes, bytes] = [places[at + 1], places[at + 1] + places[at + 2]];
-        if (buffer.length < bytes) buffer = Buffer.alloc(2 * bytes);
-        source.read(buffer.subarray(0, bytes), places[at]);
-        const [entry, floatBytes, columnsIndex]: Stored = JSON.parse(buffer.toString('utf8', vectorBytes, bytes));
-        const Floats = floatBytes === 4 ? Float32Array : Float64Array;
-        if (floatBytes) entry.value = new Floats(buffer.buffer, 0, vectorBytes / floatBytes);
-        entry.columns ??= headers[columnsIndex];
-        done += bytes;
-        yield [entry];
-      }
-      onProgress?.(done, source.size);
+  /** The entries of each round. Two spellings of an instant are one round. */
+  *rounds(): Generator<Iterable<Entry | Coordinate>> {
+    const labels = [...new Set([...this.#pieces.keys(), ...this.#held.keys()])].sort(compareRounds);
+    const bytes = (this.#file?.size ?? 0) + this.#heldBytes;
+    for (let first = 0, end = 1; first < labels.length; first = end++) {
+      while (end < labels.length && compareRounds(labels[first], labels[end]) === 0) end++;
+      yield this.#entriesOf(labels.slice(first, end));
+      this.options.onProgress?.(Math.round((bytes * end) / labels.length), bytes);
     }
-  } finally {
-    spool.close();
+  }
+
+  close(): void {
+    this.#file?.close();
+  }
+
+  *#entriesOf(labels: RoundLabel[]): Generator<Entry | Coordinate> {
+    const source = this.#file && sourceOfDescriptor('the scratch file', this.#file.fd, this.#file.size);
+    for (const label of labels) {
+      const pieces = this.#pieces.get(label) ?? [];
+      for (let at = 0; source && at < pieces.length; at += 2)
+        yield* deserialize(bytesAt(source, pieces[at], pieces[at + 1]));
+      yield* this.#held.get(label) ?? [];
+    }
+  }
+
+  #spill(): void {
+    this.#file ??= new ScratchFile(this.options.scratch ?? tmpdir());
+    for (const [round, entries] of this.#held) {
+      const bytes = serialize(entries);
+      if (!this.#pieces.get(round)?.push(this.#file.size, bytes.length))
+        this.#pieces.set(round, [this.#file.size, bytes.length]);
+      this.#file.append(bytes);
+    }
+    this.#held.clear();
+    this.#heldBytes = 0;
   }
 }

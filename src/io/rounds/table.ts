@@ -1,214 +1,164 @@
+// Rounds in CSV and Parquet: a row for each proposal, or in a long table for each of its numbers.
 import { InputError } from '../../errors.js';
-import type { FloatArray } from '../../vector.js';
-import { columnKey } from '../table.js';
+import { wrapperHint } from '../hints.js';
+import { MAX_ROUND_LINE_BYTES } from '../limits.js';
+import { bytesAt, type Source } from '../source.js';
+import { columnKey, findTable, readTable } from '../table.js';
 import { isAmbiguous, numberInCell } from '../table-numbers.js';
-import {
-  type ColumnPlan,
-  FLAG_CLEAR,
-  FLAG_SET,
-  isEmptyCell,
-  isList,
-  planColumns,
-  type TableSample,
-} from './columns.js';
-import type { ReaderContext } from './context.js';
-import type { Entry } from './entry.js';
-import { joinedAgent, joinedRound, sampleSizeOf } from './fields.js';
-import { agentName, shown } from './labels.js';
-import { type Value, vectorOf } from './values.js';
+import { type ColumnPlan, FLAG_CLEAR, FLAG_SET, isEmptyCell, isList, planColumns } from './columns.js';
+import { isHeaderFor, type RoundField, sourcesOf, valueAt } from './fields.js';
+import type { Origin, Reading } from './reading.js';
+import { agentName, joinedAgent, joinedRound, sampleSizeOf, shown, timeText, type Value, vectorOf } from './values.js';
 
 const SAMPLE_ROWS = 1000;
 const SAMPLE_CELLS = 100_000;
-const MAX_JOINED_ROWS = 2 ** 16;
+const HINT_BYTES = 2 ** 10;
 /** As NumPy prints a long array: `[0.1 0.2 ... 0.9]`. */
 const SHORTENED_LIST = /^\s*\[[-+\d.,e\s[\]]*\d\.?,?\s+\.\.\./;
+const TIME_PARSERS = {
+  timestampFromMicroseconds: (count: bigint) => timeText(count * 1000n),
+  timestampFromNanoseconds: timeText,
+};
+
+type Row = [cells: unknown[], origin: Origin];
 
 function trimmed(cell: unknown): unknown {
   return typeof cell === 'string' ? cell.trim() : cell;
 }
 
-/** Finds the entries in the rows of a wide or long table, once its first rows have shown what the columns hold. */
-export class TableReader {
-  readonly #file: string;
-  readonly #context: ReaderContext;
-  readonly #sample: TableSample;
-  readonly #sampleLines: number[] = [];
-  readonly #width: number;
-  /** The values of the columns that the file lacks and its folders give. */
-  readonly #inherited: string[];
-  readonly #conditions: { column: number; values: string[] }[];
-  #plan!: ColumnPlan;
-  #columns?: string[];
-  #entries: Entry[] = [];
-  /** Neighbouring rows of a long table that belong to one proposal, which travel as one entry. */
-  #joined?: { first: Entry; dimensions: string[]; values: number[] };
+/** Text that is no number is the spreadsheet's doing more often than the agent's, so it is not charged to the agent. */
+function numberAt(cells: unknown[], column: number, { header, decimal }: ColumnPlan): number {
+  const cell = cells[column];
+  if (typeof cell !== 'string') return Number(cell ?? Number.NaN);
+  const value = numberInCell(cell, decimal);
+  if (value !== undefined) return value;
+  const where = `in the column ${shown(header[column])}`;
+  throw new InputError(
+    isAmbiguous(cell)
+      ? `${shown(cell)} ${where} could be a fraction or thousands; give --decimal point or --decimal comma`
+      : `expected a number ${where}, got ${shown(cell)}`,
+  );
+}
 
-  constructor(file: string, header: string[], delimiter: string, context: ReaderContext) {
-    this.#file = file;
-    this.#context = context;
-    const keys = header.map(columnKey);
-    const inherited = Object.entries(context.fields).filter(([name]) => !keys.includes(columnKey(name)));
-    this.#inherited = inherited.map(([, value]) => value);
-    this.#sample = { header: [...header, ...inherited.map(([name]) => name)], rows: [], delimiter };
-    this.#width = header.length;
-    const allKeys = this.#sample.header.map(columnKey);
-    this.#conditions = context.selection.where.map(({ name, values }) => ({
-      column: allKeys.indexOf(columnKey(name)),
-      values,
-    }));
+function numbersAt(cells: unknown[], columns: number[], plan: ColumnPlan): Float64Array {
+  const vector = new Float64Array(columns.length);
+  for (let index = 0; index < columns.length; index++) vector[index] = numberAt(cells, columns[index], plan);
+  return vector;
+}
+
+function proposalIn(cells: unknown[], plan: ColumnPlan): Value {
+  const { proposal, isInOneCell } = plan;
+  const first = cells[proposal[0]];
+  if (!isInOneCell && !isList(first)) return numbersAt(cells, proposal, plan);
+  if (typeof first === 'string' && SHORTENED_LIST.test(first)) {
+    throw new InputError('the list was shortened with "..." when it was written; save array.tolist() instead');
   }
+  return typeof first === 'string' && proposal.length === 1 ? first : vectorOf(proposal.map((column) => cells[column]));
+}
 
-  row(own: unknown[], line: number): void {
-    const cells =
-      this.#inherited.length > 0
-        ? [...Array.from({ length: this.#width }, (_, column) => own[column]), ...this.#inherited]
-        : own;
-    if (!this.#conditions.every(({ column, values }) => values.includes(String(trimmed(cells[column]) ?? '')))) {
-      this.#context.remarks.unselectedCount++;
-      return;
-    }
-    if (this.#plan) {
-      this.#read(cells, line);
-      return;
-    }
-    this.#sampleLines.push(line);
-    const rows = this.#sample.rows.push(cells);
-    if (rows >= SAMPLE_ROWS || rows * cells.length >= SAMPLE_CELLS) this.#readSample();
-  }
+/** A vector, an agent's name, `true` for this row, or nothing. */
+function choiceIn(cells: unknown[], plan: ColumnPlan): Value | true | undefined {
+  const { accepted, acceptedIsFlag } = plan;
+  if (accepted.every((column) => isEmptyCell(cells[column]))) return undefined;
+  if (accepted.length > 1) return numbersAt(cells, accepted, plan);
+  const cell = trimmed(cells[accepted[0]]);
+  if (acceptedIsFlag && FLAG_CLEAR.test(String(cell))) return undefined;
+  if (acceptedIsFlag && FLAG_SET.test(String(cell))) return true;
+  return typeof cell === 'string' ? cell : isList(cell) ? vectorOf(cell) : agentName(cell);
+}
 
-  /** The entries that have become known since the last call. */
-  take(): Entry[] {
-    return this.#entries.splice(0);
-  }
+function readRow([cells, { file, line }]: Row, plan: ColumnPlan, { add, fileRound }: Reading): void {
+  const partsIn = (columns: number[]): unknown[] => columns.map((column) => trimmed(cells[column]));
+  const round = (plan.round.length > 0 ? undefined : fileRound) ?? joinedRound(partsIn(plan.round));
+  const agentParts = partsIn(plan.agent);
+  const isPlanner = plan.accepted.length === 0 && /^accepted$/i.test(String(agentParts[0]));
+  const isUnnamed = agentParts.every((part) => (part ?? '') === '');
+  const agent = isPlanner || isUnnamed ? null : joinedAgent(agentParts);
+  const accepted = choiceIn(cells, plan);
+  if (isUnnamed && accepted === undefined) throw new InputError('the agent is empty');
 
-  /** The last entries. */
-  end(): Entry[] {
-    if (!this.#plan && this.#sample.rows.length > 0) this.#readSample();
-    this.#addJoined();
-    return this.take();
-  }
-
-  #readSample(): void {
-    this.#plan = planColumns(this.#sample, this.#context);
-    const { proposal, header, isInOneCell } = this.#plan;
-    if (!isInOneCell) this.#columns = proposal.map((column) => header[column]);
-    for (const [index, cells] of this.#sample.rows.splice(0).entries()) this.#read(cells, this.#sampleLines[index]);
-  }
-
-  #read(cells: unknown[], line: number): void {
-    let entries: Entry[] = [];
-    try {
-      entries = this.#entriesOf(cells, line);
-    } catch (error) {
-      this.#context.remarks.rejectFor({ file: this.#file, line }, error);
-    }
-    for (const entry of entries) {
-      if (entry.isPartial) this.#join(entry, (entry.columns as string[])[0], entry.value as FloatArray);
-      else this.#addAfterJoined(entry);
+  if (!isUnnamed || accepted === true) {
+    const sampleSize = plan.sampleSize.length > 0 ? sampleSizeOf(numberAt(cells, plan.sampleSize[0], plan)) : undefined;
+    const textCell = plan.text.length > 0 && cells[plan.text[0]];
+    const text = typeof textCell === 'string' ? textCell : undefined;
+    if (plan.dimension.length === 0)
+      add({ file, line, round, agent, value: proposalIn(cells, plan), sampleSize, text });
+    else {
+      const dimension = partsIn(plan.dimension).join('/').normalize();
+      add({ file, line, round, agent, value: numberAt(cells, plan.proposal[0], plan), sampleSize, text, dimension });
     }
   }
+  if (accepted !== undefined && !(accepted === true && agent === null)) {
+    add({ file, line, round, agent: null, value: accepted === true ? agent : accepted });
+  }
+}
 
-  #entriesOf(cells: unknown[], line: number): Entry[] {
-    const plan = this.#plan;
-    const file = this.#file;
-    const partsIn = (columns: number[]): unknown[] => columns.map((column) => trimmed(cells[column]));
-    const round = (plan.round.length > 0 ? undefined : this.#context.fileRound) ?? joinedRound(partsIn(plan.round));
-    const agentParts = partsIn(plan.agent);
-    const isPlanner = plan.accepted.length === 0 && /^accepted$/i.test(String(agentParts[0]));
-    const isUnnamed = agentParts.every((part) => (part ?? '') === '');
-    const agent = isPlanner || isUnnamed ? null : joinedAgent(agentParts);
-    const accepted = this.#acceptedIn(cells);
-    if (isUnnamed && accepted === undefined) throw new InputError('the agent is empty');
+/** The first rows wait until there are enough of them to show what the columns hold. */
+function readRows(own: string[], delimiter: string, rows: Iterable<Row>, reading: Reading): void {
+  const { fields, selection, remarks } = reading;
+  const inherited = Object.keys(fields).filter((name) => !own.map(columnKey).includes(columnKey(name)));
+  const header = [...own, ...inherited];
+  const conditions = selection.where.map(({ name, values }) => {
+    const column = header.map(columnKey).indexOf(columnKey(name));
+    return (cells: unknown[]): boolean => values.includes(String(trimmed(cells[column]) ?? ''));
+  });
+  const sampleRows = Math.min(SAMPLE_ROWS, SAMPLE_CELLS / header.length);
+  const waiting: Row[] = [];
+  let plan: ColumnPlan | undefined;
 
-    const entries: Entry[] = [];
-    if (!isUnnamed || accepted === true) {
-      const isPartial = plan.dimension.length > 0;
-      const columns = isPartial ? [partsIn(plan.dimension).join('/').normalize()] : this.#columns;
-      const value = isPartial ? this.#numbersIn(cells, plan.proposal) : this.#proposalIn(cells);
-      const [sampleSize, text] = [this.#sampleSizeIn(cells), cells[plan.text[0]]];
-      entries.push({
-        file,
-        line,
-        round,
-        agent,
-        value,
-        columns,
-        isPartial,
-        sampleSize,
-        text: typeof text === 'string' ? text : undefined,
-      });
+  function readWaiting(): void {
+    plan ??= planColumns({ header, delimiter, rows: waiting.map(([cells]) => cells) }, reading);
+    for (const row of waiting.splice(0)) {
+      try {
+        readRow(row, plan, reading);
+      } catch (error) {
+        remarks.rejectFor(row[1], error);
+      }
     }
-    if (accepted !== undefined && !(accepted === true && agent === null)) {
-      entries.push({ file, line, round, agent: null, value: accepted === true ? agent : accepted });
+  }
+
+  for (const row of rows) {
+    const [cells] = row;
+    for (const [index, name] of inherited.entries()) cells[own.length + index] = fields[name];
+    if (!conditions.every((holds) => holds(cells))) remarks.unselectedCount++;
+    else if (waiting.push(row) >= sampleRows || plan) readWaiting();
+  }
+  if (waiting.length > 0) readWaiting();
+}
+
+export function readCsv(source: Source, reading: Reading): void {
+  const { map, fields, fileRound, remarks } = reading;
+  const table = findTable(source, isHeaderFor(map, fields, fileRound !== undefined));
+  const hint = !table.hasWantedHeader && wrapperHint(bytesAt(source, 0, HINT_BYTES).toString());
+  if (hint) throw new InputError(hint);
+
+  function* rows(): Generator<Row> {
+    for (const [{ cells, cause }, line] of readTable(source, table, MAX_ROUND_LINE_BYTES)) {
+      if (cells) yield [cells, { file: source.name, line }];
+      else remarks.reject({ file: source.name, line }, cause as string);
     }
-    return entries;
   }
+  readRows(table.header, table.delimiter, rows(), reading);
+}
 
-  /** A vector, an agent's name, `true` for this row, or nothing. */
-  #acceptedIn(cells: unknown[]): Entry['value'] | true | undefined {
-    const { accepted, acceptedIsFlag } = this.#plan;
-    if (accepted.every((column) => isEmptyCell(cells[column]))) return undefined;
-    const cell = trimmed(cells[accepted[0]]);
-    if (accepted.length > 1) return this.#numbersIn(cells, accepted);
-    if (acceptedIsFlag && FLAG_CLEAR.test(String(cell))) return undefined;
-    if (acceptedIsFlag && FLAG_SET.test(String(cell))) return true;
-    return typeof cell === 'string' ? cell : isList(cell) ? vectorOf(cell) : agentName(cell);
-  }
+export async function readParquet(source: Source, reading: Reading): Promise<void> {
+  const { map, selection, remarks } = reading;
+  const { columns, groups, rows: recordsOf } = (await import('../parquet/file.js')).openParquet(source);
+  const mapped = Object.keys(map).flatMap((field) => sourcesOf(field as RoundField, map));
+  const isNested = (name: string): boolean => !columns.includes(name) && columns.includes(name.split('.')[0]);
+  const header = [...columns, ...new Set([...mapped, ...selection.where.map(({ name }) => name)].filter(isNested))];
 
-  #proposalIn(cells: unknown[]): Value {
-    const { proposal, isInOneCell } = this.#plan;
-    const first = cells[proposal[0]];
-    if (!isInOneCell && !isList(first)) return this.#numbersIn(cells, proposal);
-    if (typeof first !== 'string') return vectorOf(proposal.map((column) => cells[column]));
-    if (SHORTENED_LIST.test(first)) {
-      throw new InputError('the list was shortened with "..." when it was written; save array.tolist() instead');
+  function* rows(): Generator<Row> {
+    for (const group of groups) {
+      let line = group.firstRow + 1;
+      try {
+        for (const record of recordsOf(group, { parsers: TIME_PARSERS })) {
+          yield [header.map((name) => valueAt(record, name)), { file: source.name, line: line++ }];
+        }
+      } catch (error) {
+        remarks.rejectFor({ file: source.name, line }, error);
+      }
     }
-    return proposal.length === 1 ? first : vectorOf(proposal.map((column) => cells[column]));
   }
-
-  #sampleSizeIn(cells: unknown[]): number | undefined {
-    const { sampleSize } = this.#plan;
-    return sampleSize.length === 0 ? undefined : sampleSizeOf(this.#numbersIn(cells, sampleSize)[0]);
-  }
-
-  /** Text that is no number is the spreadsheet's doing more often than the agent's, so it is not charged to the agent. */
-  #numbersIn(cells: unknown[], columns: number[]): Float64Array {
-    const vector = new Float64Array(columns.length);
-    for (let index = 0; index < columns.length; index++) {
-      const cell = cells[columns[index]];
-      const value = typeof cell === 'string' ? numberInCell(cell, this.#plan.decimal) : Number(cell ?? Number.NaN);
-      if (value === undefined) throw this.#notANumber(String(cell), columns[index]);
-      vector[index] = value;
-    }
-    return vector;
-  }
-
-  #notANumber(cell: string, column: number): InputError {
-    const where = `in the column ${shown(this.#plan.header[column])}`;
-    if (!isAmbiguous(cell)) return new InputError(`expected a number ${where}, got ${shown(cell)}`);
-    return new InputError(
-      `${shown(cell)} ${where} could be a fraction or thousands; give --decimal point or --decimal comma`,
-    );
-  }
-
-  #join(entry: Entry, dimension: string, value: FloatArray): void {
-    const { first, values } = this.#joined ?? {};
-    if (first?.round !== entry.round || first.agent !== entry.agent || values?.length === MAX_JOINED_ROWS)
-      this.#addJoined();
-    this.#joined ??= { first: entry, dimensions: [], values: [] };
-    this.#joined.dimensions.push(dimension);
-    this.#joined.values.push(value[0]);
-  }
-
-  #addAfterJoined(entry: Entry): void {
-    this.#addJoined();
-    this.#entries.push(entry);
-  }
-
-  #addJoined(): void {
-    if (!this.#joined) return;
-    const { first, dimensions, values } = this.#joined;
-    this.#joined = undefined;
-    this.#entries.push({ ...first, columns: dimensions, value: Float64Array.from(values) });
-  }
+  readRows(header, ',', rows(), reading);
 }

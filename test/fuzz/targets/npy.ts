@@ -1,8 +1,8 @@
 // Whatever the bytes, an array is refused or read within its bounds; an intact one is read exactly.
 import assert from 'node:assert/strict';
-import { createContext } from '../../../src/io/rounds/context.js';
-import { Remarks } from '../../../src/io/rounds/entry.js';
-import { readNpy } from '../../../src/io/rounds/npy.js';
+import { readNpy } from '../../../src/io/rounds/arrays.js';
+import { startReading } from '../../../src/io/rounds/input.js';
+import { Remarks } from '../../../src/io/rounds/reading.js';
 import { npy } from '../../support/round-files.js';
 import { mutateBytes, mutateText } from '../mutate.js';
 
@@ -49,10 +49,9 @@ export default {
     }
     const found = [];
     const remarks = new Remarks();
-    const reading = createContext({}, remarks);
+    const reading = startReading({}, remarks, ({ value }) => found.push([...value]));
     try {
-      for (const entries of readNpy({ name: 'a.npy', size: bytes.length, read }, reading))
-        found.push(...entries.map(({ value }) => [...value]));
+      readNpy({ name: 'a.npy', size: bytes.length, read }, reading);
     } finally {
       if (rows) assert.deepEqual(found, rows);
     }

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { REPEATED, RoundScanner } from '../../../src/kernels/round-scanner.js';
 import { mutateText } from '../mutate.js';
 
-const scanner = new RoundScanner();
+const scanner = new RoundScanner(64);
 const TOKEN = /"(?:[^"\\]|\\.)*"(?:[ \t\r]*:)?|-?Infinity|NaN|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/gs;
 const LONG = '\u0001long';
 
