@@ -2,7 +2,9 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { followGuard } from '../../src/guard/files/file.js';
 import { LiveRounds } from '../../src/io/rounds/live.js';
 import { ColumnNames, Remarks } from '../../src/io/rounds/reading.js';
 import { RunShape } from '../../src/io/rounds/shape.js';
@@ -171,6 +173,25 @@ describe('the command', () => {
     expect([await next(), await next(), await next()]).toEqual([1, 2, 3]);
     writeFileSync(path, jsonLines([rounds[4]]));
     expect(await next()).toBe(4);
+  });
+
+  test('reads the lines that were copied away before a file was cut, and no line twice', async () => {
+    const path = scratchFile('planner.log', jsonLines([rounds[0]]));
+    const [stop, seen] = [new AbortController(), []];
+    const onRound = (_, round) => {
+      seen.push(round);
+      if (round === 2) stop.abort();
+      if (round > 0) return;
+      writeFileSync(`${path}.1`, jsonLines(rounds.slice(0, 2)));
+      writeFileSync(path, jsonLines([rounds[2]]));
+    };
+    const { report } = await followGuard(path, { onRound, signal: stop.signal });
+    expect([seen, report.rejected]).toEqual([[0, 1, 2], []]);
+  });
+
+  test('says that compressed data in a pipe cannot be followed', () => {
+    const { status, stderr } = byzaudit(['guard', '-', '--follow'], { input: gzipSync(jsonLines(rounds)) });
+    expect([status, stderr]).toEqual([2, expect.stringContaining('only lines of JSON in plain UTF-8')]);
   });
 
   test('keeps a planner in Python on its target', () => {

@@ -154,6 +154,7 @@ async function* fileBatches(path: string, framing: Framing, options: FollowOptio
       const { feeds, failures, tables } = await files.poll();
       if (tables.length > 0) throw notFollowable(path);
       yield* failures;
+      feeds.sort((a, b) => Number(a.name === path) - Number(b.name === path));
       for (const feed of feeds) for (; feed.isBehind; signal?.throwIfAborted()) yield feed.take(CHUNK_BYTES);
       if (feeds.length === 0) await sleep(POLL_MS, undefined, { signal });
     }
