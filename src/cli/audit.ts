@@ -134,12 +134,12 @@ function optionsOf(flags: Flags): LocalAuditOptions {
   };
 }
 
-async function audit(logs: string[], { queue, store }: Flags, options: LocalAuditOptions): Promise<unknown> {
+async function audit(logs: string[], { queue, store, protocol }: Flags, options: LocalAuditOptions): Promise<unknown> {
   if (queue === undefined && store === undefined) return auditFiles(logs, options);
   const { auditOnCluster } = await import('../runtime/cluster/index.js');
   const onNotice = (text: string): void => void process.stderr.write(`byzaudit: ${printable(text)}\n`);
   return options.onReport?.(
-    await auditOnCluster(logs, { ...options, queue: queue ?? '', store: store ?? '', onNotice }),
+    await auditOnCluster(logs, { ...options, protocol, queue: queue ?? '', store: store ?? '', onNotice }),
   );
 }
 

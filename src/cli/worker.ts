@@ -5,6 +5,7 @@ import { wholeNumber } from './options.js';
 interface Flags {
   queue: string;
   store: string;
+  protocol?: string;
   threads?: number;
   lease?: number;
 }
@@ -24,6 +25,7 @@ export function register(program: Command): void {
     .description('Take the jobs of "byzaudit audit --queue" from a Redis or Valkey server, until interrupted.')
     .requiredOption('--queue <url>', 'the server, as redis://HOST:PORT')
     .requiredOption('--store <folder>', 'where this machine has the folder that the cluster shares')
+    .option('--protocol <file>', 'serve the audits that are given this module of a protocol, and no others')
     .option('--threads <n>', 'jobs to run at once (default: 1)', wholeNumber(1))
     .option('--lease <seconds>', 'the silence after which its jobs go to another worker (default: 10)', wholeNumber(1))
     .addHelpText('after', HELP)

@@ -89,6 +89,21 @@ describeCluster('an audit on a cluster', () => {
     );
   });
 
+  it('runs a protocol of the user’s own on the workers that were given it, and on no others', async () => {
+    const cluster = await libraryCluster();
+    const rule = "{ name: 'rounds', holds: (a, b) => a.slot < b.slot && a.digest === b.digest }";
+    const source = readFileSync('examples/grandpa.mjs', 'utf8').replace('map:', `rules: [${rule}], map:`);
+    const [protocol, copy] = [scratchFile('grandpa.mjs', source), scratchFile('copy.mjs', source)];
+    const audit = { paths: ['examples/grandpa.jsonl'], roster: 'examples/grandpa-roster.json', protocol };
+    cluster.worker({ args: ['--protocol', 'examples/grandpa.mjs'] });
+    await expect(cluster.run(audit)).rejects.toThrow('give all the same --protocol');
+    await expect(cluster.run({ ...audit, protocol: (await import(protocol)).default })).rejects.toThrow('as a module');
+
+    await cluster.worker({ args: ['--protocol', copy] }).says('is serving');
+    const report = await cluster.run(audit);
+    expect([report, JSON.parse(report).verdict]).toEqual([await localReport(audit), 'equivocation']);
+  });
+
   it('stops at a signal, and goes on from there', async () => {
     const [cluster, { audit, expected }] = await Promise.all([libraryCluster(), votes()]);
     const stop = new AbortController();

@@ -5,10 +5,8 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { ThreadPool } from '../../dist/runtime/thread-pool.js';
 import { bundlesOf } from '../../src/runtime/cluster/cluster-executor.js';
-import { DamageError } from '../../src/runtime/cluster/errors.js';
-import { isReference } from '../../src/runtime/cluster/exchange.js';
-import { Store } from '../../src/runtime/cluster/store.js';
-import { StoreStorage } from '../../src/runtime/cluster/store-storage.js';
+import { DamageError, isReference } from '../../src/runtime/cluster/exchange.js';
+import { Store, StoreStorage } from '../../src/runtime/cluster/store.js';
 import { scratchFile } from '../support/command.js';
 import { newFolder } from './support.js';
 

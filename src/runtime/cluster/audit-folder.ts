@@ -1,19 +1,18 @@
 // One audit's folder in the store: making it, bringing the logs into it, finding it again after an interruption, and
 // repairing it.
 import { createHash, randomBytes } from 'node:crypto';
-import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { rm, writeFile } from 'node:fs/promises';
+import { readdirSync, rmSync, statSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Job } from '../../audit/job.js';
+import type { Task } from '../../audit/steps.js';
 import type { Extent, LogFile } from '../../audit/storage.js';
 import { FileReader } from '../file-reader.js';
-import { digestOf, type Manifest, manifestName, RESULTS, type Results, resultsName } from './exchange.js';
+import { digestOf, type Manifest, manifestName, RESULTS, type Results, resultsName, tasksName } from './exchange.js';
 import type { JobQueue } from './job-queue.js';
 import { withoutSecrets } from './secrets.js';
 import { failureOf, ifSound, type Store } from './store.js';
 
-/** The copies of the logs, and the hash secret, are for the owner and the group alone. */
-const FOLDER_MODE = 0o770;
 const PIECE_BYTES = 2 ** 20;
 
 export class AuditFolder {
@@ -26,6 +25,10 @@ export class AuditFolder {
     readonly manifest: Manifest,
   ) {
     this.finished = new Set(this.#bundlesWithResults());
+  }
+
+  writeTasks(bundle: string, tasks: Task[]): void {
+    this.store.writeRecord(tasksName({ audit: this.name, bundle }), tasks);
   }
 
   resultsOf(bundle: string): Results | undefined {
@@ -45,20 +48,16 @@ export class AuditFolder {
   discardDamaged(): void {
     for (const bundle of this.#bundlesWithResults()) {
       const kept = this.resultsOf(bundle)?.kept;
-      if (kept && !this.#isSound(kept)) {
-        rmSync(join(this.store.root, resultsName({ audit: this.name, bundle })), { force: true });
-      }
+      if (!kept || ifSound(() => this.#readAll(kept))) continue;
+      rmSync(join(this.store.root, resultsName({ audit: this.name, bundle })), { force: true });
     }
   }
 
-  #isSound({ source, length }: Extent): boolean {
-    const readAll = (): true => {
-      for (let at = 0; at < length; at += PIECE_BYTES) {
-        this.store.read((source as { path: string }).path, at, Math.min(PIECE_BYTES, length - at));
-      }
-      return true;
-    };
-    return ifSound(readAll) ?? false;
+  #readAll({ source, length }: Extent): true {
+    for (let at = 0; at < length; at += PIECE_BYTES) {
+      this.store.read((source as { path: string }).path, at, Math.min(PIECE_BYTES, length - at));
+    }
+    return true;
   }
 
   #bundlesWithResults(): string[] {
@@ -84,7 +83,7 @@ export async function openFolder(store: Store, queue: JobQueue, job: Job, files:
   const name = prefix + randomBytes(8).toString('hex');
   await queue.claim(name);
   try {
-    makeFolder(store, name);
+    store.makeFolder(name);
     const manifest: Manifest = { ...shared, version: queue.settings.version, inputs: [] };
     for (const [index, file] of files.entries()) {
       const staged = await stage(store, file, `${name}/input-${index}`);
@@ -93,7 +92,7 @@ export async function openFolder(store: Store, queue: JobQueue, job: Job, files:
     store.writeRecord(manifestName(name), manifest);
     return new AuditFolder(store, name, manifest);
   } catch (error) {
-    await deleteFolder(store, name);
+    await store.deleteFolder(name);
     throw error;
   }
 }
@@ -116,23 +115,10 @@ async function resume(
     if (folder?.isIntact()) resumed = folder;
     else {
       await queue.withdraw(name);
-      await deleteFolder(store, name);
+      await store.deleteFolder(name);
     }
   }
   return resumed;
-}
-
-function makeFolder({ root }: Store, name: string): void {
-  try {
-    mkdirSync(join(root, name), FOLDER_MODE);
-  } catch (error) {
-    throw failureOf(error, `cannot write in the store, ${root}`);
-  }
-}
-
-/** A worker with a duplicate job may still be writing there, hence the retries. */
-export function deleteFolder({ root }: Store, name: string): Promise<void> {
-  return rm(join(root, name), { recursive: true, force: true, maxRetries: 5 });
 }
 
 /** Changes with any write. Unlike the time of modification, the time of change cannot be set back. */

@@ -2,25 +2,27 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../audit/job.js';
 import { runTask, type Task, type TaskResult } from '../../audit/steps.js';
-import { listedProtocol } from '../../protocols/load.js';
+import { loadProtocol } from '../../protocols/load.js';
 import type { Roster } from '../../protocols/roster.js';
-import { DamageError, messageOf } from './errors.js';
 import {
   buildVersion,
+  DamageError,
   type Failure,
   type Manifest,
   manifestName,
+  messageOf,
   type Reference,
   type Results,
   resultsName,
   tasksName,
 } from './exchange.js';
 import { coordinatorsShare, workersShare } from './secrets.js';
-import { Store } from './store.js';
-import { StoreStorage } from './store-storage.js';
+import { Store, StoreStorage } from './store.js';
 
 export interface RunnerSetup {
   store: string;
+  /** The protocol that this machine's operator has named. Whoever can write to the store must not get to run code. */
+  module: string | undefined;
   /** With its secrets, on the coordinator's own threads. */
   roster?: Roster;
 }
@@ -30,12 +32,10 @@ export type BundleOutcome = { results: TaskResult[] } | { failure: Failure };
 /** Runs bundles on a thread of the pool, so that the main thread stays free to renew its lease on their jobs. */
 export class BundleRunner {
   readonly #store: Store;
-  readonly #roster: Roster | undefined;
   #latest: { audit: string; context: Omit<Context, 'storage'> } | undefined;
 
-  constructor({ store, roster }: RunnerSetup) {
-    this.#store = new Store(store);
-    this.#roster = roster;
+  constructor(readonly setup: RunnerSetup) {
+    this.#store = new Store(setup.store);
   }
 
   /** A worker's results go to the store. The coordinator's depend on secrets, so they are returned instead. */
@@ -46,7 +46,7 @@ export class BundleRunner {
       const context = { ...(await this.#contextOf(reference.audit)), storage };
       const tasks = store.readRecord<Task[]>(tasksName(reference));
       const results = tasks.map((task) => runTask(context, task));
-      if (this.#roster) return { results };
+      if (this.setup.roster) return { results };
       const kept = storage.save(reference);
       store.writeRecord(resultsName(reference), { results, kept } satisfies Results);
       return { results: [] };
@@ -66,13 +66,11 @@ export class BundleRunner {
       );
     }
     const manifest = this.#store.readRecord<Manifest>(manifestName(audit));
-    const version = buildVersion();
+    const { module, roster } = this.setup;
+    const version = buildVersion(module);
     if (manifest.version !== version) throw new Error(`it runs version ${version}, and the audit ${manifest.version}`);
-    // Never a module: whoever can write to the store must not get to run code here.
-    const protocol = await listedProtocol(manifest.job.protocol.name);
-    if (!protocol) throw new Error(`it does not know the protocol ${manifest.job.protocol.name}`);
-    if (manifest.job.roster) await protocol.prepare?.();
-    const share = this.#roster ? coordinatorsShare(manifest, this.#roster) : workersShare(manifest);
+    const protocol = await loadProtocol({ name: manifest.job.protocol.name, module }, manifest.job.roster);
+    const share = roster ? coordinatorsShare(manifest, roster) : workersShare(manifest);
     this.#latest = { audit, context: { ...share, protocol } };
     return this.#latest.context;
   }

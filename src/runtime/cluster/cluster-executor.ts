@@ -7,10 +7,9 @@ import { sum } from '../../audit/trace.js';
 import type { Executor } from '../executor.js';
 import type { ThreadPool } from '../thread-pool.js';
 import type { AuditFolder } from './audit-folder.js';
-import { ClusterError, DamageError } from './errors.js';
-import { digestOf, type Failure, type Notice, tasksName } from './exchange.js';
+import { ClusterError, DamageError, digestOf, type Failure, type Notice } from './exchange.js';
 import type { JobQueue } from './job-queue.js';
-import { StoreStorage } from './store-storage.js';
+import { StoreStorage } from './store.js';
 
 /** Enough work to dwarf the millisecond or so that the queue and the store take for a job. */
 const BUNDLE_SECONDS = 0.04;
@@ -31,30 +30,17 @@ interface Bundle {
   count: number;
 }
 
-export interface ExecutorSettings {
-  maxChunkBytes: number;
+interface Cluster {
+  folder: AuditFolder;
+  queue: JobQueue;
   /** For the coordinator's share of each partition, if the roster has MAC secrets. */
   pool: ThreadPool | undefined;
   signal: AbortSignal | undefined;
 }
 
-/** Runs an audit's tasks on the workers of a queue. */
-export class ClusterExecutor implements Executor {
-  readonly storage: StoreStorage;
-  readonly maxChunkBytes: number;
-
-  constructor(
-    readonly folder: AuditFolder,
-    readonly queue: JobQueue,
-    readonly settings: ExecutorSettings,
-  ) {
-    this.storage = new StoreStorage(folder.store, folder.name);
-    this.maxChunkBytes = settings.maxChunkBytes;
-  }
-
-  run(batch: Batch): Promise<void> {
-    return new Dispatch(this, batch).run();
-  }
+export function clusterExecutor(cluster: Cluster, maxChunkBytes: number): Executor {
+  const storage = new StoreStorage(cluster.folder.store, cluster.folder.name);
+  return { storage, maxChunkBytes, run: (batch) => new Dispatch(cluster, batch).run() };
 }
 
 /** One batch on its way. Bundles go by the digest of their tasks. */
@@ -65,12 +51,12 @@ class Dispatch {
   readonly #failed = new AbortController();
 
   constructor(
-    readonly executor: ClusterExecutor,
+    readonly cluster: Cluster,
     readonly batch: Batch,
   ) {}
 
   async run(): Promise<void> {
-    const { folder, queue } = this.executor;
+    const { folder, queue } = this.cluster;
     for (const bundle of bundlesOf(this.batch)) {
       this.#begin(bundle);
       if (this.#unsent.size === JOBS_AT_ONCE) await this.#send();
@@ -89,7 +75,7 @@ class Dispatch {
   }
 
   #throwIfStopped(): void {
-    this.executor.settings.signal?.throwIfAborted();
+    this.cluster.signal?.throwIfAborted();
     this.#failed.signal.throwIfAborted();
   }
 
@@ -98,23 +84,23 @@ class Dispatch {
   }
 
   #begin(bundle: Bundle): void {
-    const { folder } = this.executor;
+    const { folder } = this.cluster;
     const tasks = this.#tasksOf(bundle);
     // The place tells apart bundles whose tasks are equal, such as those of empty partitions.
     const id = digestOf([bundle.first, tasks]);
-    folder.store.writeRecord(tasksName({ audit: folder.name, bundle: id }), tasks);
+    folder.writeTasks(id, tasks);
     if (folder.finished.has(id) && this.#collect(id, bundle)) return;
     this.#open.set(id, { ...bundle, tries: 1 });
     this.#unsent.add(id);
   }
 
   async #send(): Promise<void> {
-    await this.executor.queue.add(this.executor.folder.name, [...this.#unsent]);
+    await this.cluster.queue.add(this.cluster.folder.name, [...this.#unsent]);
     this.#unsent.clear();
   }
 
   async #review(): Promise<void> {
-    const { folder, queue } = this.executor;
+    const { folder, queue } = this.cluster;
     const queued = await queue.bundlesOf(folder.name);
     for (const bundle of this.#open.keys()) if (!queued.has(bundle)) this.#settle({ bundle });
     if (this.#open.size > 0) await queue.checkWorkers();
@@ -122,7 +108,6 @@ class Dispatch {
 
   /** Deals with a job that has left the queue. */
   #settle({ bundle: id, failure }: Notice): void {
-    const { folder } = this.executor;
     const bundle = this.#open.get(id);
     if (!bundle || this.#unsent.has(id)) return;
     if (this.#collect(id, bundle)) {
@@ -131,13 +116,13 @@ class Dispatch {
     }
     bundle.failure = failure ?? bundle.failure;
     if (++bundle.tries > MAX_TRIES) throw errorOf(bundle.failure ?? VANISHED);
-    folder.store.writeRecord(tasksName({ audit: folder.name, bundle: id }), this.#tasksOf(bundle));
+    this.cluster.folder.writeTasks(id, this.#tasksOf(bundle));
     this.#unsent.add(id);
   }
 
   /** Hands a bundle's results to the batch. Returns false if the store has none. */
   #collect(id: string, bundle: Bundle): boolean {
-    const results = this.executor.folder.resultsOf(id)?.results;
+    const results = this.cluster.folder.resultsOf(id)?.results;
     if (!results) return false;
     const collect = async (): Promise<void> => {
       await this.#addOwnShare(id, bundle, results);
@@ -149,10 +134,10 @@ class Dispatch {
 
   /** Adds what only the MAC secrets can settle: see secrets.ts. */
   async #addOwnShare(id: string, bundle: Bundle, results: TaskResult[]): Promise<void> {
-    const { folder, settings } = this.executor;
-    const tasks = settings.pool ? this.#tasksOf(bundle) : [];
-    if (!settings.pool || !tasks.some(({ type }) => type === 'reduce')) return;
-    const outcome = await settings.pool.call('bundle', { audit: folder.name, bundle: id });
+    const { folder, pool } = this.cluster;
+    const tasks = pool ? this.#tasksOf(bundle) : [];
+    if (!pool || !tasks.some(({ type }) => type === 'reduce')) return;
+    const outcome = await pool.call('bundle', { audit: folder.name, bundle: id });
     if ('failure' in outcome) throw errorOf(outcome.failure);
     for (const [offset, task] of tasks.entries()) {
       if (task.type === 'reduce')

@@ -7,11 +7,10 @@ import { auditWith, type FileAuditOptions, filesOf, type OpenAudit, openAudit } 
 import type { LocalOptions } from '../local-executor.js';
 import type { StateOptions } from '../state/state.js';
 import { ThreadPool } from '../thread-pool.js';
-import { type AuditFolder, deleteFolder, openFolder } from './audit-folder.js';
+import { type AuditFolder, openFolder } from './audit-folder.js';
 import type { RunnerSetup } from './bundle-runner.js';
-import { ClusterExecutor } from './cluster-executor.js';
-import { ClusterError, DamageError, messageOf } from './errors.js';
-import { buildVersion } from './exchange.js';
+import { clusterExecutor } from './cluster-executor.js';
+import { buildVersion, ClusterError, DamageError, messageOf } from './exchange.js';
 import { JobQueue } from './job-queue.js';
 import { QueueServer } from './server.js';
 import { Store } from './store.js';
@@ -21,9 +20,9 @@ const DEFAULT_MAX_CHUNK_BYTES = 2 ** 26;
 /** How often damage to the store is repaired before the audit gives up. */
 const MAX_REPAIRS = 5;
 
-export interface ClusterAuditOptions
-  extends Omit<FileAuditOptions, 'signedBytes' | 'protocol'>,
-    Omit<LocalOptions, 'memoryBytes'> {
+export interface ClusterAuditOptions extends Omit<FileAuditOptions, 'signedBytes'>, Omit<LocalOptions, 'memoryBytes'> {
+  /** The path of a protocol's module. Only workers that were given the same module take part. */
+  protocol?: string;
   /** The URL of a Redis or Valkey server. */
   queue: string;
   /** Where this machine has the folder that the cluster shares. */
@@ -38,12 +37,6 @@ export interface ClusterAuditOptions
   onNotice?(text: string): void;
 }
 
-interface Cluster {
-  store: Store;
-  queue: JobQueue;
-  options: ClusterAuditOptions;
-}
-
 /** As `auditFiles`, and with the same report, but on the workers of a queue. */
 export async function auditOnCluster(paths: string[], options: ClusterAuditOptions): Promise<AuditReport> {
   checkOptions(options);
@@ -53,8 +46,9 @@ export async function auditOnCluster(paths: string[], options: ClusterAuditOptio
   const spool = new Spool(options.scratch);
   try {
     const audit = await openAudit(paths, options, spool);
-    const queue = await JobQueue.open(server, { version: buildVersion(), patienceSeconds, signal, onNotice });
-    return await coordinate(audit, { store, queue, options });
+    const version = buildVersion(audit.job.protocol.module);
+    const queue = await JobQueue.open(server, { version, patienceSeconds, signal, onNotice });
+    return await coordinate(audit, store, queue, options);
   } finally {
     server.disconnect();
     store.release();
@@ -66,8 +60,8 @@ function checkOptions(options: ClusterAuditOptions): void {
   const { maxChunkBytes = 1, patienceSeconds = 0 } = options;
   const { signedBytes, protocol, state } = options as FileAuditOptions & StateOptions;
   if (state !== undefined) throw new InputError('a state is kept by an audit on one machine, and not by a cluster');
-  if (signedBytes || protocol) {
-    throw new InputError('workers run no code of yours, so signedBytes and --protocol need an audit on one machine');
+  if (signedBytes || typeof protocol === 'object') {
+    throw new InputError('no code is sent to workers, so give the protocol as a module that they have too');
   }
   if (!Number.isSafeInteger(maxChunkBytes) || maxChunkBytes < 1) {
     throw new InputError(`expected a whole number of at least 1 for maxChunkBytes, got ${maxChunkBytes}`);
@@ -76,14 +70,18 @@ function checkOptions(options: ClusterAuditOptions): void {
 }
 
 /** Damage is repaired by starting again: whatever is still sound is found in the store, as after an interruption. */
-async function coordinate(audit: OpenAudit, cluster: Cluster): Promise<AuditReport> {
-  const { store, queue } = cluster;
+async function coordinate(
+  audit: OpenAudit,
+  store: Store,
+  queue: JobQueue,
+  options: ClusterAuditOptions,
+): Promise<AuditReport> {
   const { onNotice } = queue.settings;
   for (let repairs = 0; ; repairs++) {
     const folder = await openFolder(store, queue, audit.job, filesOf(audit));
     if (folder.finished.size > 0) onNotice(`resuming; jobs already finished: ${folder.finished.size}`);
     try {
-      const report = await auditIn(folder, audit, cluster);
+      const report = await auditIn(folder, audit, queue, options);
       if (!folder.isIntact()) throw new DamageError(`the files of ${folder.name} in the store were changed`);
       await tidy(folder, queue);
       return report;
@@ -92,7 +90,9 @@ async function coordinate(audit: OpenAudit, cluster: Cluster): Promise<AuditRepo
       if (!isDamaged || repairs === MAX_REPAIRS) {
         // Bad input would only fail again.
         if (error instanceof InputError) await tidy(folder, queue);
-        throw error instanceof ClusterError ? resumable(error, folder) : error;
+        if (!(error instanceof ClusterError)) throw error;
+        const advice = `Finished work is kept in the store's ${folder.name}: run the same audit again to resume`;
+        throw new ClusterError(`${error.message}. ${advice}`, { cause: error });
       }
       const notice = await repair(folder, queue, error);
       audit.opener?.notesOnGrowth();
@@ -115,11 +115,12 @@ async function repair(folder: AuditFolder, queue: JobQueue, error: unknown): Pro
 async function auditIn(
   folder: AuditFolder,
   audit: OpenAudit,
-  { store, queue, options }: Cluster,
+  queue: JobQueue,
+  options: ClusterAuditOptions,
 ): Promise<AuditReport> {
   const { maxChunkBytes = DEFAULT_MAX_CHUNK_BYTES, threads = availableParallelism(), signal } = options;
   const { job, withheld, inputs } = folder.manifest;
-  const setup: RunnerSetup = { store: store.root, roster: audit.job.roster };
+  const setup: RunnerSetup = { store: folder.store.root, module: audit.job.protocol.module, roster: audit.job.roster };
   const pool = withheld.length > 0 ? new ThreadPool(threads, setup) : undefined;
   const names = new Map(filesOf(audit).map((file, index) => [file, inputs[index].name]));
   const inStore = (input: Input): Input => ({
@@ -133,9 +134,9 @@ async function auditIn(
     replays: audit.replays.map(inStore),
   };
   try {
-    return await auditWith(new ClusterExecutor(folder, queue, { maxChunkBytes, pool, signal }), staged, options);
+    return await auditWith(clusterExecutor({ folder, queue, pool, signal }, maxChunkBytes), staged, options);
   } finally {
-    store.release();
+    folder.store.release();
     await pool?.close();
   }
 }
@@ -144,14 +145,5 @@ async function auditIn(
 async function tidy({ store, name }: AuditFolder, queue: JobQueue): Promise<void> {
   const tell = (error: Error): void => queue.settings.onNotice(`could not remove all of ${name}: ${error.message}`);
   await queue.withdraw(name).catch(tell);
-  await deleteFolder(store, name).catch(tell);
-}
-
-function resumable(error: ClusterError, { name }: AuditFolder): ClusterError {
-  return new ClusterError(
-    `${error.message}. Finished work is kept in the store's ${name}: run the same audit again to resume`,
-    {
-      cause: error,
-    },
-  );
+  await store.deleteFolder(name).catch(tell);
 }

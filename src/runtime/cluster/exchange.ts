@@ -6,6 +6,7 @@
 //   BUNDLE.tasks        the tasks of one job of the queue; BUNDLE is their digest
 //   BUNDLE.results      their results
 //   BUNDLE-CRC.kept     the partitions and events that the results point into
+import { readFileSync } from 'node:fs';
 import { serialize } from 'node:v8';
 import type { TaskResult } from '../../audit/steps.js';
 import type { Extent } from '../../audit/storage.js';
@@ -77,9 +78,23 @@ export function digestOf(value: unknown): string {
 
 /**
  * What a coordinator and its workers must have in common. Workers whose kernels hashed a key differently would send
- * the two halves of a conflict to different partitions, and neither would notice.
+ * the two halves of a conflict to different partitions, and neither would notice. A user's protocol is part of it, so
+ * that an audit can ask for a module without sending one.
  */
-export function buildVersion(): string {
-  const serialFormat = serialize(null).toString('hex');
-  return `${packageVersion()}+${sha256Hex(`${FORMAT_VERSION} ${serialFormat} ${scanBinary} ${traceBinary}`).slice(0, 8)}`;
+export function buildVersion(module?: string): string {
+  const short = (data: string | Uint8Array): string => sha256Hex(data).slice(0, 8);
+  const build = short(`${FORMAT_VERSION} ${serialize(null).toString('hex')} ${scanBinary} ${traceBinary}`);
+  return `${packageVersion()}+${build}${module === undefined ? '' : `+protocol.${short(readFileSync(module))}`}`;
+}
+
+/** The cluster could not finish an audit. Finished work stays in the store, so the same call goes on from there. */
+export class ClusterError extends Error {
+  override name = 'ClusterError';
+}
+
+/** A file that an audit wrote in the store is missing, or is not what was written. */
+export class DamageError extends ClusterError {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
 }

@@ -2,8 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
-import { ClusterError } from './errors.js';
-import { auditChannel, type Notice, queueName, workersChannel } from './exchange.js';
+import { auditChannel, ClusterError, type Notice, queueName, workersChannel } from './exchange.js';
 import { isRefusal, loadQueueLibraries, type QueueServer } from './server.js';
 
 const RETRY_MS = 250;
@@ -14,7 +13,7 @@ const OTHER_VERSIONS_MS = 5000;
 /** Deletes the queue's own bookkeeping, which names past jobs, unless a job is waiting or running. */
 const FORGET_IF_IDLE = `if redis.call('EXISTS', KEYS[1], KEYS[2]) == 0 then redis.call('DEL', unpack(KEYS, 3)) end`;
 
-export interface QueueSettings {
+interface QueueSettings {
   version: string;
   patienceSeconds: number;
   signal: AbortSignal | undefined;
@@ -24,7 +23,7 @@ export interface QueueSettings {
 /** Every call outlasts an outage of the server that is shorter than the patience, and fails at once on a refusal. */
 export class JobQueue {
   readonly #notices: (Notice & { channel: string })[] = [];
-  #wake = (): void => {};
+  #arrival = new AbortController();
   #lacksWorkers = false;
   #onlyOthersSince: number | undefined;
 
@@ -81,14 +80,8 @@ export class JobQueue {
 
   /** The notices that have come, as soon as there is one or the time is up. */
   async notices(audit: string, timeoutMs: number): Promise<Notice[]> {
-    if (this.#notices.length === 0) {
-      let timer: NodeJS.Timeout | undefined;
-      await new Promise<void>((resolve) => {
-        this.#wake = resolve;
-        timer = setTimeout(resolve, timeoutMs);
-      });
-      clearTimeout(timer);
-    }
+    this.#arrival = new AbortController();
+    if (this.#notices.length === 0) await sleep(timeoutMs, undefined, this.#arrival).catch(() => {});
     return this.#notices.splice(0).filter(({ channel }) => channel === auditChannel(audit));
   }
 
@@ -100,7 +93,8 @@ export class JobQueue {
     const versions = channels.map((channel) => String(channel).slice(prefix.length));
     const lacksWorkers = !versions.includes(settings.version);
     if (lacksWorkers !== this.#lacksWorkers) {
-      const command = `byzaudit worker --queue ${server.address} --store FOLDER`;
+      const protocol = settings.version.includes('+protocol') ? ' --protocol FILE' : '';
+      const command = `byzaudit worker --queue ${server.address} --store FOLDER${protocol}`;
       settings.onNotice(lacksWorkers ? `waiting for workers; start them with: ${command}` : 'a worker has joined');
     }
     this.#lacksWorkers = lacksWorkers;
@@ -108,7 +102,8 @@ export class JobQueue {
     this.#onlyOthersSince = lacksWorkers && versions.length > 0 ? (this.#onlyOthersSince ?? now) : undefined;
     if (now - (this.#onlyOthersSince ?? now) > OTHER_VERSIONS_MS) {
       const others = versions.sort().join(' and ');
-      throw new ClusterError(`this is byzaudit version ${settings.version}, but the workers run ${others}`);
+      const hint = (settings.version + others).includes('+protocol') ? '; give all the same --protocol' : '';
+      throw new ClusterError(`this is byzaudit version ${settings.version}, but the workers run ${others}${hint}`);
     }
   }
 
@@ -130,7 +125,7 @@ export class JobQueue {
   #receive(channel: string, text: string): void {
     try {
       this.#notices.push({ ...JSON.parse(text), channel });
-      this.#wake();
+      this.#arrival.abort();
     } catch {
       // Not a worker's notice.
     }

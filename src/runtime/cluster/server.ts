@@ -4,7 +4,7 @@ import { isIP } from 'node:net';
 import type { Redis, RedisOptions } from 'ioredis';
 import { InputError } from '../../errors.js';
 import { optionalPeer } from '../../system/optional-peer.js';
-import { ClusterError, messageOf } from './errors.js';
+import { ClusterError, messageOf } from './exchange.js';
 
 const DEFAULT_PORT = 6379;
 const RECONNECT_MS = 250;

@@ -1,11 +1,14 @@
 import { mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { crc32 } from 'node:zlib';
+import { copyInto, type Extent, lengthOf, memoryStorage, type Storage } from '../../audit/storage.js';
 import { InputError } from '../../errors.js';
+import type { Stored } from '../../io/source.js';
 import { describeFailure } from '../../system/failure.js';
 import { FileReader } from '../file-reader.js';
-import { ClusterError, DamageError, messageOf } from './errors.js';
+import { ClusterError, DamageError, KEPT, messageOf, type Reference } from './exchange.js';
 
 /** What an audit writes is cut into blocks with a checksum each, so that a few bytes can be checked by themselves. */
 const BLOCK_BYTES = 4096;
@@ -43,6 +46,20 @@ export class Store {
     const resolved = this.nameOf(join(this.root, name));
     if (resolved === undefined) throw new ClusterError(`${name} leads out of the store`);
     return join(this.root, resolved);
+  }
+
+  /** The copies of the logs, and the hash secret, are for the owner and the group alone. */
+  makeFolder(name: string): void {
+    try {
+      mkdirSync(join(this.root, name), 0o770);
+    } catch (error) {
+      throw failureOf(error, `cannot write in the store, ${this.root}`);
+    }
+  }
+
+  /** A worker with a duplicate job may still be writing there, hence the retries. */
+  deleteFolder(name: string): Promise<void> {
+    return rm(join(this.root, name), { recursive: true, force: true, maxRetries: 5 });
   }
 
   /** Reads a file as it is. It stays open until `release`. */
@@ -90,8 +107,7 @@ export class Store {
 
   readRecord<T>(name: string): T {
     try {
-      const content = this.read(name, 0, 1, Number.POSITIVE_INFINITY);
-      return deserialize(content);
+      return deserialize(this.read(name, 0, 1, Number.POSITIVE_INFINITY));
     } catch (cause) {
       throw cause instanceof DamageError ? cause : new DamageError(`${name} in the store is cut short`, { cause });
     } finally {
@@ -122,9 +138,8 @@ export class Store {
 /** A fault of the store, which must not pass for a fault of the input. */
 export function failureOf(error: unknown, action: string): ClusterError {
   const described = describeFailure(error, action);
-  return new ClusterError(described === error ? `${action}: ${messageOf(error)}` : messageOf(described), {
-    cause: error,
-  });
+  const message = described === error ? `${action}: ${messageOf(error)}` : messageOf(described);
+  return new ClusterError(message, { cause: error });
 }
 
 /** It covers the block's file and place too, so a block that is sound but misplaced fails. */
@@ -164,5 +179,65 @@ export function ifSound<T>(read: () => T): T | undefined {
   } catch (error) {
     if (error instanceof DamageError) return undefined;
     throw error;
+  }
+}
+
+/** The tasks of a bundle read small neighbouring slices of many files, so each read fetches this much. */
+const READ_AHEAD_BYTES = 2 ** 15;
+const MAX_FILES_READ_AHEAD = 2048;
+
+/** An audit's I/O where a source's path is a name in the store. */
+export class StoreStorage implements Storage {
+  #kept = Buffer.alloc(0);
+  /** All that is kept shares this object. It gets its name, which depends on the content, from `save`. */
+  readonly #source = { path: '' };
+  #length = 0;
+  readonly #readAhead = new Map<string, { start: number; bytes: Uint8Array }>();
+
+  constructor(
+    readonly store: Store,
+    readonly audit: string,
+  ) {}
+
+  read(source: Stored, position: number, into: Uint8Array): void {
+    if (into.length === 0) return;
+    if (!('path' in source)) memoryStorage.read(source, position, into);
+    else if (source === this.#source) into.set(this.#kept.subarray(position, position + into.length));
+    else if (this.#isKept(source.path)) into.set(this.#readKept(source.path, position, into.length));
+    else this.store.readPlain(source.path, position, into);
+  }
+
+  keep(...pieces: Uint8Array[]): Extent {
+    const [start, length] = [this.#length, lengthOf(pieces)];
+    this.#length += length;
+    if (this.#length > this.#kept.length) {
+      const larger = Buffer.allocUnsafeSlow(2 * this.#length);
+      this.#kept.copy(larger, 0, 0, start);
+      this.#kept = larger;
+    }
+    return { ...copyInto(this.#kept, pieces, start), source: this.#source };
+  }
+
+  /** Writes all that was kept as one file. A second run of the bundle can replace it only with the same content. */
+  save({ audit, bundle }: Reference): Extent | undefined {
+    if (this.#length === 0) return undefined;
+    const content = this.#kept.subarray(0, this.#length);
+    this.#source.path = `${audit}/${bundle}-${crc32(content).toString(16)}${KEPT}`;
+    this.store.write(this.#source.path, content);
+    return { source: this.#source, start: 0, length: content.length };
+  }
+
+  #readKept(name: string, position: number, length: number): Uint8Array {
+    let held = this.#readAhead.get(name);
+    if (!held || position < held.start || position + length > held.start + held.bytes.length) {
+      held = { start: position, bytes: this.store.read(name, position, length, READ_AHEAD_BYTES) };
+      if (this.#readAhead.size === MAX_FILES_READ_AHEAD) this.#readAhead.clear();
+      if (length < READ_AHEAD_BYTES) this.#readAhead.set(name, held);
+    }
+    return held.bytes.subarray(position - held.start, position - held.start + length);
+  }
+
+  #isKept(name: string): boolean {
+    return name.startsWith(`${this.audit}/`) && name.endsWith(KEPT);
   }
 }

@@ -2,14 +2,16 @@ import { hostname } from 'node:os';
 import type { Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { InputError } from '../../errors.js';
+import { openProtocol } from '../../protocols/load.js';
 import { ThreadPool } from '../thread-pool.js';
 import type { BundleOutcome, RunnerSetup } from './bundle-runner.js';
-import { type ClusterError, messageOf } from './errors.js';
 import {
   auditChannel,
   buildVersion,
+  type ClusterError,
   type Failure,
   isReference,
+  messageOf,
   type Notice,
   queueName,
   workersChannel,
@@ -29,6 +31,8 @@ export interface ClusterWorkerOptions {
   threads?: number;
   /** How long after this worker falls silent its jobs go to another. 10 unless given. */
   leaseSeconds?: number;
+  /** The path of a protocol's module. The worker then serves the audits under that module, and no others. */
+  protocol?: string;
   /** Told when the worker is ready, when a job fails, and when the queue server goes or returns. */
   onNotice?(text: string): void;
 }
@@ -44,9 +48,11 @@ export interface ClusterWorker {
 export async function startWorker(options: ClusterWorkerOptions): Promise<ClusterWorker> {
   const { threads = 1, leaseSeconds = DEFAULT_LEASE_SECONDS, onNotice = () => {} } = options;
   if (!(leaseSeconds >= 1)) throw new InputError(`expected a lease of at least 1 second, got ${leaseSeconds}`);
+  if (typeof options.protocol === 'object') throw new InputError('expected the path of a module as the protocol');
   const server = new QueueServer(options.queue);
   const store = new Store(options.store);
-  const pool = new ThreadPool(threads, { store: store.root } satisfies RunnerSetup);
+  const { module } = await openProtocol({ protocol: options.protocol });
+  const pool = new ThreadPool(threads, { store: store.root, module } satisfies RunnerSetup);
   let worker: Worker | undefined;
   let closing: Promise<void> | undefined;
   const close = (atOnce: boolean): Promise<void> => {
@@ -58,7 +64,7 @@ export async function startWorker(options: ClusterWorkerOptions): Promise<Cluste
     return closing;
   };
   try {
-    const version = buildVersion();
+    const version = buildVersion(module);
     const connect = (): Promise<Redis> => server.connect({ maxRetriesPerRequest: null });
     const [connection, presence] = await Promise.all([connect(), connect()]);
     await presence.subscribe(workersChannel(server.database, version));
@@ -84,32 +90,26 @@ async function consume(
   { leaseSeconds, onNotice }: Required<Pick<ClusterWorkerOptions, 'leaseSeconds' | 'onNotice'>>,
 ): Promise<Worker> {
   const [{ Worker }] = await loadQueueLibraries();
-  const failures = new WeakMap<object, Failure>();
   const lockDuration = Math.round(1000 * leaseSeconds);
+  const stalledInterval = Math.round(lockDuration / 4);
   const worker = new Worker(
     queue,
-    async (job) => {
-      if (!isReference(job.data)) return onNotice('dropped a job that names no audit');
+    async (job): Promise<Failure | undefined> => {
+      if (!isReference(job.data)) return void onNotice('dropped a job that names no audit');
       const outcome = await pool
         .call('bundle', job.data)
         .catch((error): BundleOutcome => ({ failure: { message: messageOf(error), isDamage: false } }));
-      if (!('failure' in outcome)) return;
+      if (!('failure' in outcome)) return undefined;
       const { message, isDamage } = outcome.failure;
       onNotice(`a job failed: ${message}`);
-      failures.set(job, { message: `the worker on ${hostname()} failed: ${message}`, isDamage });
+      return { message: `the worker on ${hostname()} failed: ${message}`, isDamage };
     },
-    {
-      connection,
-      concurrency: pool.size,
-      lockDuration,
-      stalledInterval: Math.round(lockDuration / 4),
-      runRetryDelay: RETRY_MS,
-    },
+    { connection, concurrency: pool.size, lockDuration, stalledInterval, runRetryDelay: RETRY_MS },
   );
   // Only now is the job out of the queue, so that the coordinator can add it again or find the queue empty.
-  worker.on('completed', (job) => {
+  worker.on('completed', (job, failure) => {
     if (!isReference(job.data)) return;
-    const notice: Notice = { bundle: job.data.bundle, failure: failures.get(job) };
+    const notice: Notice = { bundle: job.data.bundle, failure };
     connection
       .publish(auditChannel(job.data.audit), JSON.stringify(notice))
       .catch((error) => worker.emit('error', error));
