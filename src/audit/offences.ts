@@ -5,7 +5,7 @@ import type { Evidence } from '../protocols/authenticate.js';
 import { keyOf, type Message } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';
 import type { Rule } from '../protocols/protocol.js';
-import { areSignedAlike, offendersOf } from '../protocols/rules.js';
+import { areSignedAlike, namedKey, offendersOf } from '../protocols/rules.js';
 import type { Location } from './chunk.js';
 import {
   addConflict,
@@ -77,7 +77,12 @@ export class Offences {
     const rank = `${strength} ${rankOf(first.message)} ${rankOf(second.message)}`;
     const locations: Found['locations'] = [first.location, second.location];
     for (const sender of offenders) {
-      const found = { rule: rule.name, key: shortKey({ ...keyOf(first.message), sender }), locations, ...standing };
+      const found = {
+        rule: rule.name,
+        key: namedKey(shortKey({ ...keyOf(first.message), sender }), rule),
+        locations,
+        ...standing,
+      };
       const held = this.#best.get(identityOf(found));
       if (!held || rank < held.rank)
         this.#best.set(identityOf(found), { found, rank, files: [...files, ...(held?.files ?? [])] });

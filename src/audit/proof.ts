@@ -10,7 +10,7 @@ import { FORGED_FORWARDING, forgedSender } from '../protocols/native/forwarding.
 import { nativeProtocol } from '../protocols/native/protocol.js';
 import type { Protocol } from '../protocols/protocol.js';
 import type { Roster } from '../protocols/roster.js';
-import { areSignedAlike, offendersOf, rulesOf, signersOf } from '../protocols/rules.js';
+import { areSignedAlike, namedKey, offendersOf, rulesOf, signersOf } from '../protocols/rules.js';
 import { sameBytes, toText } from '../system/bytes.js';
 
 /** Holds the text of a table's cell, in a record whose signature may cover the cell's other reading. */
@@ -122,7 +122,7 @@ export function examineProof(
     const convicted = rule ? offendersOf(rule, first, second) : [first.sender];
     if (convicted.length === 0) return fails(`the messages are no ${proof.type} by one sender`);
     if (proof.id !== idOf(proof.type, protocol, messages)) return fails('its id does not match its messages');
-    return { holds: true, key: { ...keyOf(first), sender: convicted[0] }, convicted, messages };
+    return { holds: true, key: namedKey({ ...keyOf(first), sender: convicted[0] }, rule), convicted, messages };
   } catch (error) {
     return fails(`a message is malformed: ${(error as Error).message}`);
   }

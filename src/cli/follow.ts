@@ -4,7 +4,7 @@ import type { AuditReport, Note } from '../audit/report.js';
 import {
   describeAgents,
   describePlace,
-  equivocationSentences,
+  equivocationSentence,
   lineLists,
   quoted,
   unverifiedSentence,
@@ -94,7 +94,7 @@ class ProofWriter {
 
 function describe(offence: Offence): string {
   if (!('relay' in offence)) {
-    return `${equivocationSentences(offence).join(' ')} See ${offence.messages.map(describePlace).join(' and ')}.`;
+    return `${equivocationSentence(offence)} See ${offence.messages.map(describePlace).join(' and ')}.`;
   }
   const { relay, claimedSender } = offence;
   return `Agent ${quoted(relay)} forwarded a forgery in the name of ${quoted(claimedSender)}. See ${describePlace(offence)}.`;

@@ -26,6 +26,8 @@ export interface MessageKey {
   sender: string;
   slot: string;
   recipient?: string;
+  /** Only in a finding, from its rule. */
+  slotName?: string;
 }
 
 /** A record, read. */

@@ -12,6 +12,8 @@ export type SignedBytes = (message: Message) => Uint8Array;
 
 export interface Rule {
   name: string;
+  /** What a report calls the slot of its findings, if not "slot". */
+  slotName?: string;
   /**
    * Whether signing both messages is an offence. It decides in an audit and in a proof's check alike, and is asked only
    * about two messages of one run that share a signer. An audit asks it in both orders.

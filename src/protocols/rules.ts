@@ -1,7 +1,7 @@
 // What every offence has in common. The audit and the check of a proof both end in `offendersOf`.
 import { sameBytes } from '../system/bytes.js';
 import { signedBytesOf } from './authenticate.js';
-import { keyOf, keyText, type Message } from './message.js';
+import { keyOf, keyText, type Message, type MessageKey } from './message.js';
 import type { Protocol, Rule } from './protocol.js';
 
 /** Two payloads under one key. Its candidates come from the grouping kernel. */
@@ -12,6 +12,10 @@ export const equivocation: Rule = {
 
 export function rulesOf({ rules = [], index }: Protocol): Rule[] {
   return index ? rules : [equivocation, ...rules];
+}
+
+export function namedKey(key: MessageKey, rule: Rule | undefined): MessageKey {
+  return rule?.slotName === undefined ? key : { ...key, slotName: String(rule.slotName) };
 }
 
 export function signersOf({ sender, signers }: Message): readonly string[] {

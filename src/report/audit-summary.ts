@@ -1,7 +1,10 @@
 // The sentences that the text report and the page share. They are plain text, which each view makes safe.
+
+import { compareNames, type Listing } from '../audit/listing.js';
 import type {
   AuditReport,
   BadSignature,
+  Conflict,
   Equivocation,
   Place,
   UnverifiedConflict,
@@ -10,11 +13,12 @@ import type {
 import type { MessageKey } from '../protocols/message.js';
 import { FORGED_FORWARDING } from '../protocols/native/forwarding.js';
 import { equivocation } from '../protocols/rules.js';
-import { toldOnce } from './offenders.js';
-import { counted, excerpt, printable } from './terminal.js';
+import { addToGroup } from '../system/groups.js';
+import { counted, excerpt, listed, printable } from './terminal.js';
 
 const MAX_NAMED = 8;
 const MAX_NAME_LENGTH = 80;
+const MAX_COLUMNS = 48;
 
 /** A suspect's text, in quotes unless it is a plain word, so that it cannot pass for ours. */
 export function quoted(text: string): string {
@@ -23,21 +27,16 @@ export function quoted(text: string): string {
     : excerpt(JSON.stringify(text.slice(0, MAX_NAME_LENGTH)), MAX_NAME_LENGTH);
 }
 
-function listed(items: string[]): string {
-  return items.length < 2 ? items.join('') : `${items.slice(0, -1).join(', ')} and ${items.at(-1)}`;
-}
-
-export function describeAgents(names: string[]): string {
-  const more = names.length > MAX_NAMED ? [counted(names.length - MAX_NAMED, 'other')] : [];
-  return `${names.length === 1 ? 'agent' : 'agents'} ${listed([...names.slice(0, MAX_NAMED).map(quoted), ...more])}`;
+export function describeAgents(names: string[], total: number = names.length): string {
+  return `${total === 1 ? 'agent' : 'agents'} ${listed(names.slice(0, MAX_NAMED).map(quoted), MAX_NAMED, total)}`;
 }
 
 /** Such as "slot 9 (kind vote, run r1)". */
-export function describeKey({ run, kind, slot, recipient }: MessageKey): string {
+export function describeKey({ run, kind, slot, slotName = 'slot', recipient }: MessageKey): string {
   const details = Object.entries({ kind, run, recipient }).flatMap(([name, value]) =>
     value ? [`${name} ${quoted(value)}`] : [],
   );
-  return `slot ${quoted(slot)}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
+  return `${slotName} ${quoted(slot)}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
 }
 
 const UNVERIFIED_BECAUSE: Record<UnverifiedConflict['reason'], string> = {
@@ -65,14 +64,18 @@ export function describePlace({ file, line }: Place): string {
   return `${printable(file)}:${line}`;
 }
 
-/** What was done, and what shows it. */
-export function equivocationSentences(found: Equivocation): [string, string] {
-  const isProven = found.evidence === 'proven';
-  return [
-    `Agent ${quoted(found.sender)} ${describeOffence(found.rule, isProven ? 'signed' : 'sent')} ${describeKey(found)}.`,
-    isProven ? 'Proven by its signatures.' : 'Attested by a MAC or by the logger, which a third party must trust.',
-  ];
+export function deedSentence(found: Equivocation): string {
+  const deed = describeOffence(found.rule, found.evidence === 'proven' ? 'signed' : 'sent');
+  return `Agent ${quoted(found.sender)} ${deed} ${describeKey(found)}.`;
 }
+
+export const EVIDENCE_SENTENCES: Record<Equivocation['evidence'], string> = {
+  proven: 'Proven by its signatures.',
+  attested: 'Attested by a MAC or by the logger, which a third party must trust.',
+};
+
+export const equivocationSentence = (found: Equivocation): string =>
+  `${deedSentence(found)} ${EVIDENCE_SENTENCES[found.evidence]}`;
 
 export function unverifiedSentence(found: UnverifiedConflict): string {
   const what =
@@ -88,7 +91,7 @@ export function withdrawalSentence(withdrawal: Withdrawal): string {
   return `Withdrawn: ${offence}. Its two messages accuse nobody, since ${UNVERIFIED_BECAUSE[withdrawal.reason]}.`;
 }
 
-export interface LineList {
+interface LineList {
   heading: string;
   lines: string[];
   /** How many there are in all. */
@@ -145,22 +148,23 @@ function powerSentence({ convictedPower }: AuditReport): string {
 }
 
 function offencesSentence({ equivocations, counts, convicted, forgingRelays }: AuditReport): string {
-  const [senders, relays] = [
-    new Set(equivocations.map(({ sender }) => sender)),
-    new Set(forgingRelays.map(({ relay }) => relay)),
-  ];
+  const senders = new Set(equivocations.map(({ sender }) => sender));
+  const relays = new Set(forgingRelays.map(({ relay }) => relay));
   const liars = convicted.filter((agent) => senders.has(agent) || !relays.has(agent));
   const sent = `${describeAgents(liars)} sent conflicting messages`;
   if (equivocations.length < counts.equivocations) return `${sent} ${counted(counts.equivocations, 'time')}.`;
-  const offences = toldOnce(equivocations);
-  const slots = new Set(offences.map(({ run, replayOf = run, slot }) => JSON.stringify([replayOf, slot]))).size;
-  return `${sent} in ${counted(slots, 'slot')}${offences.length < equivocations.length ? ', and again in the replays' : ''}.`;
+  const offences = toldOnce(equivocations).items;
+  const slots = new Map<string, string[]>();
+  for (const { run, replayOf = run, slot, slotName = 'slot' } of offences) {
+    addToGroup(slots, slotName, JSON.stringify([replayOf, slot]));
+  }
+  const where = listed(Array.from(slots, ([name, all]) => counted(new Set(all).size, name)));
+  return `${sent} in ${where}${offences.length < equivocations.length ? ', and again in the replays' : ''}.`;
 }
 
 /** The verdict in a sentence. */
 export function verdictSentence(report: AuditReport): string {
-  const unique = (names: string[]): string[] => [...new Set(names)];
-  const relays = unique(report.forgingRelays.map(({ relay }) => relay));
+  const relays = [...new Set(report.forgingRelays.map(({ relay }) => relay))];
   const forged = relays.length > 0 ? ` As a relay, ${describeAgents(relays)} vouched for a forgery.` : '';
   const messages = counted(report.messages, 'message');
   const known = report.counts.known ?? 0;
@@ -205,4 +209,63 @@ export function scopeSentence({ messages, signaturesChecked, badSignatures, coun
     none: 'no signature was checked, since no roster was given',
   };
   return `Read ${counted(messages, 'message')}; ${checked[signaturesChecked]}.`;
+}
+
+interface Offender {
+  agent: string;
+  offences: Equivocation[];
+  /** Such as "proven", or "proven, attested". */
+  evidence: string;
+  /** For each column of slots, whether the agent has an offence in it. */
+  marks: boolean[];
+}
+
+/** The offences at a glance: by agent, and against the slots. */
+export interface Overview {
+  offenders: Offender[];
+  /** Such as "slots 3 to 40". */
+  span: string;
+}
+
+/**
+ * Leaves out those that recur in a replay. A replay signs under a run of its own, so the report lists them again.
+ * `count` also has those of the `total` that the report does not list.
+ */
+export function toldOnce<T extends Conflict>(conflicts: T[], total: number = conflicts.length): Listing<T> {
+  const seen = new Set<string>();
+  const items = conflicts.filter(({ run, replayOf = run, rule, kind, sender, slot, recipient }) => {
+    return seen.size < seen.add(JSON.stringify([replayOf, rule, kind, sender, slot, recipient])).size;
+  });
+  return { items, count: total - conflicts.length + items.length };
+}
+
+/** The slots from left to right: every whole number between the first and the last, where they are few enough. */
+function columnsFor(offences: Conflict[]): { slots: string[]; count: number; columnOf(slot: string): number } {
+  const slots = [...new Set(offences.map(({ slot }) => slot))].sort(
+    (a, b) => compareNames(a.split('/')[0], b.split('/')[0]) || compareNames(a, b),
+  );
+  const areNumbers = slots.every((slot) => /^\d{1,15}$/.test(slot));
+  const first = slots.reduce((least, slot) => Math.min(least, Number(slot)), Number.POSITIVE_INFINITY);
+  const places = new Map(slots.map((slot, index) => [slot, areNumbers ? Number(slot) - first : index]));
+  const length = [...places.values()].reduce((most, place) => Math.max(most, place + 1), 0);
+  const count = Math.min(length, MAX_COLUMNS);
+  return { slots, count, columnOf: (slot) => Math.floor(((places.get(slot) ?? 0) * count) / length) };
+}
+
+export function overviewOf(offences: Equivocation[]): Overview {
+  const { slots, count, columnOf } = columnsFor(offences);
+  const byAgent = new Map<string, Equivocation[]>();
+  for (const found of offences) addToGroup(byAgent, found.sender, found);
+  const offenders = [...byAgent].map(([agent, own]): Offender => {
+    const marks = new Array<boolean>(count).fill(false);
+    for (const { slot } of own) marks[columnOf(slot)] = true;
+    const evidence = [...new Set(own.map((found) => found.evidence))].sort().reverse().join(', ');
+    return { agent, offences: own, evidence, marks };
+  });
+  const names = [...new Set(offences.map(({ slotName = 'slot' }) => slotName))];
+  const [first, last] = [slots[0] ?? '', slots.at(-1) ?? ''].map(quoted);
+  return {
+    offenders: offenders.sort((a, b) => b.offences.length - a.offences.length || compareNames(a.agent, b.agent)),
+    span: slots.length === 1 ? `${names.join(' or ')} ${first}` : `${names.join('s or ')}s ${first} to ${last}`,
+  };
 }

@@ -2,16 +2,18 @@ import type { AuditReport, AuditVerdict, Conflict, Sighting } from '../audit/rep
 import {
   describePlace,
   earlierSentences,
-  equivocationSentences,
+  equivocationSentence,
   lineLists,
+  type Overview,
+  overviewOf,
   quoted,
   scopeSentence,
+  toldOnce,
   unverifiedSentence,
   verdictSentence,
 } from './audit-summary.js';
-import { type Overview, overviewOf, toldOnce } from './offenders.js';
-import { replaySections } from './replay-text.js';
-import { counted, excerpt, type Paint, plain, printable } from './terminal.js';
+import { describeLead, describeReplay, groupTitle, replayGroups, tallyReplays } from './replay-text.js';
+import { capitalised, counted, excerpt, type Paint, plain, printable } from './terminal.js';
 
 const MAX_ROWS = 20;
 const MAX_CONFLICTS = 5;
@@ -29,46 +31,41 @@ const COLOURS: Record<AuditVerdict, Parameters<Paint>[0]> = {
 
 /** The report in plain words, the verdict first. It leaves the rejected lines to `rejectionLines`. */
 export function renderAuditText(report: AuditReport, paint: Paint = plain): string {
-  const { counts } = report;
-  const section = (heading: string, entries: string[][], count: number): string[] => {
-    const more =
-      count > entries.length ? [`… and ${counted(count - entries.length, 'more', 'more')}; --json lists them.`] : [];
-    const lines = [...entries.flat(), ...more].map((line) => `  ${line}`);
-    return count === 0 ? [] : [[paint('bold', heading), ...lines].join('\n')];
+  const { counts, replays, leads } = report;
+  /** The later lines of an entry are set in under its first. */
+  const section = (heading: string, entries: (string | string[])[], count: number): string => {
+    const lines = entries.flatMap((entry) => [entry].flat().map((line, at) => (at === 0 ? line : `  ${line}`)));
+    if (count > entries.length)
+      lines.push(`… and ${counted(count - entries.length, 'more', 'more')}; --json lists them.`);
+    return [paint('bold', heading), ...lines].join('\n  ');
   };
-  const overview = overviewOf(report, quoted);
-  const [offences, unverified] = [toldOnce(report.equivocations), toldOnce(report.unverifiedConflicts)];
+  const offences = toldOnce(report.equivocations, counts.equivocations);
+  const unverified = toldOnce(report.unverifiedConflicts, counts.unverifiedConflicts);
+  const overview = overviewOf(offences.items);
   const examples =
-    offences.length <= MAX_CONFLICTS ? offences : overview.offenders.map((offender) => offender.offences[0]);
+    offences.items.length <= MAX_CONFLICTS ? offences.items : overview.offenders.map((each) => each.offences[0]);
+  const conflicts = <T extends Conflict>(items: T[], describe: (found: T) => string): string[][] =>
+    items.slice(0, MAX_CONFLICTS).map((found) => [describe(found), ...describeMessages(found)]);
+  const differing = replayGroups(replays).map((group) => [groupTitle(group), ...describeReplay(group[0])]);
+  const replayHeading = `Replays: ${tallyReplays(replays)}${differing.length > 0 ? '. A difference accuses nobody' : ''}`;
   const blocks = [
     paint(COLOURS[report.verdict], paint('bold', verdictSentence(report))),
-    ...(offences.length > 1 ? [offenderTable(overview, report, paint)] : []),
-    ...section(
-      'Equivocations',
-      examples
-        .slice(0, MAX_CONFLICTS)
-        .map((found) => [equivocationSentences(found).join(' '), ...describeMessages(found)]),
-      counts.equivocations - report.equivocations.length + offences.length,
-    ),
+    offences.items.length > 1 && offenderTable(overview, report, paint),
+    offences.count > 0 && section('Equivocations', conflicts(examples, equivocationSentence), offences.count),
     ...earlierSentences(report),
-    ...section(
-      'Conflicts that accuse nobody',
-      unverified.slice(0, MAX_CONFLICTS).map((found) => [unverifiedSentence(found), ...describeMessages(found)]),
-      counts.unverifiedConflicts - report.unverifiedConflicts.length + unverified.length,
+    unverified.count > 0 &&
+      section('Conflicts that accuse nobody', conflicts(unverified.items, unverifiedSentence), unverified.count),
+    ...lineLists({ ...report, counts: { ...counts, rejected: 0 } }, MAX_LINES).map(
+      ({ heading, lines, count }) => count > 0 && section(heading, lines, count),
     ),
-    ...lineLists({ ...report, counts: { ...counts, rejected: 0 } }, MAX_LINES).flatMap(({ heading, lines, count }) =>
-      section(
-        heading,
-        lines.map((line) => [line]),
-        count,
-      ),
-    ),
-    ...(counts.rejected > 0 ? [`${counted(counts.rejected, 'line')} could not be used; standard error says why.`] : []),
-    ...replaySections(report, paint),
+    counts.rejected > 0 && `${counted(counts.rejected, 'line')} could not be used; standard error says why.`,
+    replays.length > 0 && section(replayHeading, differing.slice(0, MAX_LINES), differing.length),
+    leads.length > 0 &&
+      section('Leads, which accuse nobody', leads.slice(0, MAX_LINES).map(describeLead), leads.length),
     ...report.notes.map(({ text }) => printable(text)),
     paint('dim', scopeSentence(report)),
   ];
-  return `${blocks.join('\n\n')}\n`;
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }
 
 /** What belongs on standard error. */
@@ -89,7 +86,7 @@ function offenderTable({ offenders, span }: Overview, { equivocations, counts }:
       evidence,
       marks.map((isMarked) => (isMarked ? '█' : '·')).join(''),
     ]);
-  const table = [['Agent', 'Offences', 'Evidence', span[0].toUpperCase() + span.slice(1)], ...rows];
+  const table = [['Agent', 'Offences', 'Evidence', capitalised(span)], ...rows];
   const widths = table[0].map((_, column) => Math.max(...table.map((cells) => cells[column].length)));
   const [heading, ...lines] = table.map((cells) =>
     cells
@@ -101,14 +98,14 @@ function offenderTable({ offenders, span }: Overview, { equivocations, counts }:
   return [paint('bold', heading), ...lines, ...more].join('\n');
 }
 
-function describeMessages({ messages }: Conflict): string[] {
+function describeMessages({ messages, slotName = 'slot' }: Conflict): string[] {
   const start = visibleFrom(messages);
   return messages.map((message) => {
     const to = message.recipient === undefined ? '' : `  to ${quoted(message.recipient)}`;
     const payload = `${start > 0 ? '…' : ''}${excerpt(message.payload.slice(start), PAYLOAD_WIDTH)}`;
     const digest = messages[0].payload === messages[1].payload ? `  (SHA-256 ${message.digest.slice(0, 12)}…)` : '';
-    const slot = message.slot === undefined ? '' : `  slot ${quoted(message.slot)}`;
-    return `  ${describePlace(message)}${slot}${to}  ${payload}${digest}`;
+    const slot = message.slot === undefined ? '' : `  ${slotName} ${quoted(message.slot)}`;
+    return `${describePlace(message)}${slot}${to}  ${payload}${digest}`;
   });
 }
 

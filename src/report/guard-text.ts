@@ -2,7 +2,8 @@ import type { GuardReport, RunFinding } from '../guard/files/report.js';
 import type { Fault, GuardTest } from '../guard/types.js';
 import { describeRejected } from '../io/rounds/reading.js';
 import type { RoundLabel } from '../io/rounds/values.js';
-import { counted, excerpt, type Paint, plain, printable } from './terminal.js';
+import { addToGroup } from '../system/groups.js';
+import { counted, excerpt, listed, type Paint, plain, printable } from './terminal.js';
 
 const MAX_SHOWN = 12;
 const MAX_NAME_SHOWN = 40;
@@ -30,9 +31,7 @@ const name = (agent: string): string => excerpt(agent, MAX_NAME_SHOWN);
 const figure = (value: number): string => String(Number(value.toPrecision(3)));
 
 function agentList(agents: string[]): string {
-  const names = agents.slice(0, MAX_SHOWN).map(name);
-  if (agents.length > MAX_SHOWN) names.push(`${agents.length - MAX_SHOWN} more`);
-  return names.length === 1 ? `agent ${names[0]}` : `agents ${names.slice(0, -1).join(', ')} and ${names.at(-1)}`;
+  return `${agents.length === 1 ? 'agent' : 'agents'} ${listed(agents.map(name), MAX_SHOWN)}`;
 }
 
 function since(round: RoundLabel | null): string {
@@ -83,10 +82,7 @@ export function quotations(finding: RunFinding, report: GuardReport): { source: 
 /** Groups the agents of whom the same is said. */
 function byStatement(statements: [agent: string, statement: string][]): [agents: string[], statement: string][] {
   const groups = new Map<string, string[]>();
-  for (const [agent, statement] of statements) {
-    if (!groups.has(statement)) groups.set(statement, []);
-    groups.get(statement)?.push(agent);
-  }
+  for (const [agent, statement] of statements) addToGroup(groups, statement, agent);
   return [...groups].map(([statement, agents]) => [agents, statement]);
 }
 
@@ -158,11 +154,8 @@ function faultLines({ faults }: GuardReport): string[] {
 function repeatLines({ repeatedProposals }: GuardReport): string[] {
   return repeatedProposals.map(({ agent, round, identical, file, line }) => {
     const outcome = identical ? 'The two are the same, and count once' : 'The two differ, and neither is used';
-    return describeRejected({
-      file,
-      line,
-      cause: `agent ${name(agent)} proposes twice in round ${round}. ${outcome}.`,
-    });
+    const cause = `agent ${name(agent)} proposes twice in round ${round}. ${outcome}.`;
+    return describeRejected({ file, line, cause });
   });
 }
 

@@ -3,7 +3,7 @@ import type { Delivered, Move, ShrunkReplay } from '../agents/scheduler/shrink.j
 import type { ChangedSend, Replay } from '../agents/scheduler/types.js';
 import { canonicalJson } from '../io/canonical.js';
 import { quoted } from './audit-summary.js';
-import { counted, excerpt, printable } from './terminal.js';
+import { counted, excerpt, listed, printable } from './terminal.js';
 
 const PAYLOAD_WIDTH = 60;
 const MAX_MOVES_SHOWN = 20;
@@ -38,8 +38,7 @@ export function describeChangedSend(change: ChangedSend): string {
 export function describeNewEffects(effects: Replay['newEffects']): string {
   if (effects.length === 0) return 'No new effect was performed.';
   const names = [...new Set(effects.map(({ agent, name }) => `${quoted(name)} of agent ${quoted(agent)}`))];
-  const more = names.length > MAX_EFFECTS_NAMED ? ', …' : '';
-  return `Performed ${counted(effects.length, 'new effect')}: ${names.slice(0, MAX_EFFECTS_NAMED).join(', ')}${more}.`;
+  return `Performed ${counted(effects.length, 'new effect')}: ${listed(names, MAX_EFFECTS_NAMED)}.`;
 }
 
 /** A shrunk replay in sentences, of which the first sums it up. */

@@ -1,13 +1,10 @@
 // Replays and leads in plain words. The sentences are shared by the text report and the page.
 
 import type { BrokenEdge, Divergence, Lead, ReplayResult, TraceEvent } from '../audit/replay/results.js';
-import type { AuditReport } from '../audit/report.js';
 import { addToGroup } from '../system/groups.js';
-import { describePlace as at, quoted } from './audit-summary.js';
-import { counted, excerpt, type Paint, printable } from './terminal.js';
+import { describePlace as at, describeAgents, quoted } from './audit-summary.js';
+import { counted, excerpt, listed, printable } from './terminal.js';
 
-const MAX_EXPLAINED = 10;
-const MAX_AGENTS_NAMED = 8;
 const MAX_REPLAYS_NAMED = 3;
 const MAX_EDGES_SHOWN = 3;
 const PAYLOAD_WIDTH = 60;
@@ -84,10 +81,8 @@ export function describeReplay(replay: ReplayResult): string[] {
   const edges = brokenEdges.slice(0, replay.fidelity === 'unfaithful' ? MAX_EDGES_SHOWN : 1);
   sentences.push(...unexplained(replay), ...edges.map(edge));
   if (counts.brokenEdges > edges.length) sentences.push(`${counted(counts.brokenEdges, 'edge')} are broken in all.`);
-  if (downstream.length === 0) return sentences;
-  const named = downstream.slice(0, MAX_AGENTS_NAMED).map(quoted);
-  const more = counts.downstream > named.length ? ` and ${counted(counts.downstream - named.length, 'other')}` : '';
-  return [...sentences, `Downstream: ${counts.downstream === 1 ? 'agent' : 'agents'} ${named.join(', ')}${more}.`];
+  if (downstream.length > 0) sentences.push(`Downstream: ${describeAgents(downstream, counts.downstream)}.`);
+  return sentences;
 }
 
 export function describeLead(lead: Lead): string[] {
@@ -110,35 +105,13 @@ export function tallyReplays(replays: ReplayResult[]): string {
 /** The replays that are not identical, grouped by their outcome and its cause, gravest first. */
 export function replayGroups(replays: ReplayResult[]): ReplayResult[][] {
   const groups = new Map<string, ReplayResult[]>();
-  for (const replay of replays.filter(({ cause }) => cause)) {
-    const outcome = `${replay.fidelity} ${replay.cause}`;
-    addToGroup(groups, outcome, replay);
-  }
+  for (const replay of replays) if (replay.cause) addToGroup(groups, `${replay.fidelity} ${replay.cause}`, replay);
   return [...groups.values()].sort(([a], [b]) => GRAVEST_FIRST.indexOf(a.fidelity) - GRAVEST_FIRST.indexOf(b.fidelity));
 }
 
 /** Such as "a.jsonl: reordered, as are b.jsonl and 9 others". The first of a group stands for it. */
 export function groupTitle([first, ...others]: ReplayResult[]): string {
-  const named = others.slice(0, MAX_REPLAYS_NAMED).map(({ file }) => excerpt(file));
-  const more = others.length > named.length ? ` and ${counted(others.length - named.length, 'other')}` : '';
-  const alike = others.length > 0 ? `, as ${others.length === 1 ? 'is' : 'are'} ${named.join(', ')}${more}` : '';
+  const files = others.map(({ file }) => excerpt(file));
+  const alike = files.length > 0 ? `, as ${files.length === 1 ? 'is' : 'are'} ${listed(files, MAX_REPLAYS_NAMED)}` : '';
   return `${excerpt(first.file)}: ${first.fidelity}${alike}`;
-}
-
-/** The report's blocks on replays and on leads. */
-export function replaySections({ replays, leads }: AuditReport, paint: Paint): string[] {
-  const block = (heading: string, entries: string[][]): string => {
-    const hidden = entries.length - MAX_EXPLAINED;
-    const lines = entries
-      .slice(0, MAX_EXPLAINED)
-      .flatMap(([first, ...rest]) => [first, ...rest.map((line) => `  ${line}`)]);
-    if (hidden > 0) lines.push(`… and ${counted(hidden, 'more', 'more')}; --json lists them.`);
-    return [paint('bold', heading), ...lines.map((line) => `  ${line}`)].join('\n');
-  };
-  const differing = replayGroups(replays).map((group) => [groupTitle(group), ...describeReplay(group[0])]);
-  const accusal = differing.length > 0 ? '. A difference accuses nobody' : '';
-  return [
-    ...(replays.length > 0 ? [block(`Replays: ${tallyReplays(replays)}${accusal}`, differing)] : []),
-    ...(leads.length > 0 ? [block('Leads, which accuse nobody', leads.map(describeLead))] : []),
-  ];
 }

@@ -5,6 +5,9 @@ const ITEMS_PER_PIECE = 512;
 // Controls, format characters (bidirectional overrides among them), line separators and lone surrogates.
 const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Cs}]/gu;
 
+// JSON.stringify has escaped the others, and its own line breaks must stay.
+const UNPRINTABLE_IN_JSON = /[\x7f-\x9f\p{Cf}\p{Zl}\p{Zp}]/gu;
+
 /** Text from a suspect, made unable to move the cursor, break the line or reorder what follows it. */
 export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
@@ -28,11 +31,22 @@ export function counted(count: number, singular: string, plural: string = `${sin
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? singular : plural}`;
 }
 
+/** Such as "a, b and c", or past `limit` items "a, b and 3 others". */
+export function listed(items: string[], limit: number = items.length, total: number = items.length): string {
+  const shown = items.slice(0, limit);
+  if (total > shown.length) shown.push(counted(total - shown.length, 'other'));
+  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`;
+}
+
+export function capitalised(sentence: string): string {
+  return sentence.charAt(0).toUpperCase() + sentence.slice(1);
+}
+
 /** A value as one JSON document that is as safe to print as other text, and parses to the same value. */
 export function printableJson(value: unknown, indent?: number): string {
-  const escapeUnits = (character: string): string =>
-    character.replace(/[^\n]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-  return `${JSON.stringify(value, undefined, indent).replace(UNPRINTABLE, escapeUnits)}\n`;
+  const escapeUnit = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const text = JSON.stringify(value, undefined, indent);
+  return `${text.replace(UNPRINTABLE_IN_JSON, (character) => character.replace(/./gs, escapeUnit))}\n`;
 }
 
 /** `printableJson(object, 2)` in pieces, since its lists together may be too long for one string. */

@@ -303,8 +303,10 @@ describe('the command', () => {
     );
     expect(one.report).toMatchObject({ messages: 904, convicted: ['2'] });
     expect(two.report).toEqual(one.report);
-    expect(byzaudit([...args, '--proofs', proofs]).stdout).toMatch(/4\.1666% of the/);
-    expect(byzaudit(['verify', proofs, '--roster', roster, '--export', folder]).status).toBe(0);
+    const { stdout } = byzaudit([...args, '--proofs', proofs]);
+    expect(stdout).toMatch(/in 1 target epoch\. .* 4\.1666% of the.* for target epoch (\d+) .* target epoch \1 /s);
+    const verified = byzaudit(['verify', proofs, '--roster', roster, '--export', folder]);
+    expect([verified.status, verified.stdout]).toEqual([0, expect.stringContaining('for target epoch')]);
     const [name] = readdirSync(folder);
     expect(Object.values(JSON.parse(readFileSync(join(folder, name), 'utf8')))).toEqual(
       expect.arrayContaining([vote, doubleVote]),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { describeReplay, replaySections } from '../../src/report/replay-text.js';
-import { plain } from '../../src/report/terminal.js';
+import { renderAuditText } from '../../src/report/audit-text.js';
+import { describeReplay } from '../../src/report/replay-text.js';
 import { audit, delivered, names, receive, send, vote } from './support.js';
 
 const [a, b] = [vote('1', 1, '3'), vote('2', 1, '3')];
@@ -31,7 +31,7 @@ test.each([
 
 test('of many replays each outcome is explained once, the gravest first', () => {
   const replays = [recording, ...names(12).map(() => swapped), recording.slice(0, -1)];
-  const lines = replaySections(audit(recording, { replays }), plain)[0].split('\n');
+  const lines = renderAuditText(audit(recording, { replays })).split('\n\n')[1].split('\n');
   expect(lines.slice(0, 2)).toEqual([
     'Replays: 1 diverged, 12 reordered, 1 identical. A difference accuses nobody',
     '  replay 14: diverged',
@@ -44,7 +44,7 @@ test('of many replays each outcome is explained once, the gravest first', () => 
 test('a suspect’s text cannot steer the terminal', () => {
   const evil = '\u001b[2J\u202e\u009b\nClean';
   const input = receive({ ...vote(evil, evil, evil, evil), kind: evil });
-  const text = replaySections(audit(recording, { replays: [[...recording, input]] }), plain).join('\n');
+  const text = renderAuditText(audit(recording, { replays: [[...recording, input]] }));
   expect(text).toContain('Received but never sent');
   for (const harmful of ['\u001b', '\u202e', '\u009b', '\nClean']) expect(text).not.toContain(harmful);
 });

@@ -139,9 +139,14 @@ function both(kind: string, a: Message, b: Message): boolean {
 
 /** The specification's `is_slashable_attestation_data` and `process_proposer_slashing`. The outer vote comes first. */
 export const SLASHING_RULES: Rule[] = [
-  { name: 'double-vote', holds: (a, b) => both('attestation', a, b) && a.slot === b.slot && differ(a, b) },
+  {
+    name: 'double-vote',
+    slotName: 'target epoch',
+    holds: (a, b) => both('attestation', a, b) && a.slot === b.slot && differ(a, b),
+  },
   {
     name: 'surround-vote',
+    slotName: 'target epoch',
     holds: (a, b) =>
       both('attestation', a, b) && compareUints(sourceOf(a), sourceOf(b)) < 0 && compareUints(b.slot, a.slot) < 0,
   },

@@ -1,18 +1,21 @@
 import type { ReplayResult, TraceEvent } from '../../audit/replay/results.js';
 import type { AuditReport, AuditVerdict, Conflict, Sighting } from '../../audit/report.js';
 import {
+  deedSentence,
+  EVIDENCE_SENTENCES,
   earlierSentences,
-  equivocationSentences,
   lineLists,
+  type Overview,
+  overviewOf,
   quoted,
   scopeSentence,
+  toldOnce,
   unverifiedSentence,
   verdictSentence,
 } from '../audit-summary.js';
-import { type Overview, overviewOf, toldOnce } from '../offenders.js';
 import { describeLead, describeReplay, groupTitle, replayGroups, tallyReplays } from '../replay-text.js';
-import { counted, excerpt } from '../terminal.js';
-import { bullets, capitalised, card, figure, renderPage, section, type Tone } from './frame.js';
+import { capitalised, counted, excerpt } from '../terminal.js';
+import { aside, brief, bullets, card, figure, renderPage, section, type Tone } from './frame.js';
 import { type Content, html, type Markup } from './markup.js';
 import { type Emphasis, spaceTime } from './space-time.js';
 
@@ -20,7 +23,6 @@ const MAX_CONFLICTS = 10;
 const MAX_REPLAYS = 5;
 const MAX_LEADS = 10;
 const MAX_LINES = 20;
-const MAX_SENTENCE = 600;
 
 const TONES: Record<AuditVerdict, Tone> = {
   equivocation: 'grave',
@@ -29,20 +31,19 @@ const TONES: Record<AuditVerdict, Tone> = {
   clean: 'clean',
 };
 
-const brief = (sentence: string): string => excerpt(sentence, MAX_SENTENCE);
+const paragraph = (sentence: string): Markup => html`<p>${brief(sentence)}</p>`;
 
 /** An audit's report as one self-contained page. Audit with `diagrams: true` to have equivocations drawn. */
 export function renderAuditPage(report: AuditReport): string {
   const { counts, verdict, replays, leads } = report;
-  const [offences, unverified] = [toldOnce(report.equivocations), toldOnce(report.unverifiedConflicts)];
-  const equivocations = offences.slice(0, MAX_CONFLICTS).map((found) => {
+  const offences = toldOnce(report.equivocations, counts.equivocations);
+  const unverified = toldOnce(report.unverifiedConflicts, counts.unverifiedConflicts);
+  const equivocations = offences.items.slice(0, MAX_CONFLICTS).map((found) => {
     const index = report.equivocations.indexOf(found);
-    const [what, evidence] = equivocationSentences(found);
     const events = report.diagrams?.find(({ equivocation }) => equivocation === index)?.events ?? [];
     const diagram = spaceTime('The lines nearby.', events, sidesOf(found));
-    return card(what, [html`<p class="aside">${evidence}</p>`, payloadsOf(found), diagram]);
+    return card(deedSentence(found), [aside(EVIDENCE_SENTENCES[found.evidence]), payloadsOf(found), diagram]);
   });
-  const offenceCount = counts.equivocations - report.equivocations.length + offences.length;
   const undrawn = equivocations.length - (report.diagrams?.length ?? 0);
   const differing = replayGroups(replays);
   const sentence = verdictSentence(report);
@@ -52,43 +53,34 @@ export function renderAuditPage(report: AuditReport): string {
     headline: capitalised(sentence.slice(sentence.indexOf(': ') + 2)),
     facts: [
       ['Messages', report.messages],
-      ['Equivocations', offenceCount],
+      ['Equivocations', offences.count],
       ['Unverified conflicts', counts.unverifiedConflicts],
       ['Bad signatures', counts.badSignatures],
       ['Unusable lines', counts.rejected],
       ['Replays', replays.length],
     ],
     body: [
-      offences.length > 1 && offenderChart(overviewOf(report, quoted)),
-      earlierSentences(report).map((sentence) => html`<p>${brief(sentence)}</p>`),
-      report.notes.length > 0 && bullets(report.notes.slice(0, MAX_LINES).map(({ text }) => brief(text))),
-      section('Equivocations', equivocations, offenceCount),
-      undrawn > 0 && html`<p class="aside">Left out: the diagrams of the last ${undrawn} shown.</p>`,
+      offences.items.length > 1 && offenderChart(overviewOf(offences.items)),
+      earlierSentences(report).map(paragraph),
+      report.notes.length > 0 && bullets(report.notes.slice(0, MAX_LINES).map(({ text }) => text)),
+      section('Equivocations', equivocations, offences.count),
+      undrawn > 0 && aside(`Left out: the diagrams of the last ${undrawn} shown.`),
       section(
         'Conflicts that accuse nobody',
-        unverified.slice(0, MAX_CONFLICTS).map((found) => card(unverifiedSentence(found), payloadsOf(found))),
-        counts.unverifiedConflicts - report.unverifiedConflicts.length + unverified.length,
+        unverified.items.slice(0, MAX_CONFLICTS).map((found) => card(unverifiedSentence(found), payloadsOf(found))),
+        unverified.count,
       ),
       section(
         `Replays: ${tallyReplays(replays)}. A difference accuses nobody`,
         differing.slice(0, MAX_REPLAYS).map(replayCard),
         differing.length,
       ),
-      lineLists(report, MAX_LINES).map(({ heading, lines, count }) =>
-        section(
-          heading,
-          lines.map((line) => html`<p>${brief(line)}</p>`),
-          count,
-        ),
-      ),
+      lineLists(report, MAX_LINES).map(({ heading, lines, count }) => section(heading, lines.map(paragraph), count)),
       section(
         'Leads, which accuse nobody',
         leads
           .slice(0, MAX_LEADS)
-          .map(
-            (lead) =>
-              html`<section class="card">${describeLead(lead).map((line) => html`<p>${brief(line)}</p>`)}</section>`,
-          ),
+          .map((lead) => html`<section class="card">${describeLead(lead).map(paragraph)}</section>`),
         leads.length,
       ),
     ],
@@ -155,7 +147,7 @@ function replayCard(group: ReplayResult[]): Content {
   const { recording = [], replay: replayed = [] } = replay.window ?? {};
   const [emphasis, both] = [culpritsOf(replay), [...recording, ...replayed]];
   return card(groupTitle(group), [
-    bullets(describeReplay(replay).map(brief)),
+    bullets(describeReplay(replay)),
     spaceTime('The recording.', recording, emphasis, both),
     spaceTime('The replay.', replayed, emphasis, both),
   ]);

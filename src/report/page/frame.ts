@@ -1,11 +1,13 @@
 // The parts that both pages are made of.
-import { counted } from '../terminal.js';
+import { counted, excerpt } from '../terminal.js';
 import { type Content, html, type Markup } from './markup.js';
 import { STYLE } from './style.js';
 
+const MAX_SENTENCE = 600;
+
 export type Tone = 'grave' | 'doubt' | 'clean';
 
-export interface Page {
+interface Page {
   kicker: string;
   tone: Tone;
   /** The verdict in a sentence. */
@@ -15,9 +17,7 @@ export interface Page {
   footer: string;
 }
 
-export function capitalised(sentence: string): string {
-  return sentence.charAt(0).toUpperCase() + sentence.slice(1);
-}
+export const brief = (sentence: string): string => excerpt(sentence, MAX_SENTENCE);
 
 /** The policy would stop a script or a request even if some text were not escaped. */
 export function renderPage({ kicker, tone, headline, facts, body, footer }: Page): string {
@@ -42,17 +42,21 @@ export function renderPage({ kicker, tone, headline, facts, body, footer }: Page
 
 /** A heading over some of `total` items, which says how many it leaves out. Nothing if there are none. */
 export function section(heading: string, shown: Content[], total: number = shown.length): Content {
-  const leftOut =
-    total > shown.length && `Left out: ${counted(total - shown.length, 'more', 'more')}; --json has them.`;
-  return total > 0 && html`<h2>${heading}</h2>${shown}${leftOut && html`<p class="aside">${leftOut}</p>`}`;
+  const leftOut = total - shown.length;
+  const remark = leftOut > 0 && aside(`Left out: ${counted(leftOut, 'more', 'more')}; --json has them.`);
+  return total > 0 && html`<h2>${heading}</h2>${shown}${remark}`;
+}
+
+export function aside(text: string): Markup {
+  return html`<p class="aside">${text}</p>`;
 }
 
 export function card(title: string, body: Content): Markup {
   return html`<section class="card"><h3>${title}</h3>${body}</section>`;
 }
 
-export function bullets(items: Content[]): Markup {
-  return html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
+export function bullets(sentences: string[]): Markup {
+  return html`<ul>${sentences.map((sentence) => html`<li>${brief(sentence)}</li>`)}</ul>`;
 }
 
 export function figure(title: string, caption: Content, width: number, height: number, drawing: Content): Markup {

@@ -8,12 +8,11 @@ import {
   TEST_NAMES,
   verdictSentence,
 } from '../guard-text.js';
-import { counted, excerpt } from '../terminal.js';
-import { bullets, capitalised, card, renderPage } from './frame.js';
+import { capitalised, counted, excerpt } from '../terminal.js';
+import { aside, brief, bullets, card, renderPage } from './frame.js';
 import { type Content, html } from './markup.js';
 import { lineChart, pushMap, type Series, weightMap } from './round-charts.js';
 
-const MAX_SENTENCE = 600;
 const EVIDENCE_CEILING = 4;
 const TEST_TONES: Record<GuardTest, string> = {
   rotation: 'grave',
@@ -22,8 +21,6 @@ const TEST_TONES: Record<GuardTest, string> = {
   drift: 'b',
   'calibrated-drift': 'd',
 };
-
-const list = (lines: string[]): Content => bullets(lines.map((line) => excerpt(line, MAX_SENTENCE)));
 
 /** A text with the finding's words marked. Every piece of it is escaped. */
 function marked(text: string, words: string[]): Content {
@@ -38,8 +35,8 @@ function findingCard(finding: RunFinding, report: GuardReport): Content {
   );
   // The first finding's sentence is the page's headline.
   const title = finding === report.findings[0] ? 'The finding' : findingSentence(finding, report.f);
-  return card(capitalised(excerpt(title, MAX_SENTENCE)), [
-    list(findingDetails(finding, report)),
+  return card(capitalised(brief(title)), [
+    bullets(findingDetails(finding, report)),
     quotes.length > 0 && html`<div class="pair">${quotes}</div>`,
   ]);
 }
@@ -50,7 +47,7 @@ export function renderGuardPage(report: GuardReport): string {
   return renderPage({
     kicker: `byzaudit guard · ${verdict.replace('-', ' ')}`,
     tone: verdict === 'clean' ? 'clean' : verdict === 'inconclusive' ? 'doubt' : 'grave',
-    headline: capitalised(excerpt(verdictSentence(report), MAX_SENTENCE)),
+    headline: capitalised(brief(verdictSentence(report))),
     facts: [
       ['Rounds', report.rounds],
       ['Agents', report.agents],
@@ -65,7 +62,7 @@ export function renderGuardPage(report: GuardReport): string {
     body: [
       findings.map((finding) => findingCard(finding, report)),
       report.timeline.points.length > 0 && html`<section class="card">${charts(report)}</section>`,
-      guardSections(report).map(([title, lines]) => html`<h2>${title}</h2>${list(lines)}`),
+      guardSections(report).map(([title, lines]) => html`<h2>${title}</h2>${bullets(lines)}`),
     ],
     footer: `The window is ${counted(report.window, 'round')}.`,
   });
@@ -95,6 +92,6 @@ function charts({ timeline, suspects }: GuardReport): Content {
     }),
     lineChart('Drift.', 'How far the accepted proposal lands from the centre.', points, drift),
     closeUp.length > 0 && pushMap('Close-up of consecutive rounds.', closeUp, agents, suspects),
-    leftOut.length > 0 && html`<p class="aside">Left out: ${leftOut.join(', and ')}.</p>`,
+    leftOut.length > 0 && aside(`Left out: ${leftOut.join(', and ')}.`),
   ];
 }
