@@ -1,4 +1,7 @@
-export * from './agents/node.js';
+export { createKeyFiles, type KeyFileOptions } from './agents/key-files.js';
+export { programAgent } from './agents/program.js';
+export { Recorder, type RecorderOptions } from './agents/recorder.js';
+export { writeTrace } from './agents/trace-file.js';
 export {
   type CalibrateFilesOptions,
   calibrateFiles,

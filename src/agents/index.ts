@@ -1,8 +1,14 @@
 export type { Context } from './context.js';
-export { DoubleSignError, RefusedMessageError } from './errors.js';
 export { generatePrivateKey, type PrivateKey, publicKeyOf } from './keys.js';
 export { type Draft, formatRecord, type SignedRecord, type TraceRecord } from './record.js';
 export { replayAgents, runAgents } from './scheduler/run.js';
 export { type Move, type ShrinkOptions, type ShrunkReplay, shrinkReplay } from './scheduler/shrink.js';
 export * from './scheduler/types.js';
-export { type Forwarding, Signer, type SignerOptions, type SlotMemory } from './signer.js';
+export {
+  DoubleSignError,
+  type Forwarding,
+  RefusedMessageError,
+  Signer,
+  type SignerOptions,
+  type SlotMemory,
+} from './signer.js';

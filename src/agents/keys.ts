@@ -1,5 +1,5 @@
 import { InputError } from '../errors.js';
-import { decodeBytes } from '../protocols/encoding.js';
+import { decodeKey } from '../protocols/native/roster.js';
 import type { Roster } from '../protocols/roster.js';
 import { toBytes, toText } from '../system/bytes.js';
 import { ed25519Pair, equalSecrets } from '../system/crypto.js';
@@ -54,13 +54,7 @@ function rememberingLast({ publicKey, sign }: SigningKey): SigningKey {
 }
 
 function readPrivateKey(key: PrivateKey, name: string): SigningKey {
-  const seed = typeof key === 'string' ? decodeSeed(key) : key;
+  const seed = typeof key === 'string' ? decodeKey(key, PEM, PKCS8_PREFIX) : key;
   if (seed?.length === SEED_BYTES) return ed25519Pair(seed);
   throw new InputError(`${name} is not an Ed25519 private key: expected unencrypted PKCS #8 PEM or a 32-byte seed`);
-}
-
-function decodeSeed(text: string): Uint8Array | undefined {
-  const body = (PEM.exec(text)?.[1] ?? text).replace(/\s/g, '');
-  const der = decodeBytes(body, PKCS8_PREFIX.length / 2 + SEED_BYTES);
-  return der && toText(der, 'hex').startsWith(PKCS8_PREFIX) ? der.subarray(-SEED_BYTES) : decodeBytes(body, SEED_BYTES);
 }

@@ -4,8 +4,10 @@ import { FIELDS, foldName } from '../io/fields.js';
 import { isJsonObject, type Json, type JsonObject, parseJson } from '../io/json.js';
 import type { Layout } from '../io/layout.js';
 import { MAX_LINE_BYTES } from '../io/limits.js';
+import { checkClaim, claimOf } from '../protocols/authenticate.js';
 import { type Message, readMessage } from '../protocols/message.js';
 import type { Protocol } from '../protocols/protocol.js';
+import type { Roster } from '../protocols/roster.js';
 import { toBytes, toText } from '../system/bytes.js';
 import type { SigningKey } from './keys.js';
 
@@ -125,6 +127,16 @@ export function recordOf(message: Message, protocol: Protocol): SignedRecord {
 
 export function signMessage(message: Message, key: SigningKey, protocol: Protocol): SignedRecord {
   return { ...recordOf(message, protocol), signature: toText(key.sign(protocol.signedBytes(message)), 'base64') };
+}
+
+/** That of its sender's public keys under which a message verifies. */
+export function verifyingKeyOf(
+  message: Message,
+  roster: Roster | undefined,
+  protocol: Protocol,
+): Uint8Array | undefined {
+  const keys = roster?.agents.get(message.sender)?.publicKeys;
+  return keys?.find((key) => checkClaim(claimOf(message, protocol), { publicKeys: [key] }, protocol));
 }
 
 /**

@@ -13,13 +13,10 @@ import {
   resultOf,
   SEED_EFFECT,
 } from './context.js';
-import { RefusedMessageError } from './errors.js';
-import { Journal } from './journal.js';
 import { readKeyFile, readRosterJson } from './key-files.js';
-import { LineFile } from './line-file.js';
-import { type Draft, formatRecord, LOG_VERSION, type SignedRecord } from './record.js';
-import { SentIndex } from './sent-index.js';
-import { type Forwarding, Signer } from './signer.js';
+import { type Draft, formatRecord, LOG_VERSION, parseExactly, type SignedRecord, type TraceRecord } from './record.js';
+import { Journal, LineFile } from './recorder-files.js';
+import { type Forwarding, RefusedMessageError, Signer } from './signer.js';
 
 export interface RecorderOptions {
   agent: string;
@@ -48,7 +45,8 @@ export class Recorder implements Context {
   readonly #signer: Signer;
   readonly #journal: Journal;
   readonly #log: LineFile;
-  readonly #sentIndex: SentIndex;
+  /** Where the log has this agent's first send for each slot. It is read only when asked, and each line once. */
+  readonly #sends = new Map<string, { position: number; length: number }>();
   readonly #counter = new CallCounter();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #onTimer: RecorderOptions['onTimer'];
@@ -71,7 +69,6 @@ export class Recorder implements Context {
     // The journal goes with the key, since logs are rotated and deleted while their signatures live on elsewhere.
     this.#journal = new Journal(journal, this.agent, this.run);
     this.#log = new LineFile(log);
-    this.#sentIndex = new SentIndex(this.#log, this.#signer);
   }
 
   /** The record to transmit. Throws DoubleSignError for a slot that was signed with another payload. */
@@ -101,7 +98,13 @@ export class Recorder implements Context {
 
   /** The record that this agent sent for a slot of this run, if the log still has it. */
   sentFor(slot: Omit<Draft, 'payload'>): SignedRecord | undefined {
-    return this.#sentIndex.find(slot);
+    for (const { bytes, position } of this.#log.newLines()) {
+      const record = this.#ownSend(bytes);
+      const name = record && this.#signer.slotName(record);
+      if (name && !this.#sends.has(name)) this.#sends.set(name, { position, length: bytes.length });
+    }
+    const place = this.#sends.get(this.#signer.slotName(slot));
+    return place && this.#ownSend(this.#log.read(place.position, place.length));
   }
 
   setTimer(name: string, ms: number): void {
@@ -148,6 +151,19 @@ export class Recorder implements Context {
     for (const timer of this.#timers.keys()) this.clearTimer(timer);
     this.#log.close();
     this.#journal.close();
+  }
+
+  #ownSend(line: Buffer): SignedRecord | undefined {
+    const start = `{"v":${LOG_VERSION},"event":"send","run":${JSON.stringify(this.run)},`;
+    if (line.toString('utf8', 0, Buffer.byteLength(start)) !== start) return undefined;
+    try {
+      const { v: _, event: __, ...record } = parseExactly(line.toString()) as TraceRecord;
+      return record.sender === this.agent ? (record as SignedRecord) : undefined;
+    } catch (error) {
+      // A crash may have torn the line.
+      if (error instanceof InputError) return undefined;
+      throw error;
+    }
   }
 
   #sent(record: SignedRecord, notes?: object): SignedRecord {

@@ -8,9 +8,35 @@ import { type RosterJson, readRoster } from '../protocols/native/roster.js';
 import type { Protocol, SignedBytes } from '../protocols/protocol.js';
 import type { Roster } from '../protocols/roster.js';
 import { isLocalKind } from './context.js';
-import { DoubleSignError, RefusedMessageError } from './errors.js';
 import { type PrivateKey, type SigningKey, signingKeyOf } from './keys.js';
-import { type Draft, forwardingOf, readRecord, recordOf, type SignedRecord, signMessage } from './record.js';
+import {
+  type Draft,
+  forwardingOf,
+  readRecord,
+  recordOf,
+  type SignedRecord,
+  signMessage,
+  verifyingKeyOf,
+} from './record.js';
+
+/** Signing would have given one slot a second payload, which anyone could use to convict the signer. */
+export class DoubleSignError extends InputError {
+  override name = 'DoubleSignError';
+}
+
+/** A message from someone else that must not be acted on. */
+export class RefusedMessageError extends InputError {
+  override name = 'RefusedMessageError';
+
+  constructor(
+    readonly code: 'malformed' | 'other-run' | 'other-sender' | 'other-recipient' | 'bad-signature',
+    message: string,
+    /** For a bad signature, the record, which is worth logging. */
+    readonly forgery?: SignedRecord,
+  ) {
+    super(message);
+  }
+}
 
 /** Stores `digest` under `slot` unless one is there already, and returns the one that is stored. */
 export type SlotMemory = (slot: string, digest: string) => string;
@@ -66,9 +92,7 @@ export class Signer {
   forward(record: unknown, { kind = this.#roster.relayKinds[0], recipient }: Forwarding = {}): SignedRecord {
     refuseUnlessRelayKind(kind, this.#roster.relayKinds);
     const message = this.#accept(record);
-    const claim = claimOf(message, this.#protocol);
-    const keys = this.#roster.agents.get(message.sender)?.publicKeys;
-    const verifiedWith = keys?.find((key) => checkClaim(claim, { publicKeys: [key] }, this.#protocol));
+    const verifiedWith = verifyingKeyOf(message, this.#roster, this.#protocol);
     if (!verifiedWith) throw new InputError('only a message with an Ed25519 signature can be forwarded, got a MAC');
     const inner = recordOf(message, this.#protocol);
     if (!message.direct) delete inner.recipient;

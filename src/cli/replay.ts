@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { type Command, Option } from 'commander';
-import { withAgents } from '../agents/scheduler/execute.js';
-import { Scheduler } from '../agents/scheduler/run.js';
+import { Scheduler, withAgents } from '../agents/scheduler/run.js';
 import { type ShrunkReplay, shrink } from '../agents/scheduler/shrink.js';
 import type { Agents, Replay, ReplayOptions } from '../agents/scheduler/types.js';
 import { readTraceLines, writeTrace } from '../agents/trace-file.js';
@@ -91,7 +90,7 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
     [...paths, given],
   );
   const scheduler = new Scheduler(await readTraceLines(paths), options);
-  const ignored = scheduler.recording?.ignored ?? [];
+  const { ignored } = scheduler.recording.about;
   for (const { line, cause } of ignored.slice(0, MAX_IGNORED_SHOWN))
     console.error(printable(`Ignored line ${line}: ${cause}`));
   if (ignored.length > MAX_IGNORED_SHOWN) console.error(`Ignored ${counted(ignored.length, 'line')} in all.`);

@@ -1,10 +1,9 @@
 import { createHmac } from 'node:crypto';
 import { inspect } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { DoubleSignError } from '../../src/agents/errors.js';
 import { publicKeyOf } from '../../src/agents/keys.js';
 import { formatRecord } from '../../src/agents/record.js';
-import { Signer } from '../../src/agents/signer.js';
+import { DoubleSignError, Signer } from '../../src/agents/signer.js';
 import { digestOf } from '../../src/io/canonical.js';
 import { readReceipt } from '../../src/protocols/native/receipt.js';
 import { keyOf, rosterOf, thrownBy } from './support.js';

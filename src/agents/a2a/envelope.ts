@@ -1,9 +1,9 @@
 // Where a signature travels in an A2A message or artifact, and how it is checked on arrival.
 import type { Artifact, Message, Part, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from '@a2a-js/sdk';
 import { isJsonObject } from '../../io/json.js';
-import { RefusedMessageError } from '../errors.js';
 import type { SignedRecord } from '../record.js';
 import type { Recorder } from '../recorder.js';
+import { RefusedMessageError } from '../signer.js';
 import { detailsOf, metadataWithoutEnvelope, payloadOf, restoreDetails } from './parts.js';
 
 export const DEFAULT_KIND = 'a2a';

@@ -1,7 +1,7 @@
 // Chooses the slot under which A2A content is signed.
 import type { Artifact, Message, Part } from '@a2a-js/sdk';
-import { DoubleSignError } from '../errors.js';
 import type { Recorder } from '../recorder.js';
+import { DoubleSignError } from '../signer.js';
 import { artifactOf, type Chunk, chunksOf, DEFAULT_KIND, type Envelope, envelopeFor, envelopeIn } from './envelope.js';
 import { partsOf, payloadOf } from './parts.js';
 

@@ -31,7 +31,7 @@ export interface Timer {
   fire(): Unsigned[] | Promise<Unsigned[]>;
 }
 
-export interface TraceEvent {
+export interface RunEvent {
   event: 'send' | 'receive';
   unsigned: Unsigned;
   recipient: string | undefined;
@@ -41,7 +41,7 @@ export function unsignedOf(message: Message): Unsigned {
   return { id: JSON.stringify([message.kind, message.sender, message.slot]), message };
 }
 
-export function agentOf({ event, unsigned, recipient }: TraceEvent): string {
+export function agentOf({ event, unsigned, recipient }: RunEvent): string {
   return event === 'send' ? unsigned.message.sender : (recipient as string);
 }
 

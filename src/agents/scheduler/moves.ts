@@ -1,12 +1,15 @@
 // Orders of deliveries, as lists, and how far one is from the recorded order.
 import { Heap } from '@datastructures-js/heap';
-import type { DeliveryKey } from './queues.js';
+import { addToGroup } from '../../system/groups.js';
+import type { DeliveryKey, MatchedEvent } from './queues.js';
 
 export interface Delivery {
   key: DeliveryKey;
   agent: string;
   /** Its position in the recording. Infinity for a delivery that the recording lacks, such as a new timeout. */
   rank: number;
+  /** From the first execution that had it. */
+  event: MatchedEvent;
 }
 
 /** `early` must come before `late`, at one agent. Without `late` it only has to happen. */
@@ -34,9 +37,7 @@ export function startingWith(first: Delivery[], rest: Delivery[]): Delivery[] {
 /** The fewest deliveries that must move to make `order` from the recorded one: those off a longest increasing subsequence. */
 export function displacementsIn(order: Delivery[]): Displacement[] {
   const histories = new Map<string, Delivery[]>();
-  for (const delivery of order) {
-    if (!histories.get(delivery.agent)?.push(delivery)) histories.set(delivery.agent, [delivery]);
-  }
+  for (const delivery of order) addToGroup(histories, delivery.agent, delivery);
   return [...histories.values()].flatMap((history) => {
     const unmoved = longestIncreasing(history.filter(({ rank }) => Number.isFinite(rank)));
     const displacements: Displacement[] = [];
@@ -125,7 +126,7 @@ function sortedUnder(priorities: Map<Delivery, number>, precedences: Precedence[
   const waits = new Map<Delivery, number>();
   for (const { early, late } of precedences) {
     if (!late || !priorities.has(late)) continue;
-    followers.set(early, [...(followers.get(early) ?? []), late]);
+    addToGroup(followers, early, late);
     waits.set(late, (waits.get(late) ?? 0) + 1);
   }
   const compare = (a: Delivery, b: Delivery): number =>

@@ -1,27 +1,16 @@
 import { EFFECT_KIND, isLocalKind } from '../context.js';
 import { routeOf, type Timer, type Unsigned } from './messages.js';
-import { Progress } from './progress.js';
 import type { DeliveryQueue, MatchedEvent } from './queues.js';
-import { describeRecorded, type Recorded, type RecordedRun } from './recorded-run.js';
+import { RecordedOrder } from './recorded-order.js';
+import { describeRecorded, type Recorded, type Recording } from './recording.js';
 import { type Order, type RecordedEvent, ScheduleError } from './types.js';
 
 const WAITS_SHOWN = 5;
 
-export interface NetworkOptions {
-  recordedRun: RecordedRun;
-  /** The agents that have a step function. All others repeat their recorded sends. */
-  running: string[];
-  order: Order;
-  queue: DeliveryQueue;
-  maxEvents: number;
-}
-
 /** Holds sends and deliveries back until the recording's order allows them, and logs them as they happen. */
 export class Network {
   readonly events: MatchedEvent[] = [];
-  readonly progress: Progress;
-  readonly #options: NetworkOptions;
-  readonly #running: Set<string>;
+  readonly recordedOrder: RecordedOrder;
   readonly #everyone: Set<string>;
   /** Each event with its payload, since a repeat is no part of an agent's history. */
   readonly #seen = { send: new Set<string>(), receive: new Set<string>() };
@@ -30,21 +19,22 @@ export class Network {
   readonly #timers = new Map<Recorded, Timer>();
   #outgoing: MatchedEvent[] = [];
 
-  constructor(options: NetworkOptions) {
-    const { recordedRun, running, order } = options;
-    this.#options = options;
-    this.#running = new Set(running);
-    this.#everyone = new Set([...running, ...recordedRun.histories.keys()].sort());
-    const isRunning = (agent: string): boolean => this.#running.has(agent);
-    // An agent that only repeats its sends cannot answer mail early.
-    const orderOf = (agent: string): Order => (order === 'any' && !isRunning(agent) ? 'causal' : order);
-    this.progress = new Progress(recordedRun, orderOf, isRunning, (recorded) => this.#release(recorded));
+  /** `running` are the agents that have a step function. All others repeat their recorded sends. */
+  constructor(
+    readonly recording: Recording,
+    readonly running: Set<string>,
+    readonly order: Order,
+    readonly queue: DeliveryQueue,
+    readonly maxEvents: number,
+  ) {
+    this.#everyone = new Set([...running, ...recording.histories.keys()].sort());
+    this.recordedOrder = new RecordedOrder(recording, order, running, (recorded) => this.#release(recorded));
   }
 
   /** Brings in what the recording got from agents that do not run. */
   postRecordedInputs(): void {
-    for (const { event, unsigned, recipient, send } of this.#options.recordedRun.events) {
-      if (this.#running.has(unsigned.message.sender)) continue;
+    for (const { event, unsigned, recipient, send } of this.recording.events) {
+      if (this.running.has(unsigned.message.sender)) continue;
       if (event === 'send') this.post([unsigned]);
       else if (!send) this.#dispatch(unsigned, recipient as string);
     }
@@ -53,7 +43,7 @@ export class Network {
   /** Takes what a step has made, and sends it together with what the last delivery has released. */
   post(messages: Unsigned[]): void {
     for (const unsigned of messages) {
-      for (const recipient of this.#options.recordedRun.addressees(unsigned)) {
+      for (const recipient of this.recording.addressees(unsigned)) {
         const send = this.#matched('send', unsigned, recipient);
         if (send) this.#schedule(send);
       }
@@ -65,7 +55,7 @@ export class Network {
   deliver(): MatchedEvent | undefined {
     do {
       this.#flush();
-      const delivery = this.#options.queue.take();
+      const delivery = this.queue.take();
       if (delivery) return this.#log(delivery);
     } while (this.#unblock());
     return undefined;
@@ -82,14 +72,14 @@ export class Network {
     const seen = this.#seen[event];
     if (seen.size === seen.add(unsigned.message.digest + routeOf(unsigned, recipient)).size) return undefined;
     const matched: MatchedEvent = { event, unsigned, recipient, recorded: undefined };
-    matched.recorded = this.progress.match(matched);
+    matched.recorded = this.recordedOrder.match(matched);
     return matched;
   }
 
   #schedule(event: MatchedEvent): void {
-    if (event.recorded && !this.progress.allows(event.recorded)) this.#held.set(event.recorded, event);
+    if (event.recorded && !this.recordedOrder.allows(event.recorded)) this.#held.set(event.recorded, event);
     else if (event.event === 'send') this.#outgoing.push(event);
-    else this.#options.queue.add(event);
+    else this.queue.add(event);
   }
 
   #release(recorded: Recorded): void {
@@ -112,8 +102,7 @@ export class Network {
   }
 
   #dispatch(unsigned: Unsigned, recipient: string): void {
-    const isDue =
-      unsigned.timer || (this.#everyone.has(recipient) && this.#options.recordedRun.delivers(unsigned, recipient));
+    const isDue = unsigned.timer || (this.#everyone.has(recipient) && this.recording.delivers(unsigned, recipient));
     const delivery = isDue && this.#matched('receive', unsigned, recipient);
     if (!delivery) return;
     if (delivery.recorded && unsigned.timer) this.#timers.set(delivery.recorded, unsigned.timer);
@@ -121,13 +110,13 @@ export class Network {
   }
 
   #log(event: MatchedEvent): MatchedEvent {
-    const { maxEvents } = this.#options;
+    const { maxEvents } = this;
     if (this.events.length >= maxEvents) {
       const remedy = '"maxEvents" raises the limit, and "untilMs" ends timers that are set again and again';
       throw new ScheduleError('too-many-events', `the agents are still busy after ${maxEvents} events; ${remedy}`);
     }
     this.events.push(event);
-    if (event.recorded) this.progress.markDone(event.recorded);
+    if (event.recorded) this.recordedOrder.markDone(event.recorded);
     return event;
   }
 
@@ -137,18 +126,17 @@ export class Network {
    * False at the end of the run.
    */
   #unblock(): boolean {
-    const { progress } = this;
-    const { queue, order } = this.#options;
-    const overdue = progress.overdueSends();
-    for (const send of overdue) progress.giveUp(send);
+    const { recordedOrder, queue, order } = this;
+    const overdue = recordedOrder.overdueSends();
+    for (const send of overdue) recordedOrder.giveUp(send);
     if (overdue.length > 0) return true;
 
-    const first = progress.firstOpen();
+    const first = recordedOrder.firstOpen();
     if (!first) return queue.advance();
     if ((this.#held.size === 0 || this.#timers.get(first)?.isSet) && queue.advance()) return true;
     const isCycle = first.send !== undefined && this.#held.has(first.send);
-    if (isCycle || order === 'recorded') throw deadlock(progress.awaited());
-    progress.giveUp(first);
+    if (isCycle || order === 'recorded') throw deadlock(recordedOrder.awaited());
+    recordedOrder.giveUp(first);
     return true;
   }
 }

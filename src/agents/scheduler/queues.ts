@@ -1,11 +1,11 @@
 // Three ways to choose the next delivery: as recorded, at random, and from a given list.
 import { Heap } from '@datastructures-js/heap';
 import { createRandom, type Random } from '../../system/random.js';
-import { routeOf, type TraceEvent } from './messages.js';
-import type { Recorded } from './recorded-run.js';
+import { type RunEvent, routeOf } from './messages.js';
+import type { Recorded } from './recording.js';
 
 /** An event of the run, and the recorded one that it stands for. */
-export interface MatchedEvent extends TraceEvent {
+export interface MatchedEvent extends RunEvent {
   recorded: Recorded | undefined;
 }
 

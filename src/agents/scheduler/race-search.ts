@@ -10,9 +10,9 @@ import {
 } from './moves.js';
 
 /** Runs the agents in about this order. Returns the deliveries up to the divergence, or undefined if there is none. */
-export type Trial = (order: Delivery[]) => Promise<Delivery[] | undefined>;
+type Trial = (order: Delivery[]) => Promise<Delivery[] | undefined>;
 
-export interface Found {
+interface Diverging {
   /** The deliveries up to the divergence as they happened, and then the rest of the recording's. */
   order: Delivery[];
   moves: Displacement[];
@@ -24,7 +24,7 @@ const distanceOf = (moves: Displacement[]): number => moves.reduce((sum, { dista
 
 export class RaceSearch {
   /** Of all orders tried, the one that diverges with the fewest moves, and then the shortest. */
-  best: Found | undefined;
+  best: Diverging | undefined;
   trials = 0;
 
   constructor(
@@ -52,8 +52,8 @@ export class RaceSearch {
     this.trials++;
     const happened = await this.trial(order);
     if (!happened) return false;
-    const found = { order: startingWith(happened, this.recorded), moves: [] as Displacement[] };
-    found.moves = displacementsIn(found.order);
+    const whole = startingWith(happened, this.recorded);
+    const found = { order: whole, moves: displacementsIn(whole) };
     const { moves } = this.best ?? found;
     if ((found.moves.length - moves.length || distanceOf(found.moves) - distanceOf(moves)) <= 0) this.best = found;
     return true;
@@ -106,11 +106,11 @@ export class RaceSearch {
   }
 
   async #undoMoves(): Promise<void> {
-    for (let index = 0; index < (this.best as Found).moves.length; index++) {
-      const { order, moves } = this.best as Found;
+    for (let index = 0; index < (this.best as Diverging).moves.length; index++) {
+      const { order, moves } = this.best as Diverging;
       if (moves.length === 1) return;
       await this.#diverges(withMoveUndone(order, moves, moves[index].delivery));
-      if ((this.best as Found).moves.length < moves.length) index = -1;
+      if ((this.best as Diverging).moves.length < moves.length) index = -1;
     }
   }
 }

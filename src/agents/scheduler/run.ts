@@ -1,15 +1,26 @@
 import { InputError } from '../../errors.js';
 import { createLayout } from '../../io/layout.js';
-import { Answers } from './answers.js';
-import { describeChange, firstChange } from './change.js';
-import { execute, withAgents } from './execute.js';
+import { protocolFor } from '../../protocols/native/protocol.js';
+import { readRoster } from '../../protocols/native/roster.js';
+import { isLocalKind } from '../context.js';
+import { type SigningKey, signingKeyOf } from '../keys.js';
 import { MailConverter } from './messages.js';
 import { Network } from './network.js';
-import { type DeliveryQueue, RandomQueue, recordedQueue } from './queues.js';
-import { describeRecorded, RecordedRun } from './recorded-run.js';
-import { type Recording, readRecording } from './recording.js';
-import { type Signing, signingFor, signTrace, withKeysOf } from './signing.js';
-import type { Agents, Order, Replay, ReplayOptions, RunOptions, ScheduleError, Trace } from './types.js';
+import { type DeliveryQueue, type MatchedEvent, RandomQueue, recordedQueue } from './queues.js';
+import { describeRecorded, type Recorded, Recording, readRecording } from './recording.js';
+import { AgentRunner, Answers, type Environment } from './runner.js';
+import { type Signing, signTrace } from './signing.js';
+import {
+  type Agent,
+  type Agents,
+  type ChangedSend,
+  type Order,
+  type Replay,
+  type ReplayOptions,
+  type RunOptions,
+  ScheduleError,
+  type Trace,
+} from './types.js';
 
 const ORDERS: Order[] = ['recorded', 'causal', 'any'];
 const DEFAULT_MAX_EVENTS = 1_000_000;
@@ -32,83 +43,92 @@ export function replayAgents(
   return withAgents(agents, () => new Scheduler(recording ?? [], options).replay(agents, options.seed));
 }
 
-/** A run that has ended, not yet signed. */
+/** Chooses the deliveries in place of a seed, and may end the run early. */
+interface Guide {
+  queue: DeliveryQueue;
+  answers: Answers;
+  isDone(network: Network): boolean;
+}
+
+/** A run that has ended, not yet signed. Its failure is not thrown, since the events so far are still of use. */
 export interface Execution {
   network: Network;
   signing: Signing;
   seed: number;
   performed: Replay['newEffects'];
-  error: ScheduleError | undefined;
+  error?: ScheduleError;
 }
 
 /** The settings and the recording that any number of executions share. */
 export class Scheduler {
   readonly signing: Signing;
-  readonly recording: Omit<Recording, 'events'> | undefined;
-  readonly recordedRun: RecordedRun;
-  readonly answers = new Answers();
+  readonly recording: Recording;
+  readonly answers: Answers;
   readonly untilMs: number;
 
   constructor(
-    recording: Iterable<unknown> | undefined,
+    entries: Iterable<unknown> | undefined,
     readonly options: ReplayOptions,
   ) {
     refuseBadOptions(options);
-    this.signing = signingFor(options);
-    const read = recording === undefined ? undefined : readRecording(recording, { ...this.signing, run: options.run });
-    this.recording = read && { run: read.run, ignored: read.ignored };
-    this.recordedRun = new RecordedRun(read?.events ?? []);
-    this.answers.add(this.recordedRun.events);
-    this.untilMs = options.untilMs ?? read?.untilMs ?? Number.POSITIVE_INFINITY;
+    const { roster, keys, signedBytes, run, untilMs } = options;
+    if (keys && !roster) throw new InputError('"keys" needs a "roster", which says which kinds are direct');
+    this.signing = { roster: roster && readRoster(roster), keys: new Map(), protocol: protocolFor(signedBytes) };
+    this.recording = entries === undefined ? new Recording() : readRecording(entries, this.signing, run);
+    this.answers = new Answers().add(this.recording.events);
+    this.untilMs = untilMs ?? this.recording.about.untilMs ?? Number.POSITIVE_INFINITY;
   }
 
   async replay(agents: Agents, seed: number | undefined): Promise<Replay> {
     const { order = seed === undefined ? 'recorded' : 'causal' } = this.options;
     const execution = await this.execute(agents, order, seed);
-    const { progress, events } = execution.network;
-    const missed = progress.missed();
+    const { recordedOrder, events } = execution.network;
+    const missed = recordedOrder.missed();
     const change = firstChange(events, missed);
     return {
       ...this.sign(execution),
       ...(change && { change: describeChange(change) }),
       missed: missed.map(describeRecorded),
-      ignored: this.recording?.ignored ?? [],
+      ignored: this.recording.about.ignored,
       newEffects: execution.performed,
-      respectsRecordedOrder: progress.respectsRecordedOrder,
+      respectsRecordedOrder: recordedOrder.respectsRecordedOrder,
     };
   }
 
-  /** A `guide` chooses the deliveries in place of the seed, and may end the run early. */
-  async execute(
-    agents: Agents,
-    order: Order,
-    seed = 0,
-    guide?: { queue: DeliveryQueue; answers: Answers; isDone(network: Network): boolean },
-  ): Promise<Execution> {
-    const { recordedRun, options, recording } = this;
-    const { maxEvents = Math.max(DEFAULT_MAX_EVENTS, 10 * recordedRun.events.length), stepTimeoutMs } = options;
-    const { racingTimers = DEFAULT_RACING_TIMERS } = options;
+  async execute(agents: Agents, order: Order, seed = 0, guide?: Guide): Promise<Execution> {
+    const { recording, options } = this;
+    const { maxEvents = Math.max(DEFAULT_MAX_EVENTS, 10 * recording.events.length), stepTimeoutMs } = options;
+    const { racingTimers = DEFAULT_RACING_TIMERS, keys } = options;
     const running = Object.keys(agents).sort();
-    const signing = withKeysOf(running, this.signing, options.keys);
+    const signing = { ...this.signing, keys: new Map<string, SigningKey>() };
+    if (keys) for (const agent of running) signing.keys.set(agent, signingKeyOf(agent, keys[agent], signing.roster));
     const queue =
       guide?.queue ?? (order === 'recorded' ? recordedQueue() : new RandomQueue(seed, this.untilMs, racingTimers));
-    const network = new Network({ recordedRun, running, order, queue, maxEvents });
-    const environment = {
-      converter: new MailConverter(createLayout(signing.roster), recordedRun.relaySlots),
+    const network = new Network(recording, new Set(running), order, queue, maxEvents);
+    const environment: Environment = {
+      converter: new MailConverter(createLayout(signing.roster), recording.relaySlots),
       answers: guide?.answers ?? this.answers,
       mayPerform: options.newEffects === 'perform',
       performed: [],
-      entropy: recording?.run ?? String(seed),
+      entropy: recording.about.run ?? String(seed),
       stepTimeoutMs,
     };
-    const error = await execute(agents, network, environment, guide && (() => guide.isDone(network)));
-    return { network, signing, seed, performed: environment.performed, error };
+    const runners = new Map(running.map((name) => [name, runnersOf(agents, name, environment)]));
+    const execution = { network, signing, seed, performed: environment.performed };
+    try {
+      await deliverAll(runners, network, guide);
+      return execution;
+    } catch (error) {
+      if (!(error instanceof ScheduleError)) throw error;
+      network.logUnfinished([...runners.values()].flat().flatMap((runner) => runner.unfinished()));
+      return { ...execution, error };
+    }
   }
 
   /** The trace of an execution. If that failed, its error is thrown with the trace so far. */
   sign({ network, signing, seed, error }: Execution): Trace {
     const untilMs = Number.isFinite(this.untilMs) ? this.untilMs : undefined;
-    const trace = signTrace(network.events, signing, { seed, untilMs, replayOf: this.recording?.run });
+    const trace = signTrace(network.events, signing, { seed, untilMs, replayOf: this.recording.about.run });
     if (!error) return trace;
     error.trace = trace;
     throw error;
@@ -116,20 +136,88 @@ export class Scheduler {
 }
 
 function refuseBadOptions(options: ReplayOptions): void {
-  const check = <Name extends keyof ReplayOptions>(
-    name: Name,
-    expected: string,
-    holds: (value: NonNullable<ReplayOptions[Name]>) => boolean,
-  ): void => {
-    const value = options[name];
-    if (value !== undefined && !holds(value as never))
-      throw new InputError(`expected ${expected} as "${name}", got ${value}`);
+  const { seed = 0, order = 'any', newEffects = 'stop', untilMs = 0 } = options;
+  const { racingTimers = 0, stepTimeoutMs = 1, maxEvents = 0 } = options;
+  const check = (name: keyof ReplayOptions, expected: string, holds: boolean): void => {
+    if (!holds) throw new InputError(`expected ${expected} as "${name}", got ${options[name]}`);
   };
-  check('seed', 'an integer', Number.isSafeInteger);
-  check('order', `one of ${ORDERS.join(', ')}`, (order) => ORDERS.includes(order));
-  check('newEffects', 'stop or perform', (choice) => choice === 'stop' || choice === 'perform');
-  check('untilMs', 'a number of at least 0', (ms) => typeof ms === 'number' && ms >= 0);
-  check('racingTimers', 'a number from 0 to 1', (share) => share >= 0 && share <= 1);
-  check('stepTimeoutMs', 'a positive number', (ms) => ms > 0);
-  check('maxEvents', 'a number of at least 0', (count) => count >= 0);
+  check('seed', 'an integer', Number.isSafeInteger(seed));
+  check('order', `one of ${ORDERS.join(', ')}`, ORDERS.includes(order));
+  check('newEffects', 'stop or perform', newEffects === 'stop' || newEffects === 'perform');
+  check('untilMs', 'a number of at least 0', typeof untilMs === 'number' && untilMs >= 0);
+  check('racingTimers', 'a number from 0 to 1', racingTimers >= 0 && racingTimers <= 1);
+  check('stepTimeoutMs', 'a positive number', stepTimeoutMs > 0);
+  check('maxEvents', 'a number of at least 0', maxEvents >= 0);
+}
+
+/** An agent and its twins, if it has any. */
+function copiesOf(agents: Agents, name: string): Agent[] {
+  return [agents[name]].flat().map((agent) => (typeof agent === 'function' ? { step: agent } : agent));
+}
+
+/** Calls `use`, and then ends whatever the agents hold open, such as their processes. */
+export async function withAgents<Result>(agents: Agents, use: () => Promise<Result>): Promise<Result> {
+  const copies = Object.keys(agents).flatMap((name) => copiesOf(agents, name));
+  try {
+    return await use();
+  } finally {
+    await Promise.allSettled(copies.map((agent) => agent?.[Symbol.asyncDispose]?.()));
+  }
+}
+
+/** One step runs at a time, so how long a step takes cannot change the trace. */
+async function deliverAll(runners: Map<string, AgentRunner[]>, network: Network, guide?: Guide): Promise<void> {
+  const all = [...runners.values()].flat();
+  for (const runner of all) network.post(await runner.start());
+  network.postRecordedInputs();
+  while (!guide?.isDone(network)) {
+    const delivery = network.deliver();
+    if (!delivery) break;
+    const { unsigned, recipient } = delivery;
+    const copies = runners.get(recipient as string) ?? [];
+    const made = unsigned.timer ? unsigned.timer.fire() : (copies[0]?.receive(unsigned) ?? []);
+    const messages = Array.isArray(made) ? made : await made;
+    if (!unsigned.timer) for (const twin of copies.slice(1)) messages.push(twin.receiveLater(unsigned));
+    network.post(messages);
+  }
+  await Promise.all(all.map((runner) => runner.end()));
+}
+
+function runnersOf(agents: Agents, name: string, environment: Environment): AgentRunner[] {
+  const copies = copiesOf(agents, name);
+  if (copies.length === 0 || copies.some((agent) => typeof agent !== 'object' || agent === null)) {
+    throw new InputError(`expected a step function or { start, step } as agent ${JSON.stringify(name)}`);
+  }
+  return copies.map((agent, twin) => new AgentRunner(name, twin, agent, environment));
+}
+
+/** The first send on which a replay and its recording differ. One side is absent for a new or an omitted send. */
+export interface Change {
+  replayed?: MatchedEvent;
+  recorded?: Recorded;
+}
+
+const isMessageSend = ({ event, unsigned }: MatchedEvent | Recorded): boolean =>
+  event === 'send' && !isLocalKind(unsigned.message.kind);
+
+/** A send that is new or differs comes before one that is omitted, which may only follow from it. */
+export function firstChange(events: MatchedEvent[], missed: Recorded[]): Change | undefined {
+  const differs = ({ unsigned, recorded }: MatchedEvent): boolean =>
+    recorded?.unsigned.message.digest !== unsigned.message.digest;
+  const replayed = events.find((event) => isMessageSend(event) && differs(event));
+  const recorded = replayed ? replayed.recorded : missed.find(isMessageSend);
+  return (replayed ?? recorded) && { replayed, recorded };
+}
+
+export function describeChange({ replayed, recorded }: Change): ChangedSend {
+  const { unsigned, recipient } = (replayed ?? recorded) as MatchedEvent | Recorded;
+  const { kind, sender, slot } = unsigned.message;
+  return {
+    kind,
+    sender,
+    slot,
+    ...(recipient !== undefined && { recipient }),
+    ...(recorded && { recorded: recorded.unsigned.message.payload }),
+    ...(replayed && { replayed: replayed.unsigned.message.payload }),
+  };
 }

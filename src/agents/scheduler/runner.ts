@@ -6,14 +6,16 @@ import {
   type Context,
   checkedName,
   drawsFrom,
+  type EffectCall,
   effectDraft,
   MAX_REAL_DELAY_MS,
+  type Outcome,
+  readEffect,
   resultOf,
   SEED_EFFECT,
 } from '../context.js';
 import type { Draft } from '../record.js';
-import type { Answers } from './answers.js';
-import type { MailConverter, Timer, Unsigned } from './messages.js';
+import type { MailConverter, RunEvent, Timer, Unsigned } from './messages.js';
 import { type Agent, type Mail, type Replay, ScheduleError, type Sends } from './types.js';
 
 const DEFAULT_STEP_TIMEOUT_MS = 30_000;
@@ -236,4 +238,31 @@ export class AgentRunner {
     effects.push(this.#local(effectDraft(call, outcome)));
     return String(outcome.result);
   }
+}
+
+/** The outcomes of the effects in some traces. The first trace that has a call decides it. */
+export class Answers {
+  readonly #byInput = new Map<string, { calls: Map<number, Outcome>; last: Outcome }>();
+
+  add(events: Iterable<RunEvent>): this {
+    for (const { unsigned } of events) {
+      const effect = readEffect(unsigned.message);
+      if (!effect) continue;
+      const key = answerKey(unsigned.message.sender, effect.call);
+      const known = this.#byInput.get(key) ?? { calls: new Map(), last: effect.outcome };
+      if (known.calls.has(effect.call.call)) continue;
+      this.#byInput.set(key, { calls: known.calls.set(effect.call.call, effect.outcome), last: effect.outcome });
+    }
+    return this;
+  }
+
+  /** An input that is asked more often than it was gets its last answer again. */
+  find(agent: string, call: EffectCall): Outcome | undefined {
+    const known = this.#byInput.get(answerKey(agent, call));
+    return known?.calls.get(call.call) ?? known?.last;
+  }
+}
+
+function answerKey(agent: string, { name, input }: EffectCall): string {
+  return JSON.stringify([agent, name, input]);
 }

@@ -1,19 +1,16 @@
-import type { TraceEvent as PictureEvent } from '../../audit/replay/results.js';
+import type { TraceEvent } from '../../audit/replay/results.js';
 import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
 import { timerNameOf } from '../context.js';
-import { Answers } from './answers.js';
-import { type Change, describeChange, firstChange } from './change.js';
-import { withAgents } from './execute.js';
-import { agentOf, routeOf, type TraceEvent } from './messages.js';
+import { agentOf, type RunEvent, routeOf } from './messages.js';
 import type { Delivery, Displacement } from './moves.js';
 import type { Network } from './network.js';
-import { Progress } from './progress.js';
 import { type DeliveryKey, deliveryKeyOf, ListQueue, type MatchedEvent } from './queues.js';
 import { RaceSearch } from './race-search.js';
-import { type Recorded, RecordedRun } from './recorded-run.js';
-import { readRecording } from './recording.js';
-import { type Execution, Scheduler } from './run.js';
+import { RecordedOrder } from './recorded-order.js';
+import { type Recorded, type Recording, readRecording } from './recording.js';
+import { type Change, describeChange, type Execution, firstChange, Scheduler, withAgents } from './run.js';
+import { Answers } from './runner.js';
 import type { Agents, ChangedSend, Replay, ReplayOptions, ScheduleError, Trace } from './types.js';
 
 const DEFAULT_MAX_EXECUTIONS = 1000;
@@ -47,7 +44,7 @@ export interface ShrunkReplay extends Trace {
   /** Absent, and `moves` empty, if the replay sends just what the recording does. */
   change?: ChangedSend;
   /** The events of the race alone, in each trace. */
-  race: { recording: PictureEvent[]; replay: PictureEvent[] };
+  race: { recording: TraceEvent[]; replay: TraceEvent[] };
   executions: number;
   /** False if `maxExecutions` ended the search, so that fewer moves may do. */
   finished: boolean;
@@ -79,14 +76,20 @@ export async function shrink(
   maxExecutions: number = DEFAULT_MAX_EXECUTIONS,
 ): Promise<ShrunkReplay> {
   if (!(maxExecutions >= 2)) throw new InputError(`expected at least 2 as "maxExecutions", got ${maxExecutions}`);
-  const replayed = readRecording(replay, { ...scheduler.signing, run: undefined });
-  const events = new RecordedRun(replayed.events).events;
-  const goal = goalOf(scheduler.recordedRun, events);
-  const answers = new Answers().add(scheduler.recordedRun.events).add(events);
-  const deliveries = new Deliveries();
-  const recorded = scheduler.recordedRun.events.flatMap((e) =>
-    e.event === 'receive' ? deliveries.of({ ...e, recorded: e }) : [],
-  );
+  const { recording } = scheduler;
+  const { events } = readRecording(replay, scheduler.signing);
+  const goal = goalOf(recording, events);
+  const answers = new Answers().add(recording.events).add(events);
+  /** One for each key, whichever execution it comes from, so that orders can be compared by identity. */
+  const deliveries = new Map<DeliveryKey, Delivery>();
+  const deliveriesIn = (matched: MatchedEvent[]): Delivery[] =>
+    matched.flatMap((event) => {
+      if (event.event === 'send') return [];
+      const [key, rank] = [deliveryKeyOf(event), event.recorded?.rank ?? Number.POSITIVE_INFINITY];
+      if (!deliveries.has(key)) deliveries.set(key, { key, agent: event.recipient as string, rank, event });
+      return deliveries.get(key) as Delivery;
+    });
+  const recorded = deliveriesIn(recording.events.map((event) => ({ ...event, recorded: event })));
   const newEffects: Replay['newEffects'] = [];
   let failure: ScheduleError | undefined;
 
@@ -104,28 +107,26 @@ export async function shrink(
     const { network, error } = await execute(order, isMade);
     failure = error;
     const omitted = goal?.change.replayed ? undefined : goal?.change.recorded;
-    const diverges = omitted ? !error && network.progress.missed().includes(omitted) : isMade(network);
-    return diverges
-      ? network.events.filter(({ event }) => event === 'receive').map((e) => deliveries.of(e))
-      : undefined;
+    const diverges = omitted ? !error && network.recordedOrder.missed().includes(omitted) : isMade(network);
+    return diverges ? deliveriesIn(network.events) : undefined;
   }
 
   const search = new RaceSearch(recorded, trial, maxExecutions - 1);
-  const finished = !goal || (await search.run(goal.before.map((event) => deliveries.of(event))));
+  const finished = !goal || (await search.run(deliveriesIn(goal.before)));
   if (goal && !search.best) {
     const cause = 'the agents do not repeat the replay in its own order, so something outside their context decides';
     throw failure ?? new InputError(`${cause} what they send, or they are not the agents that made it`);
   }
   const execution = await execute(search.best?.order ?? recorded, () => false);
-  const moves = search.best?.moves.map((move) => deliveries.describeMove(move)) ?? [];
+  const moves = search.best?.moves.map(moveOf) ?? [];
   const change = goal && describeChange(goal.change);
-  const run = scheduler.recording?.run as string;
+  const run = recording.about.run as string;
   return {
     ...scheduler.sign({ ...execution, error: undefined }),
     moves,
     ...(change && { change }),
     race: {
-      recording: raceIn('recording', scheduler.recordedRun.events, moves, change, run),
+      recording: raceIn('recording', recording.events, moves, change, run),
       replay: raceIn('replay', execution.network.events, moves, change, run),
     },
     executions: search.trials + 1,
@@ -135,29 +136,24 @@ export async function shrink(
   };
 }
 
-/** A replay's first change, and its deliveries up to there. */
-function goalOf(recordedRun: RecordedRun, replay: Recorded[]): { change: Change; before: MatchedEvent[] } | undefined {
-  const progress = new Progress(
-    recordedRun,
-    () => 'any',
-    () => true,
-    () => {},
-  );
-  const events = replay.map((event): MatchedEvent => ({ ...event, recorded: progress.match(event) }));
-  for (const { recorded } of events) if (recorded) progress.markDone(recorded);
-  const change = firstChange(events, progress.missed());
+/** A replay's first change, and its events up to there. */
+function goalOf(recording: Recording, replay: Recorded[]): { change: Change; before: MatchedEvent[] } | undefined {
+  const recordedOrder = new RecordedOrder(recording);
+  const events = replay.map((event): MatchedEvent => ({ ...event, recorded: recordedOrder.match(event) }));
+  for (const { recorded } of events) if (recorded) recordedOrder.markDone(recorded);
+  const change = firstChange(events, recordedOrder.missed());
   const before = change?.replayed ? events.slice(0, events.indexOf(change.replayed)) : events;
-  return change && { change, before: before.filter(({ event }) => event === 'receive') };
+  return change && { change, before };
 }
 
 /** The sends and receives of the messages in the race, and the changed send. */
 function raceIn(
   file: string,
-  events: (TraceEvent & { line?: number })[],
+  events: (RunEvent & { line?: number })[],
   moves: Move[],
   change: ChangedSend | undefined,
   replayOf: string,
-): PictureEvent[] {
+): TraceEvent[] {
   const idOf = ({ kind, sender, slot }: Omit<Delivered, 'recipient'>): string => JSON.stringify([kind, sender, slot]);
   const racing = new Set(
     moves.flatMap((move) => [move, move.past ?? move]).flatMap((d) => [idOf(d), idOf(d) + d.recipient]),
@@ -174,9 +170,9 @@ function raceIn(
 }
 
 /** Whether a run has made a send so far. Each event is looked at once. */
-function watchFor(send: TraceEvent | undefined): (network: Network) => boolean {
+function watchFor(send: RunEvent | undefined): (network: Network) => boolean {
   let next = 0;
-  const isIt = ({ event, unsigned, recipient }: TraceEvent): boolean =>
+  const isIt = ({ event, unsigned, recipient }: RunEvent): boolean =>
     event === 'send' &&
     unsigned.message.digest === send?.unsigned.message.digest &&
     unsigned.id === send.unsigned.id &&
@@ -187,34 +183,19 @@ function watchFor(send: TraceEvent | undefined): (network: Network) => boolean {
   };
 }
 
-/** One `Delivery` for each key, whichever execution it comes from, so that orders can be compared by identity. */
-class Deliveries {
-  readonly #byKey = new Map<DeliveryKey, Delivery & { event: MatchedEvent }>();
+function moveOf({ delivery, direction, past }: Displacement): Move {
+  return { ...describeDelivery(delivery), direction, ...(past && { past: describeDelivery(past) }) };
+}
 
-  of(event: MatchedEvent): Delivery {
-    const key = deliveryKeyOf(event);
-    if (!this.#byKey.has(key)) {
-      const rank = event.recorded?.rank ?? Number.POSITIVE_INFINITY;
-      this.#byKey.set(key, { key, agent: event.recipient as string, rank, event });
-    }
-    return this.#byKey.get(key) as Delivery;
-  }
-
-  describeMove({ delivery, direction, past }: Displacement): Move {
-    return { ...this.#describe(delivery), direction, ...(past && { past: this.#describe(past) }) };
-  }
-
-  #describe({ key, agent }: Delivery): Delivered {
-    const { unsigned, recorded } = (this.#byKey.get(key) as { event: MatchedEvent }).event;
-    const { kind, sender, slot } = unsigned.message;
-    const timer = timerNameOf(unsigned.message);
-    return {
-      kind,
-      sender,
-      slot,
-      recipient: agent,
-      ...(timer !== undefined && { timer }),
-      ...(recorded && { line: recorded.line }),
-    };
-  }
+function describeDelivery({ agent: recipient, event: { unsigned, recorded } }: Delivery): Delivered {
+  const { kind, sender, slot } = unsigned.message;
+  const timer = timerNameOf(unsigned.message);
+  return {
+    kind,
+    sender,
+    slot,
+    recipient,
+    ...(timer !== undefined && { timer }),
+    ...(recorded && { line: recorded.line }),
+  };
 }

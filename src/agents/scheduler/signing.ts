@@ -1,18 +1,23 @@
 import { InputError } from '../../errors.js';
 import { canonicalJson, digestOf } from '../../io/canonical.js';
-import { checkClaim, claimOf } from '../../protocols/authenticate.js';
 import type { Message } from '../../protocols/message.js';
-import { protocolFor } from '../../protocols/native/protocol.js';
-import { readRoster } from '../../protocols/native/roster.js';
 import type { Protocol } from '../../protocols/protocol.js';
 import type { Roster } from '../../protocols/roster.js';
 import { toText } from '../../system/bytes.js';
 import { sha256Hex } from '../../system/crypto.js';
 import { TIMER_KIND } from '../context.js';
-import { type SigningKey, signingKeyOf } from '../keys.js';
-import { forwardingOf, LOG_VERSION, recordOf, type SignedRecord, signMessage, type TraceRecord } from '../record.js';
-import type { TraceEvent, Unsigned } from './messages.js';
-import type { RunOptions, Trace } from './types.js';
+import type { SigningKey } from '../keys.js';
+import {
+  forwardingOf,
+  LOG_VERSION,
+  recordOf,
+  type SignedRecord,
+  signMessage,
+  type TraceRecord,
+  verifyingKeyOf,
+} from '../record.js';
+import type { RunEvent, Unsigned } from './messages.js';
+import type { Trace } from './types.js';
 
 const RUN_DIGITS = 32;
 /** The trace is hashed in pieces of about this many characters. */
@@ -31,33 +36,18 @@ interface Origin {
   replayOf: string | undefined;
 }
 
-/** The roster and the protocol of a run, before it is known which agents run. */
-export function signingFor({ roster, keys, signedBytes }: RunOptions): Signing {
-  if (keys && !roster) throw new InputError('"keys" needs a "roster", which says which kinds are direct');
-  return { roster: roster && readRoster(roster), keys: new Map(), protocol: protocolFor(signedBytes) };
-}
-
-export function withKeysOf(agents: string[], signing: Signing, keys: RunOptions['keys']): Signing {
-  return keys
-    ? { ...signing, keys: new Map(agents.map((a) => [a, signingKeyOf(a, keys[a], signing.roster)])) }
-    : signing;
-}
-
 /**
  * Names and signs a finished trace. The run is a hash of all that will be signed, so two traces share a run only if
  * they say the same things: no pair of them holds a conflict that one of them does not hold alone.
  */
-export function signTrace(events: TraceEvent[], signing: Signing, origin: Origin): Trace {
+export function signTrace(events: RunEvent[], signing: Signing, origin: Origin): Trace {
   const { replayOf, untilMs } = origin;
   const run = `${replayOf === undefined ? 'run' : 'replay'}-${fingerprint(events, signing, origin)}`;
   const signed = new Map<Unsigned, SignedRecord>();
 
   function signedForm(unsigned: Unsigned, signer: string = unsigned.message.sender): SignedRecord {
-    let record = signed.get(unsigned);
-    if (!record) {
-      record = sign(unsigned, signer);
-      signed.set(unsigned, record);
-    }
+    const record = signed.get(unsigned) ?? sign(unsigned, signer);
+    signed.set(unsigned, record);
     return record;
   }
 
@@ -73,7 +63,7 @@ export function signTrace(events: TraceEvent[], signing: Signing, origin: Origin
   function withForwarded(relayed: Message, inner: Unsigned): Message {
     const record = { ...signedForm(inner, inner.forged ? relayed.sender : undefined) };
     if (!inner.message.direct) delete record.recipient;
-    const { payload } = forwardingOf(record, verifyingKey(inner, signing));
+    const { payload } = forwardingOf(record, statedKey(inner, signing));
     return { ...relayed, payload, digest: digestOf(payload) };
   }
 
@@ -89,7 +79,7 @@ export function signTrace(events: TraceEvent[], signing: Signing, origin: Origin
   return { run, records };
 }
 
-function fingerprint(events: TraceEvent[], { keys, protocol }: Signing, origin: Origin): string {
+function fingerprint(events: RunEvent[], { keys, protocol }: Signing, origin: Origin): string {
   const describe = ({ id, message, inner, forged, original }: Unsigned): string => {
     // A custom protocol may sign further fields.
     const others = protocol.name === 'custom' ? canonicalJson(recordOf(original ?? message, protocol)) : '';
@@ -119,13 +109,9 @@ function refuseUnboundRun(message: Message, protocol: Protocol): void {
 }
 
 /** The key under which a relay says that it verified a message. */
-function verifyingKey(
-  { message, original, forged }: Unsigned,
-  { roster, keys, protocol }: Signing,
-): Uint8Array | undefined {
+function statedKey(inner: Unsigned, { roster, keys, protocol }: Signing): Uint8Array | undefined {
+  const { message, original, forged } = inner;
   if (keys.size === 0) return undefined;
-  const listed = roster?.agents.get(message.sender)?.publicKeys ?? [];
-  if (forged) return listed[0];
-  if (!original) return keys.get(message.sender)?.publicKey;
-  return listed.find((key) => checkClaim(claimOf(original, protocol), { publicKeys: [key] }, protocol));
+  if (forged) return roster?.agents.get(message.sender)?.publicKeys[0];
+  return original ? verifyingKeyOf(original, roster, protocol) : keys.get(message.sender)?.publicKey;
 }

@@ -92,7 +92,7 @@ function readPublicKey(agent: string, key: unknown): Uint8Array {
     throw new InputError(`agent ${agent} is listed with a private key; a roster holds public keys`);
   }
   const text = isJsonObject(key) && key.kty === 'OKP' && key.crv === 'Ed25519' ? key.x : key;
-  const bytes = typeof text === 'string' ? decodePublicKey(text) : undefined;
+  const bytes = typeof text === 'string' ? decodeKey(text, PEM, SPKI_PREFIX) : undefined;
   if (!bytes) throw new InputError(`the key of agent ${agent} is not an Ed25519 public key in base64, hex, PEM or JWK`);
   if (!isSoundPublicKey(bytes)) {
     throw new InputError(`the key of agent ${agent} has small order or is not a valid Ed25519 point`);
@@ -100,8 +100,9 @@ function readPublicKey(agent: string, key: unknown): Uint8Array {
   return bytes;
 }
 
-function decodePublicKey(text: string): Uint8Array | undefined {
-  const body = (PEM.exec(text)?.[1] ?? text).replace(/\s/g, '');
-  const spki = decodeBytes(body, SPKI_PREFIX.length / 2 + KEY_BYTES);
-  return spki && toText(spki, 'hex').startsWith(SPKI_PREFIX) ? spki.subarray(-KEY_BYTES) : decodeBytes(body, KEY_BYTES);
+/** The 32 bytes of an Ed25519 key: bare, or after `prefix` in DER, which may stand inside `pem`. */
+export function decodeKey(text: string, pem: RegExp, prefix: string): Uint8Array | undefined {
+  const body = (pem.exec(text)?.[1] ?? text).replace(/\s/g, '');
+  const der = decodeBytes(body, prefix.length / 2 + KEY_BYTES);
+  return der && toText(der, 'hex').startsWith(prefix) ? der.subarray(-KEY_BYTES) : decodeBytes(body, KEY_BYTES);
 }

@@ -1,5 +1,7 @@
-import type { AgentCard, Artifact, Message } from '@a2a-js/sdk';
+// Puts a recorder into the SDK's client and its server.
+import type { AgentCard, Artifact, Message, TaskStatus } from '@a2a-js/sdk';
 import type { CallInterceptor, ClientCallResult } from '@a2a-js/sdk/client';
+import type { AgentExecutionEvent, AgentExecutor, ExecutionEventBus } from '@a2a-js/sdk/server';
 import type { Recorder } from '../recorder.js';
 import { contentOf, envelopeOf, type Reply, receiveContent } from './envelope.js';
 import { ContentSigner } from './signing.js';
@@ -50,4 +52,45 @@ function signedContentOf(reply: Reply): (Message | Artifact)[] {
   const status = 'status' in reply ? reply.status : undefined;
   const isServers = status?.message && SERVER_WORDED_STATES.includes(status.state) && !envelopeOf(status.message);
   return contentOf(reply).filter((content) => !isServers || content !== status.message);
+}
+
+/** Checks and logs each request before the executor sees it, and signs and logs what the executor publishes. */
+export function signingExecutor(recorder: Recorder, executor: AgentExecutor): AgentExecutor {
+  return {
+    async execute(context, bus): Promise<void> {
+      receiveContent(recorder, context.userMessage);
+      const caller = envelopeOf(context.userMessage)?.sender;
+      const signer = new ContentSigner(recorder, caller, true, context.task?.artifacts);
+      await executor.execute(context, signingBus(signer, bus));
+    },
+    cancelTask: (taskId, bus) =>
+      executor.cancelTask(taskId, signingBus(new ContentSigner(recorder, undefined, true), bus)),
+  };
+}
+
+function signingBus(signer: ContentSigner, bus: ExecutionEventBus): ExecutionEventBus {
+  const publish = (event: AgentExecutionEvent): void => bus.publish(signedEvent(signer, event));
+  return new Proxy(bus, {
+    get(target, name): unknown {
+      const member = name === 'publish' ? publish : Reflect.get(target, name);
+      return typeof member === 'function' ? member.bind(target) : member;
+    },
+  });
+}
+
+function signedEvent(signer: ContentSigner, { kind, data }: AgentExecutionEvent): AgentExecutionEvent {
+  const signedStatus = (status: TaskStatus | undefined): TaskStatus | undefined =>
+    status?.message ? { ...status, message: signer.message(status.message) } : status;
+  switch (kind) {
+    case 'message':
+      return { kind, data: signer.message(data) };
+    case 'statusUpdate':
+      return { kind, data: { ...data, status: signedStatus(data.status) } };
+    case 'artifactUpdate':
+      return { kind, data: { ...data, artifact: data.artifact && signer.artifact(data.artifact, data.append) } };
+    case 'task': {
+      const artifacts = (data.artifacts ?? []).map((artifact) => signer.artifact(artifact, false));
+      return { kind, data: { ...data, artifacts, status: signedStatus(data.status) } };
+    }
+  }
 }

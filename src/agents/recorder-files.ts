@@ -1,10 +1,14 @@
+// The two files that a recorder appends to: its log, and the journal of what its key has signed.
 import { closeSync, fdatasyncSync, fstatSync, mkdirSync, openSync, readSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { InputError } from '../errors.js';
+import { sha256Hex } from '../system/crypto.js';
 import { describeFailure } from '../system/failure.js';
 
 const NEWLINE = 0x0a;
 const READ_BYTES = 2 ** 16;
+const ENTRY = /([0-9a-f]{64}) ([0-9a-f]{64})$/;
+const ENTRY_BYTES = 129;
 
 /** A file of lines that only grows, and that several processes may append to. */
 export class LineFile {
@@ -48,10 +52,8 @@ export class LineFile {
   /** Fewer bytes come back at the end of the file. */
   read(position: number, length: number): Buffer {
     const buffer = Buffer.allocUnsafe(length);
-    return buffer.subarray(
-      0,
-      this.#use((descriptor) => readSync(descriptor, buffer, 0, length, position)),
-    );
+    const count = this.#use((descriptor) => readSync(descriptor, buffer, 0, length, position));
+    return buffer.subarray(0, count);
   }
 
   close(): void {
@@ -75,4 +77,37 @@ function endsMidLine(descriptor: number): boolean {
   const last = Buffer.of(NEWLINE);
   if (size > 0) readSync(descriptor, last, 0, 1, size - 1);
   return last[0] !== NEWLINE;
+}
+
+/**
+ * What one agent has signed in one run, on disk. An entry is appended before its signature exists, and the first
+ * entry for a slot stands, so restarts and concurrent processes agree without a lock.
+ */
+export class Journal extends LineFile {
+  readonly #digests = new Map<string, string>();
+
+  constructor(folder: string, agent: string, run: string) {
+    super(join(folder, `${sha256Hex(JSON.stringify([agent, run]))}.v1`));
+  }
+
+  /** Stores `digest` under `slot` unless one is there already, and returns the one that is stored. */
+  remember(slot: string, digest: string): string {
+    const name = sha256Hex(slot);
+    if (!this.#digests.has(name)) {
+      this.append(`${name} ${digest}`);
+      this.flush();
+      this.#catchUp();
+    }
+    const stored = this.#digests.get(name);
+    if (stored === undefined) throw new InputError(`the journal ${this.path} was cut while in use`);
+    return stored;
+  }
+
+  #catchUp(): void {
+    for (const { bytes } of this.newLines()) {
+      // A torn entry was never followed by a signature.
+      const entry = ENTRY.exec(bytes.subarray(-ENTRY_BYTES).toString('latin1'));
+      if (entry && !this.#digests.has(entry[1])) this.#digests.set(entry[1], entry[2]);
+    }
+  }
 }

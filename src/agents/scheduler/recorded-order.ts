@@ -1,7 +1,7 @@
 // Which recorded events a replay has repeated or given up on, and which may therefore happen now.
 import { isLocalKind, TIMER_KIND } from '../context.js';
-import { routeOf, type TraceEvent } from './messages.js';
-import type { Recorded, RecordedRun } from './recorded-run.js';
+import { type RunEvent, routeOf } from './messages.js';
+import type { Recorded, Recording } from './recording.js';
 import type { Order } from './types.js';
 
 const [OPEN, MISSED, DONE] = [0, 1, 2];
@@ -17,9 +17,8 @@ interface History {
   lastSend: number;
 }
 
-export class Progress {
+export class RecordedOrder {
   respectsRecordedOrder = true;
-  readonly #recordedRun: RecordedRun;
   readonly #histories = new Map<string, History>();
   /** These three are indexed by rank. */
   readonly #roles: Uint8Array;
@@ -31,27 +30,28 @@ export class Progress {
 
   /** `onAllowed` is told of each event that no longer has to wait. */
   constructor(
-    recordedRun: RecordedRun,
-    orderOf: (agent: string) => Order,
-    isRunning: (agent: string) => boolean,
-    readonly onAllowed: (event: Recorded) => void,
+    readonly recording: Recording,
+    order: Order = 'any',
+    running?: Set<string>,
+    readonly onAllowed: (event: Recorded) => void = () => {},
   ) {
-    this.#recordedRun = recordedRun;
-    [this.#roles, this.#states, this.#isMatched] = [0, 1, 2].map(() => new Uint8Array(recordedRun.events.length));
-    for (const [agent, events] of recordedRun.histories) {
-      this.#assignRoles(events, orderOf(agent), isRunning(agent));
+    [this.#roles, this.#states, this.#isMatched] = [0, 1, 2].map(() => new Uint8Array(recording.events.length));
+    for (const [agent, events] of recording.histories) {
+      const isRunning = running?.has(agent) ?? true;
+      // An agent that only repeats its sends cannot answer mail early.
+      this.#assignRoles(events, order === 'any' && !isRunning ? 'causal' : order, isRunning);
       const history = { events, limit: { send: -1, receive: -1 }, lastSend: -1 };
       this.#histories.set(agent, history);
-      this.#moveLimits(history, () => {});
+      this.#moveLimits(history);
     }
   }
 
   /** Pairs an event of the replay with a recorded one that is still free, of the same payload if possible. */
-  match({ event, unsigned, recipient }: TraceEvent): Recorded | undefined {
-    const recordedRun = this.#recordedRun;
-    if (recordedRun.events.length === 0) return undefined;
-    const events = event === 'send' ? recordedRun.sends : recordedRun.receives;
-    const route = event === 'send' ? recordedRun.sendRoute(unsigned, recipient) : routeOf(unsigned, recipient);
+  match({ event, unsigned, recipient }: RunEvent): Recorded | undefined {
+    const { recording } = this;
+    if (recording.events.length === 0) return undefined;
+    const events = event === 'send' ? recording.sends : recording.receives;
+    const route = event === 'send' ? recording.sendRoute(unsigned, recipient) : routeOf(unsigned, recipient);
     const exact = events.exact(route, unsigned);
     if (exact && this.#claim(exact)) return exact;
     for (const recorded of events.all(route)) if (this.#claim(recorded)) return recorded;
@@ -62,7 +62,7 @@ export class Progress {
     return !(this.#roles[rank] & WAITS) || index <= this.#historyOf(agent).limit[event];
   }
 
-  isOpen({ rank }: Recorded): boolean {
+  #isOpen({ rank }: Recorded): boolean {
     return this.#states[rank] === OPEN;
   }
 
@@ -73,13 +73,13 @@ export class Progress {
       else if (recorded.index < history.lastSend) this.respectsRecordedOrder = false;
     }
     this.#states[recorded.rank] = DONE;
-    this.#moveLimits(history, this.onAllowed);
+    this.#moveLimits(history);
   }
 
   /** Stops waiting for an event. It may still happen later. */
   giveUp(recorded: Recorded): void {
     this.#states[recorded.rank] = MISSED;
-    this.#moveLimits(this.#historyOf(recorded.agent), this.onAllowed);
+    this.#moveLimits(this.#historyOf(recorded.agent));
   }
 
   /** Sends that keep mail from their agent, although it has had all that came before them. */
@@ -92,17 +92,17 @@ export class Progress {
   /** The earliest event that has neither happened nor been given up. */
   firstOpen(): Recorded | undefined {
     while (this.#firstOpen < this.#states.length && this.#states[this.#firstOpen] !== OPEN) this.#firstOpen++;
-    return this.#recordedRun.events[this.#firstOpen];
+    return this.recording.events[this.#firstOpen];
   }
 
   /** Each agent's first open event, in the order of the lines. */
   awaited(): Recorded[] {
-    const firsts = [...this.#histories.values()].flatMap(({ events }) => events.find((e) => this.isOpen(e)) ?? []);
+    const firsts = [...this.#histories.values()].flatMap(({ events }) => events.find((e) => this.#isOpen(e)) ?? []);
     return firsts.sort((a, b) => a.line - b.line);
   }
 
   missed(): Recorded[] {
-    return this.#recordedRun.events.filter(({ rank }) => this.#states[rank] !== DONE);
+    return this.recording.events.filter(({ rank }) => this.#states[rank] !== DONE);
   }
 
   /**
@@ -122,23 +122,18 @@ export class Progress {
     }
   }
 
-  #moveLimits(history: History, onAllowed: (event: Recorded) => void): void {
+  #moveLimits(history: History): void {
     this.#changed.add(history);
-    this.#moveLimit(history, 'send', HOLDS_SENDS, onAllowed);
-    this.#moveLimit(history, 'receive', HOLDS_RECEIVES, onAllowed);
+    this.#moveLimit(history, 'send', HOLDS_SENDS);
+    this.#moveLimit(history, 'receive', HOLDS_RECEIVES);
   }
 
-  #moveLimit(
-    { events, limit }: History,
-    sort: Recorded['event'],
-    role: number,
-    onAllowed: (event: Recorded) => void,
-  ): void {
+  #moveLimit({ events, limit }: History, sort: Recorded['event'], role: number): void {
     while (limit[sort] < events.length) {
       const holder = events[limit[sort]];
-      if (holder && this.#roles[holder.rank] & role && this.isOpen(holder)) return;
+      if (holder && this.#roles[holder.rank] & role && this.#isOpen(holder)) return;
       const next = events[++limit[sort]];
-      if (next?.event === sort) onAllowed(next);
+      if (next?.event === sort) this.onAllowed(next);
     }
   }
 
