@@ -1,27 +1,69 @@
 import { watch, wereFinite } from './finite-check';
 import { paddedBytes, rowAt, splat } from './lanes';
 
-/** Differences of halves cannot overflow. */
 // @ts-expect-error: decorator
-@inline function halve<T extends number>(values: v128): v128 {
-  return v128.mul<T>(values, splat<T>(0.5));
+@inline function loadPart<T extends number>(at: usize, isHalved: bool): v128 {
+  return isHalved ? v128.mul<T>(v128.load(at), splat<T>(0.5)) : v128.load(at);
 }
 
 // @ts-expect-error: decorator
-@inline function addPull<T extends number>(sum: v128, values: v128, halfCentre: v128, weight: v128): v128 {
-  return v128.add<T>(sum, v128.mul<T>(v128.sub<T>(halve<T>(values), halfCentre), weight));
+@inline function addPull<T extends number>(sum: v128, values: v128, centre: v128, weight: v128): v128 {
+  return v128.add<T>(sum, v128.mul<T>(v128.sub<T>(values, centre), weight));
 }
 
 // @ts-expect-error: decorator
-@inline function move<T extends number>(centre: usize, pull: v128, divisor: f64): void {
-  const halfway = v128.add<T>(halve<T>(v128.load(centre)), v128.div<T>(pull, splat<T>(divisor)));
-  v128.store(centre, v128.add<T>(halfway, halfway));
-  watch<T>(halfway, centre);
+@inline function storeWhole<T extends number>(at: usize, part: v128, isHalved: bool): void {
+  v128.store(at, isHalved ? v128.add<T>(part, part) : part);
+  if (isHalved) watch<T>(part, at);
 }
 
 /**
- * Moves the centre by sum(weight * (row - centre)) / divisor. With weights that sum to less than 1, no
- * intermediate value overflows. Returns false when an input may not be finite.
+ * Moves 64 bytes of the centre, or returns false if the result is not finite. It is then to be repeated on halves,
+ * whose differences cannot overflow.
+ */
+// @ts-expect-error: decorator
+@inline function movePart<T extends number>(
+  table: usize,
+  count: i32,
+  offset: usize,
+  weights: usize,
+  divisor: v128,
+  centre: usize,
+  isHalved: bool,
+): bool {
+  const first = loadPart<T>(centre, isHalved);
+  const second = loadPart<T>(centre + 16, isHalved);
+  const third = loadPart<T>(centre + 32, isHalved);
+  const fourth = loadPart<T>(centre + 48, isHalved);
+  let a = i32x4.splat(0),
+    b = a,
+    c = a,
+    d = a;
+  for (let row = 0; row < count; row++) {
+    const values = rowAt(table, row) + offset;
+    const weight = v128.load_splat<T>(weights + <usize>row * sizeof<T>());
+    a = addPull<T>(a, loadPart<T>(values, isHalved), first, weight);
+    b = addPull<T>(b, loadPart<T>(values + 16, isHalved), second, weight);
+    c = addPull<T>(c, loadPart<T>(values + 32, isHalved), third, weight);
+    d = addPull<T>(d, loadPart<T>(values + 48, isHalved), fourth, weight);
+  }
+  a = v128.add<T>(first, v128.div<T>(a, divisor));
+  b = v128.add<T>(second, v128.div<T>(b, divisor));
+  c = v128.add<T>(third, v128.div<T>(c, divisor));
+  d = v128.add<T>(fourth, v128.div<T>(d, divisor));
+  const total = v128.add<T>(v128.add<T>(a, b), v128.add<T>(c, d));
+  // Only a finite number less itself is zero.
+  if (!isHalved && v128.any_true(v128.sub<T>(total, total))) return false;
+  storeWhole<T>(centre, a, isHalved);
+  storeWhole<T>(centre + 16, b, isHalved);
+  storeWhole<T>(centre + 32, c, isHalved);
+  storeWhole<T>(centre + 48, d, isHalved);
+  return true;
+}
+
+/**
+ * Moves the centre by sum(weight * (row - centre)) / divisor. With weights that sum to less than 1, finite inputs give
+ * a finite result. Returns false when an input may not be finite.
  */
 export function weightedStep<T extends number>(
   table: usize,
@@ -31,28 +73,10 @@ export function weightedStep<T extends number>(
   divisor: f64,
   centre: usize,
 ): bool {
-  const bytes = paddedBytes<T>(columns);
-  for (let at: usize = 0; at < bytes; at += 64, centre += 64) {
-    const first = halve<T>(v128.load(centre));
-    const second = halve<T>(v128.load(centre, 16));
-    const third = halve<T>(v128.load(centre, 32));
-    const fourth = halve<T>(v128.load(centre, 48));
-    let a = i32x4.splat(0),
-      b = a,
-      c = a,
-      d = a;
-    for (let row = 0; row < count; row++) {
-      const values = rowAt(table, row) + at;
-      const weight = v128.load_splat<T>(weights + <usize>row * sizeof<T>());
-      a = addPull<T>(a, v128.load(values), first, weight);
-      b = addPull<T>(b, v128.load(values, 16), second, weight);
-      c = addPull<T>(c, v128.load(values, 32), third, weight);
-      d = addPull<T>(d, v128.load(values, 48), fourth, weight);
-    }
-    move<T>(centre, a, divisor);
-    move<T>(centre + 16, b, divisor);
-    move<T>(centre + 32, c, divisor);
-    move<T>(centre + 48, d, divisor);
+  const divisors = splat<T>(divisor);
+  for (let at: usize = 0; at < paddedBytes<T>(columns); at += 64) {
+    if (movePart<T>(table, count, at, weights, divisors, centre + at, false)) continue;
+    movePart<T>(table, count, at, weights, divisors, centre + at, true);
   }
   return wereFinite<T>();
 }

@@ -68,7 +68,7 @@ function guessCentre(series: Vector): number {
   const c = series[series.length - 1];
   if (typeof a !== 'number' || typeof b !== 'number' || typeof c !== 'number') checkFinite('series', series);
   const middle = Math.max(Math.min(a, b), Math.min(Math.max(a, b), c));
-  return Math.abs(middle) <= 4 * (Math.max(a, b, c) - Math.min(a, b, c)) ? 0 : middle;
+  return Math.abs(middle) <= 2 * (Math.max(a, b, c) - Math.min(a, b, c)) ? 0 : middle;
 }
 
 /** The mean-centred lag-1 autocovariance over the sum of squares; 0 for a constant series. */
