@@ -2,8 +2,8 @@ import type { TraceRecord } from '../../src/agents/record.js';
 import { attributeByzantine } from '../../src/audit/attribute.js';
 import type { AuditReport } from '../../src/audit/report.js';
 import { type ConsensusOptions, type ConsensusRun, simulateConsensus } from '../../src/simulate/consensus.js';
-import { FAULTS } from '../../src/simulate/consensus-faults.js';
 import { observableIn } from '../../src/simulate/consensus-truth.js';
+import { FAULTS } from '../../src/simulate/consensus-voters.js';
 import { createRandom, type Random } from '../../src/system/random.js';
 
 /** How a run reaches the auditor. */

@@ -5,29 +5,27 @@ import type { AuditReport } from '../audit/report.js';
 import { parseFieldMap } from '../io/fields.js';
 import { STANDARD_INPUT } from '../io/folder.js';
 import { rejectionLines, renderAuditText } from '../report/audit-text.js';
-import { paintFor, printable, printableJsonPieces } from '../report/terminal.js';
+import { paintFor, printableJsonPieces } from '../report/terminal.js';
 import { AUDIT_FORMATS, auditFiles, type FileAuditOptions, type LocalAuditOptions } from '../runtime/audit-files.js';
 import { addProofs } from '../runtime/proof-files.js';
 import { refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
-import { addContinuingOptions, type ContinuingFlags, print } from './continuing.js';
-import { addReadOptions } from './format-options.js';
-import { byteSize, commaList, kindList, oneRoster, wholeNumber } from './options.js';
-import { PAGE_OUTPUT, PROOFS_OUTPUT } from './outputs.js';
+import { addReadOptions, byteSize, commaList, duration, kindList, oneRoster, port, wholeNumber } from './options.js';
+import { PAGE_OUTPUT, PROOFS_OUTPUT, print, warn } from './outputs.js';
 import { startProgress } from './progress.js';
 
-interface Flags
-  extends Pick<FileAuditOptions, 'verify' | 'oneRun' | 'each' | 'strict' | 'leads' | 'maxListed' | 'format'>,
-    ContinuingFlags {
+/** Most flags are options of the library under the same names. */
+interface Flags extends Omit<LocalAuditOptions, 'roster' | 'protocol' | 'proofs' | 'map'> {
   roster?: string;
   protocol?: string;
   replay?: string[];
   proofs?: string;
   map?: string[];
   direct?: string[];
-  threads?: number;
   memory?: number;
-  scratch?: string;
+  retain?: number;
+  follow?: boolean;
+  metrics?: number;
   queue?: string;
   store?: string;
   html?: string;
@@ -43,6 +41,8 @@ Examples:
 Exit codes: 0 clean or benign reordering, 1 equivocation, 2 bad input, 3 inconclusive.`;
 
 export function register(program: Command): void {
+  const continuing = (flags: string, description: string): Option =>
+    new Option(flags, description).conflicts(['replay', 'each', 'queue', 'store']);
   const command = program
     .command('audit')
     .summary('find agents that sent two different messages for one slot')
@@ -68,8 +68,14 @@ export function register(program: Command): void {
     .option('--memory <size>', 'memory to stay within, by partitioning to disk (default: 1G)', byteSize)
     .option('--scratch <folder>', 'where to partition (default: the temporary folder)')
     .option('--queue <url>', 'run on the workers of this Redis or Valkey server')
-    .option('--store <folder>', 'the folder shared with those workers');
-  addReadOptions(addContinuingOptions(command), AUDIT_FORMATS)
+    .option('--store <folder>', 'the folder shared with those workers')
+    .addOption(continuing('--state <folder>', 'remember messages between audits, and tell each offence once'))
+    .addOption(continuing('--retain <time>', 'for how long, as 36h or 30d (default: for ever)').argParser(duration))
+    .addOption(
+      continuing('--follow', 'read on as logs grow and rotate, and tell each offence at once').conflicts('html'),
+    )
+    .option('--metrics <port>', 'with --follow, serve Prometheus counters on this port of 127.0.0.1', port);
+  addReadOptions(command, AUDIT_FORMATS)
     .option('--text-cells', 'read the text in a table’s cells as text, even where it spells JSON')
     .addHelpText('after', HELP)
     .action(run);
@@ -105,7 +111,7 @@ async function run(logs: string[], flags: Flags, command: Command): Promise<void
   const onReport = async ({ diagrams, ...report }: AuditReport): Promise<void> => {
     progress.stop();
     process.exitCode = exitCodeOf(report);
-    for (const line of rejectionLines(report)) process.stderr.write(`byzaudit: ${line}\n`);
+    for (const line of rejectionLines(report)) warn(line);
     const pieces = flags.json ? printableJsonPieces(report) : [renderAuditText(report, paintFor(process.stdout))];
     const isOut = await print(pieces);
     if (flags.html) {
@@ -137,10 +143,8 @@ function optionsOf(flags: Flags): LocalAuditOptions {
 async function audit(logs: string[], { queue, store, protocol }: Flags, options: LocalAuditOptions): Promise<unknown> {
   if (queue === undefined && store === undefined) return auditFiles(logs, options);
   const { auditOnCluster } = await import('../runtime/cluster/index.js');
-  const onNotice = (text: string): void => void process.stderr.write(`byzaudit: ${printable(text)}\n`);
-  return options.onReport?.(
-    await auditOnCluster(logs, { ...options, protocol, queue: queue ?? '', store: store ?? '', onNotice }),
-  );
+  const cluster = { queue: queue ?? '', store: store ?? '', protocol, onNotice: warn };
+  return options.onReport?.(await auditOnCluster(logs, { ...options, ...cluster }));
 }
 
 function exitCodeOf({ verdict, counts }: Pick<AuditReport, 'verdict' | 'counts'>): number {

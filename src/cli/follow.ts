@@ -10,11 +10,11 @@ import {
   unverifiedSentence,
   withdrawalSentence,
 } from '../report/audit-summary.js';
-import { counted, printable, printableJson } from '../report/terminal.js';
+import { counted, printableJson } from '../report/terminal.js';
 import type { LocalAuditOptions } from '../runtime/audit-files.js';
 import { type FollowSummary, followFiles, type Offence } from '../runtime/follow/follow.js';
 import { addProofs } from '../runtime/proof-files.js';
-import { print } from './continuing.js';
+import { print, warn } from './outputs.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 /** The most lines of one sort that are printed for one batch. */
@@ -35,8 +35,6 @@ interface FollowFlags {
   json?: boolean;
   metrics?: number;
 }
-
-const warn = (text: string): void => void process.stderr.write(`byzaudit: ${printable(text)}\n`);
 
 export async function follow(paths: string[], flags: FollowFlags, options: LocalAuditOptions): Promise<FollowSummary> {
   const controller = new AbortController();

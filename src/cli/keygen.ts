@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import { counted, printable } from '../report/terminal.js';
+import { counted } from '../report/terminal.js';
 import { commaList } from './options.js';
+import { printLines } from './outputs.js';
 
 interface KeygenOptions {
   keys: string;
@@ -31,9 +32,8 @@ async function keygen(names: string[], { keys, roster, direct, relay }: KeygenOp
   const { createKeyFiles } = await import('../agents/key-files.js');
   const agents = names.flatMap((name) => commaList(name.replace(/,$/, '')));
   const paths = createKeyFiles(agents, { folder: keys, rosterFile: roster, directKinds: direct, relayKinds: relay });
-  const lines = [
+  printLines([
     ...paths.map((path) => `Wrote ${path}`),
     `Listed ${counted(agents.length, 'agent')} in ${roster}. Share the roster; give each key to its agent alone.`,
-  ];
-  console.log(lines.map(printable).join('\n'));
+  ]);
 }

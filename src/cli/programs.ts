@@ -1,20 +1,15 @@
-// What `run` and `replay` share: their options, their programs, and the trace of a run that fails.
-import { mkdirSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { keyPath, readKeyFile, readRosterJson } from '../agents/key-files.js';
 import { programAgent } from '../agents/program.js';
-import { type Agent, type RunOptions, ScheduleError, type Trace } from '../agents/scheduler/types.js';
+import { type Agent, type ReplayOptions, ScheduleError, type Trace } from '../agents/scheduler/types.js';
 import { writeTrace } from '../agents/trace-file.js';
 import { InputError } from '../errors.js';
 import { counted } from '../report/terminal.js';
-import { describeFailure } from '../system/failure.js';
-import { wholeNumber } from './options.js';
+import { amount, flagOf, wholeNumber } from './options.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-export interface ProgramFlags
-  extends Pick<RunOptions, 'seed' | 'untilMs' | 'racingTimers' | 'stepTimeoutMs' | 'maxEvents'> {
+export interface ProgramFlags extends Omit<ReplayOptions, 'keys' | 'roster'> {
   agent: [name: string, command: string][];
   keys: string;
   roster: string;
@@ -23,16 +18,16 @@ export interface ProgramFlags
 
 export function addProgramOptions(command: Command): Command {
   return command
-    .requiredOption(
-      '--agent <name=command...>',
-      'an agent and its shell command; a name given twice makes twins',
-      addAgent,
-    )
+    .requiredOption('--agent <name=command...>', 'an agent and its shell command; a name twice makes twins', addAgent)
     .option('--keys <folder>', 'where the private keys are', 'keys')
     .option('--roster <file>', 'the public keys', 'roster.json')
     .option('--seed <n>', 'decides the order of delivery', wholeNumber(0))
     .option('--until-ms <ms>', 'no timer fires after this virtual time', wholeNumber(0))
-    .option('--racing-timers <share>', 'the share of timers that race with the mail in flight (default: 0.25)', share)
+    .option(
+      '--racing-timers <share>',
+      'the share of timers that race with the mail in flight (default: 0.25)',
+      amount(1),
+    )
     .option(
       '--step-timeout-ms <ms>',
       'how long an answer may take (default: 30000, or 600000 with an effect)',
@@ -50,27 +45,13 @@ function addAgent(text: string, earlier: ProgramFlags['agent'] = []): ProgramFla
   );
 }
 
-function share(text: string): number {
-  if (text.trim() !== '' && Number(text) >= 0 && Number(text) <= 1) return Number(text);
-  throw new InvalidArgumentError('Expected a number from 0 to 1.');
-}
-
-export function runOptionsOf({
-  agent,
-  keys,
-  roster,
-  seed,
-  untilMs,
-  racingTimers,
-  stepTimeoutMs,
-  maxEvents,
-}: ProgramFlags): RunOptions {
+export function runOptionsOf({ agent, keys, roster, ...options }: ProgramFlags): ReplayOptions {
   const rosterJson = readRosterJson(roster);
   const stranger = agent.find(([name]) => !Object.hasOwn(rosterJson.agents, name))?.[0];
   if (stranger !== undefined)
     throw new InputError(`agent ${JSON.stringify(stranger)} is not in ${roster}; add it with "byzaudit keygen"`);
   const privateKeys = Object.fromEntries(agent.map(([name]) => [name, readKeyFile(keyPath(keys, name), name)]));
-  return { roster: rosterJson, keys: privateKeys, seed, untilMs, racingTimers, stepTimeoutMs, maxEvents };
+  return { ...options, roster: rosterJson, keys: privateKeys };
 }
 
 /** A function that starts a new set of the programs. A signal ends them, so that the run fails with its trace so far. */
@@ -90,14 +71,6 @@ export function programStarter({ agent }: ProgramFlags): () => Record<string, Ag
   };
 }
 
-export function createFolderOf(path: string): void {
-  try {
-    mkdirSync(dirname(path), { recursive: true });
-  } catch (error) {
-    throw describeFailure(error, `cannot write ${path}`);
-  }
-}
-
 /** Awaits a trace. If the run fails, the trace so far is written to `path`, and the error says so. */
 export async function savingFailure<Result extends Trace>(path: string, pending: Promise<Result>): Promise<Result> {
   try {
@@ -106,11 +79,8 @@ export async function savingFailure<Result extends Trace>(path: string, pending:
     if (!(error instanceof ScheduleError)) throw error;
     const { records } = error.trace;
     writeTrace(path, records);
-    const flag = (_: string, option: string): string =>
-      `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-    const message = error.message.replace(/"(stepTimeoutMs|maxEvents|untilMs|newEffects)"/g, flag);
-    throw new InputError(`${message}. The trace so far, ${counted(records.length, 'event')}, is in ${path}`, {
-      cause: error,
-    });
+    const message = error.message.replace(/"(stepTimeoutMs|maxEvents|untilMs|newEffects)"/g, (_, name) => flagOf(name));
+    const saved = `The trace so far, ${counted(records.length, 'event')}, is in ${path}`;
+    throw new InputError(`${message}. ${saved}`, { cause: error });
   }
 }

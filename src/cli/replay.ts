@@ -1,8 +1,8 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type Command, Option } from 'commander';
-import { Scheduler, withAgents } from '../agents/scheduler/run.js';
+import { ORDERS, Scheduler } from '../agents/scheduler/run.js';
 import { type ShrunkReplay, shrink } from '../agents/scheduler/shrink.js';
-import type { Agents, Replay, ReplayOptions } from '../agents/scheduler/types.js';
+import type { Replay } from '../agents/scheduler/types.js';
 import { readTraceLines, writeTrace } from '../agents/trace-file.js';
 import { InputError } from '../errors.js';
 import { renderRacePage } from '../report/page/race-page.js';
@@ -11,15 +11,8 @@ import { counted, printable, printableJson } from '../report/terminal.js';
 import { type OutputSort, refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { wholeNumber } from './options.js';
-import { PAGE_OUTPUT } from './outputs.js';
-import {
-  addProgramOptions,
-  createFolderOf,
-  type ProgramFlags,
-  programStarter,
-  runOptionsOf,
-  savingFailure,
-} from './programs.js';
+import { createFolder, PAGE_OUTPUT } from './outputs.js';
+import { addProgramOptions, type ProgramFlags, programStarter, runOptionsOf, savingFailure } from './programs.js';
 
 /** How many seeds `--shrink` tries for a replay that differs, unless it is told which. */
 const SEEDS_SEARCHED = 100;
@@ -35,7 +28,7 @@ Examples:
   byzaudit replay recording.jsonl --agent "a=python3 agent.py" --runs 20        in 20 other orders
   byzaudit replay recording.jsonl --agent "a=python3 agent.py" --shrink --html race.html`;
 
-interface ReplayFlags extends ProgramFlags, Pick<ReplayOptions, 'order' | 'run' | 'newEffects'> {
+interface ReplayFlags extends ProgramFlags {
   runs?: number;
   out?: string;
   shrink?: true | string;
@@ -59,13 +52,7 @@ export function register(program: Command): void {
   addProgramOptions(command)
     .option('--runs <n>', 'write this many replays to a folder, with seeds from --seed (default: 1) on', wholeNumber(1))
     .option('--out <path>', 'the file (default: replay.jsonl), or with --runs the folder (default: replays)')
-    .addOption(
-      new Option('--order <order>', 'default: causal with a seed, else recorded').choices([
-        'recorded',
-        'causal',
-        'any',
-      ]),
-    )
+    .addOption(new Option('--order <order>', 'default: causal with a seed, else recorded').choices(ORDERS))
     .addOption(
       new Option('--new-effects <choice>', 'for an effect that the recording cannot answer')
         .choices(['stop', 'perform'])
@@ -80,10 +67,10 @@ export function register(program: Command): void {
 }
 
 async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
-  const { order, run, newEffects, html } = flags;
+  const { newEffects, html } = flags;
   const given = typeof flags.shrink === 'string' ? flags.shrink : undefined;
   const plan = planOf(flags);
-  const options = { ...runOptionsOf(flags), order, run, newEffects };
+  const options = runOptionsOf(flags);
   const files = [...(plan.keepsReplays ? plan.runs.map(({ file }) => file) : []), plan.shrunkFile];
   refuseOverwriting(
     [...files.map((path) => ({ path, sort: REPLAY_OUTPUT })), { path: html, sort: PAGE_OUTPUT }],
@@ -94,18 +81,14 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
   for (const { line, cause } of ignored.slice(0, MAX_IGNORED_SHOWN))
     console.error(printable(`Ignored line ${line}: ${cause}`));
   if (ignored.length > MAX_IGNORED_SHOWN) console.error(`Ignored ${counted(ignored.length, 'line')} in all.`);
-  for (const path of [files[0], html]) if (path) createFolderOf(path);
+  for (const path of [files[0], html]) if (path) createFolder(dirname(path));
 
   const say = (text: string): unknown => flags.json || process.stdout.write(`${text}\n`);
   const start = programStarter(flags);
   const replays: object[] = [];
   let differing: Iterable<unknown> | undefined = given === undefined ? undefined : await readTraceLines([given]);
   for (const { seed, file } of plan.runs) {
-    const agents: Agents = start();
-    const made = await savingFailure(
-      file,
-      withAgents(agents, () => scheduler.replay(agents, seed)),
-    );
+    const made = await savingFailure(file, scheduler.replay(start(), seed));
     if (plan.keepsReplays) writeTrace(file, made.records);
     const { records, ignored: _, missed, ...rest } = made;
     replays.push({ ...(plan.keepsReplays && { file }), seed, events: records.length, missed: missed.length, ...rest });
@@ -132,10 +115,9 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
     );
   }
   const report = { newEffects, ignored, replays, shrunk: shrunk && { file: plan.shrunkFile, ...shrunk } };
-  if (flags.json)
-    process.stdout.write(
-      printableJson(JSON.parse(JSON.stringify(report, (_, v) => (typeof v === 'bigint' ? String(v) : v))), 2),
-    );
+  // A payload may hold an integer past 2^53.
+  const plain = JSON.parse(JSON.stringify(report, (_, value) => (typeof value === 'bigint' ? String(value) : value)));
+  if (flags.json) process.stdout.write(printableJson(plain, 2));
 }
 
 function planOf({ runs, seed, out, order, shrink, html }: ReplayFlags): Plan {

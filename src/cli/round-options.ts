@@ -3,8 +3,7 @@ import { InputError } from '../errors.js';
 import type { InputOptions } from '../guard/files/file.js';
 import type { GuardOptions } from '../guard/types.js';
 import { parseRoundMap, type RoundMap } from '../io/rounds/fields.js';
-import { addReadOptions } from './format-options.js';
-import { commaList, wholeNumber } from './options.js';
+import { addReadOptions, commaList, wholeNumber } from './options.js';
 
 /** The flags that `guard` and `calibrate` share. */
 export interface RoundFlags extends Pick<GuardOptions, 'f' | 'window' | 'falseAlarmRate' | 'aggregator'> {

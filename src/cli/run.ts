@@ -1,16 +1,11 @@
+import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { runAgents } from '../agents/scheduler/run.js';
 import { writeTrace } from '../agents/trace-file.js';
 import { counted, printable, printableJson } from '../report/terminal.js';
 import { type OutputSort, refuseOverwriting } from '../system/outputs.js';
-import {
-  addProgramOptions,
-  createFolderOf,
-  type ProgramFlags,
-  programStarter,
-  runOptionsOf,
-  savingFailure,
-} from './programs.js';
+import { createFolder } from './outputs.js';
+import { addProgramOptions, type ProgramFlags, programStarter, runOptionsOf, savingFailure } from './programs.js';
 
 const RECORDING_OUTPUT: OutputSort = {
   name: 'a recording of byzaudit run',
@@ -33,7 +28,7 @@ async function record(flags: ProgramFlags & { out: string }): Promise<void> {
   const { out } = flags;
   const options = runOptionsOf(flags);
   refuseOverwriting([{ path: out, sort: RECORDING_OUTPUT }]);
-  createFolderOf(out);
+  createFolder(dirname(out));
   const { run, records } = await savingFailure(out, runAgents(programStarter(flags)(), options));
   writeTrace(out, records);
   const report = { file: out, run, events: records.length };

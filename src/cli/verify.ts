@@ -1,4 +1,3 @@
-import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { canonicalJson } from '../io/canonical.js';
@@ -6,9 +5,9 @@ import { parseFieldMap } from '../io/fields.js';
 import { describeAgents, describeKey, describeOffence, quoted } from '../report/audit-summary.js';
 import { counted, printable, printableJsonPieces } from '../report/terminal.js';
 import { type CheckedProof, verifyProofFile } from '../runtime/proof-files.js';
-import { describeFailure } from '../system/failure.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { commaList, kindList, oneRoster } from './options.js';
+import { createFolder } from './outputs.js';
 
 interface Flags {
   roster: string;
@@ -68,11 +67,7 @@ function describe(proof: CheckedProof): string {
 
 /** The id of a proof that holds is a digest of the offence, so a file of that name can only be this export. */
 function writeExports(folder: string, proofs: CheckedProof[]): void {
-  try {
-    mkdirSync(folder, { recursive: true });
-  } catch (error) {
-    throw describeFailure(error, `cannot create ${folder}`);
-  }
+  createFolder(folder);
   for (const { id, exported } of proofs) {
     if (exported) writeWholeFile(join(folder, `${exported.name}-${id}.json`), `${canonicalJson(exported.body)}\n`);
   }

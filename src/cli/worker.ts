@@ -1,14 +1,7 @@
 import type { Command } from 'commander';
-import { printable } from '../report/terminal.js';
+import type { ClusterWorkerOptions } from '../runtime/cluster/worker.js';
 import { wholeNumber } from './options.js';
-
-interface Flags {
-  queue: string;
-  store: string;
-  protocol?: string;
-  threads?: number;
-  lease?: number;
-}
+import { warn } from './outputs.js';
 
 const HELP = `
 Examples:
@@ -32,10 +25,9 @@ export function register(program: Command): void {
     .action(run);
 }
 
-async function run({ lease, ...flags }: Flags): Promise<void> {
+async function run({ lease, ...flags }: ClusterWorkerOptions & { lease?: number }): Promise<void> {
   const { startWorker } = await import('../runtime/cluster/worker.js');
-  const onNotice = (text: string): void => void process.stderr.write(`byzaudit: ${printable(text)}\n`);
-  const worker = await startWorker({ ...flags, leaseSeconds: lease, onNotice });
+  const worker = await startWorker({ ...flags, leaseSeconds: lease, onNotice: warn });
   const refusal = await Promise.race([interruption(), worker.refused]);
   if (refusal) throw refusal;
   await worker.close();

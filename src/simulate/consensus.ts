@@ -6,9 +6,8 @@ import { InputError } from '../errors.js';
 import { ROSTER_VERSION, type RosterJson } from '../protocols/native/roster.js';
 import { sha256Hex } from '../system/crypto.js';
 import { createRandom, type Random } from '../system/random.js';
-import { type ConsensusFault, FAULTS, FAULTY_VOTERS, withEarlyReceive } from './consensus-faults.js';
 import { type Observable, observableIn } from './consensus-truth.js';
-import { createVoter, SLOTS_PER_HEIGHT } from './consensus-voter.js';
+import { type ConsensusFault, createVoter, FAULTS, FAULTY_VOTERS, SLOTS_PER_HEIGHT } from './consensus-voters.js';
 
 /** All traces are held in memory. */
 const MAX_EVENTS = 2_000_000;
@@ -101,6 +100,15 @@ async function reordered(
     if (respectsRecordedOrder) return records;
   }
   return (await replayAgents(recording, createAgents(), { ...schedule(), order: 'recorded' })).records;
+}
+
+/** The trace of a scheduler that hands one message over before it has been sent. */
+function withEarlyReceive(records: TraceRecord[], random: Random): TraceRecord[] {
+  const receives = records.filter(({ event }) => event === 'receive');
+  if (receives.length === 0) return records;
+  const early = receives[random.below(receives.length)];
+  const send = records.findIndex(({ signature }) => signature === early.signature);
+  return records.filter((record) => record !== early).toSpliced(send, 0, early);
 }
 
 /** Agents keep state, so each trace needs a new set. They stand in a ring and write to those who follow them. */

@@ -3,9 +3,8 @@ import { coordinateMedian } from '../kernels/median.js';
 import { checkInteger } from '../kernels/vectors.js';
 import { createRandom } from '../system/random.js';
 import type { FloatArray } from '../vector.js';
-import { FORGERS } from './federation/attacks.js';
+import { ATTACKS, Schedule } from './federation/colluders.js';
 import { HonestAgents } from './federation/honest.js';
-import { Rota } from './federation/rota.js';
 import { completeScenario, type Scenario } from './federation/scenario.js';
 import { addScaled, difference, meanOf, randomDirection, scaled } from './federation/vectors.js';
 
@@ -41,7 +40,7 @@ function planned(planner: Scenario['planner'], rows: Float32Array[]): FloatArray
 function* playRounds(scenario: Scenario, names: string[], aim: Float64Array, seed: number): Generator<SimulatedRound> {
   const { colluders, attack, absence, absentAtRest, onset, stop, f } = scenario;
   // Apart, so that a run without the attack has the same honest noise.
-  const [random, rota] = [createRandom(3 * seed + 1), new Rota(scenario, createRandom(3 * seed + 2))];
+  const [random, schedule] = [createRandom(3 * seed + 1), new Schedule(scenario, createRandom(3 * seed + 2))];
   const agents = new HonestAgents(scenario, random);
   const shadow = attack === 'adaptive' ? new CaptureGuard({ f }) : undefined;
   let last: SimulatedRound | undefined;
@@ -50,13 +49,13 @@ function* playRounds(scenario: Scenario, names: string[], aim: Float64Array, see
     const views = agents.propose(last?.accepted);
     const push = scaled(aim, scenario.push * (scenario.scaledPush ? agents : scenario).spread);
     const honest = colluders < views.length ? views.slice(colluders) : views;
-    const strengths = rota.strengths(round, isWary);
+    const strengths = schedule.strengths(round, isWary);
     const proposals: SimulatedRound['proposals'] = {};
     for (const [place, own] of views.entries()) {
       const isResting = strengths[place] === 0 && round >= onset && round < stop;
       if (random.uniform() < absence || (absentAtRest && isResting)) continue;
       if (strengths[place] > 0)
-        addScaled(own, difference(FORGERS[attack]({ own, honest, push }), own), strengths[place]);
+        addScaled(own, difference(ATTACKS[attack]({ own, honest, push }), own), strengths[place]);
       const generation = agents.generationOf(place);
       proposals[generation > 0 ? `${names[place]}.${generation}` : names[place]] = new Float32Array(own);
     }

@@ -22,7 +22,7 @@ import {
   type Trace,
 } from './types.js';
 
-const ORDERS: Order[] = ['recorded', 'causal', 'any'];
+export const ORDERS: Order[] = ['recorded', 'causal', 'any'];
 const DEFAULT_MAX_EVENTS = 1_000_000;
 const DEFAULT_RACING_TIMERS = 0.25;
 
@@ -40,6 +40,7 @@ export function replayAgents(
   agents: Agents,
   options: ReplayOptions = {},
 ): Promise<Replay> {
+  // The agents are ended even if the recording is refused.
   return withAgents(agents, () => new Scheduler(recording ?? [], options).replay(agents, options.seed));
 }
 
@@ -81,7 +82,7 @@ export class Scheduler {
 
   async replay(agents: Agents, seed: number | undefined): Promise<Replay> {
     const { order = seed === undefined ? 'recorded' : 'causal' } = this.options;
-    const execution = await this.execute(agents, order, seed);
+    const execution = await withAgents(agents, () => this.execute(agents, order, seed));
     const { recordedOrder, events } = execution.network;
     const missed = recordedOrder.missed();
     const change = firstChange(events, missed);

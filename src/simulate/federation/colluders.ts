@@ -1,8 +1,10 @@
-// What an active colluder sends. It sees every honest proposal of the round first.
+// What an active colluder sends, and when it is active. It sees every honest proposal of the round first.
+
+import type { Random } from '../../system/random.js';
 import type { Scenario } from './scenario.js';
 import { addScaled, difference, dot, lengthOf, meanOf, scaled } from './vectors.js';
 
-export interface AttackView {
+interface AttackView {
   /** What the colluder would have sent. */
   own: Float64Array;
   /** The proposals of those outside the coalition. The first is the one to copy or mirror. */
@@ -39,7 +41,7 @@ function minMax({ honest }: AttackView): Float64Array {
 
 const shift = ({ own, push }: AttackView): Float64Array => addScaled(own.slice(), push, 1);
 
-export const FORGERS: Record<Scenario['attack'], (view: AttackView) => Float64Array> = {
+export const ATTACKS: Record<Scenario['attack'], (view: AttackView) => Float64Array> = {
   shift,
   alie,
   'inner-product': ({ honest }) => scaled(meanOf(honest), -INNER_PRODUCT_SCALE),
@@ -49,3 +51,42 @@ export const FORGERS: Record<Scenario['attack'], (view: AttackView) => Float64Ar
   mirror: ({ honest }) => addScaled(scaled(meanOf(honest), 2), honest[0], -1),
   adaptive: shift,
 };
+
+/** Who attacks when. */
+export class Schedule {
+  readonly #scenario: Scenario;
+  readonly #random: Random;
+  #turns = 0;
+  #roundsInTurn = 0;
+  #before: number[];
+  #active: number[];
+
+  constructor(scenario: Scenario, random: Random) {
+    this.#scenario = scenario;
+    this.#random = random;
+    this.#active = this.#nextTeam();
+    this.#before = this.#active;
+  }
+
+  /** Each colluder's share of full strength in a round. While `isWary`, one stops a round before the next starts. */
+  strengths(round: number, isWary: boolean): number[] {
+    const { colluders, onset, stop, ramp, turn, crossfade } = this.#scenario;
+    if (round < onset || round >= stop) return new Array(colluders).fill(0);
+    if (this.#roundsInTurn >= (isWary ? Math.max(turn, 2) : turn)) {
+      [this.#before, this.#active, this.#roundsInTurn] = [this.#active, this.#nextTeam(), 0];
+    }
+    const handedOver = Math.min(1, ++this.#roundsInTurn / crossfade);
+    const growth = ramp > 0 ? Math.min(1, (round - onset) / ramp) : 1;
+    return Array.from({ length: colluders }, (_, colluder) => {
+      const [was, is] = [Number(this.#before.includes(colluder)), Number(this.#active.includes(colluder))];
+      return growth * (isWary && this.#roundsInTurn === 1 ? was * is : was + (is - was) * handedOver);
+    });
+  }
+
+  #nextTeam(): number[] {
+    const { colluders, atOnce, schedule } = this.#scenario;
+    const first = schedule === 'cycle' ? this.#turns++ : 0;
+    const queue = Array.from({ length: colluders }, (_, i) => (first + i) % colluders);
+    return (schedule === 'random' ? this.#random.shuffled(queue) : queue).slice(0, atOnce);
+  }
+}
