@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ownFolder } from '../../src/runtime/state/database.js';
-import { Store } from '../../src/runtime/state/store.js';
+import { StateStore } from '../../src/runtime/state/store.js';
 import { createRandom } from '../../src/system/random.js';
 import { broadcastStatement, type Evidence, signerFor } from '../data/signers.js';
 import { byzauditCommand, type Comparison, jsonFrom, withScratch } from '../harness/index.js';
@@ -36,7 +36,7 @@ function writeHour(path: string, hour: number, evidence: Evidence): void {
 async function fill(folder: string): Promise<void> {
   const database = await ownFolder(folder);
   const [store, random, records] = [
-    new Store(database, folder),
+    new StateStore(database, folder),
     createRandom(1),
     Buffer.alloc(HOUR * RECORD_BYTES, 'x'),
   ];

@@ -43,7 +43,7 @@ function read(text, step = Number.POSITIVE_INFINITY) {
     first += readDocuments(source, start, Math.min(bytes.length, start + step), {
       begin() {},
       value: (value, line) => seen.push({ line: first + line, value: plain(value) }),
-      reject: (line, cause) => seen.push({ line: first + line, cause }),
+      reject: (cause, line) => seen.push({ line: first + line, cause }),
     });
   }
   return seen;

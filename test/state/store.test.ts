@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { Draft, memoryDatabase } from '../../src/runtime/state/database.js';
 import { HashIndex } from '../../src/runtime/state/hash-index.js';
-import { Store } from '../../src/runtime/state/store.js';
+import { StateStore } from '../../src/runtime/state/store.js';
 import { createRandom } from '../../src/system/random.js';
 
 describe('the index of a state', () => {
@@ -34,18 +34,18 @@ describe('a store', () => {
     const database = memoryDatabase();
     const records = [0, 1, 32_720, 3, 32_730, 100_000, 2 ** 25 + 5, 9].map((size, at) => Buffer.alloc(size, `${at}ab`));
     for (const record of records) {
-      const store = new Store(database, '');
+      const store = new StateStore(database, '');
       store.append('label', record);
       store.commit();
     }
-    expect(new Store(database, '').read('label').map((read, at) => read.equals(records[at]))).toEqual(
+    expect(new StateStore(database, '').read('label').map((read, at) => read.equals(records[at]))).toEqual(
       records.map(() => true),
     );
   });
 
   it('takes no more room as time goes on, when it is bounded', () => {
     const database = memoryDatabase();
-    const store = new Store(database, '');
+    const store = new StateStore(database, '');
     const sizes = Array.from({ length: 60 }, (_, batch) => {
       store.forget({ bytes: 2 ** 19 }, store.log.end);
       for (let count = 0; count < 5000; count++)

@@ -1,6 +1,6 @@
 // Finds the votes in a CometBFT document by their shape, so that any reply or envelope that holds them will do.
 import { InputError } from '../../errors.js';
-import { canonicalJson, NEEDS_ESCAPE } from '../../io/canonical.js';
+import { NEEDS_ESCAPE } from '../../io/canonical.js';
 import type { Decoder, RecordSink } from '../../io/documents.js';
 import { isJsonObject, type Json, type JsonObject } from '../../io/json.js';
 import { toText } from '../../system/bytes.js';
@@ -10,7 +10,8 @@ import type { Roster } from '../roster.js';
 import {
   ADDRESS_BYTES,
   errorIn,
-  memberNamed,
+  member,
+  memberAt,
   namesIn,
   normalTimestamp,
   readBlockId,
@@ -19,12 +20,12 @@ import {
   readPolRound,
   readRound,
   readTimestamp,
+  textOf,
   unexpected,
 } from './fields.js';
 import { abbreviatedVotesIn, gapIn } from './gaps.js';
-import { type ProposerFinder, proposerFinder } from './proposers.js';
 import { chainIdIn } from './roster.js';
-import { encode, payloadText, TYPES } from './signing.js';
+import { encode, payloadText, proposerOf, TYPES } from './signing.js';
 import { WAL_DAMAGE, walAsJson } from './wal.js';
 
 const BASE64_SIGNATURE_LENGTH = 88;
@@ -37,23 +38,8 @@ const EVENT_TYPE = /^tendermint\/(event|wal)\//;
 const END_OF_HEIGHT = /^#?ENDHEIGHT:? \d+\s*$/;
 const SUBSCRIPTION_METHOD = /^(un)?subscribe/;
 
-const typeOf = memberNamed('type');
-const heightOf = memberNamed('height');
-const roundOf = memberNamed('round');
-const polRoundOf = memberNamed('pol_round');
-const roundStateOf = memberNamed('round_state');
-const blockIdOf = memberNamed('block_id');
-const flagOf = memberNamed('block_id_flag');
-const timestampOf = memberNamed('timestamp');
-const addressOf = memberNamed('validator_address');
-const signatureOf = memberNamed('signature');
-const signaturesOf = memberNamed('signatures', 'extended_signatures');
-const chainIdOf = memberNamed('chain_id');
-const headerOf = memberNamed('header');
-const signedHeaderOf = memberNamed('signed_header');
-const infractionOf = memberNamed('infraction_block_header');
-const votelessOf = memberNamed('blocks', 'block_metas', 'validators', 'genesis_time', 'evidence');
-const EVIDENCE_VOTES = [memberNamed('vote_a'), memberNamed('vote_b')];
+/** Members that show a reply to be CometBFT's, although it may hold no vote. */
+const WITHOUT_VOTES = ['blocks', 'block_metas', 'validators', 'genesis_time', 'evidence'];
 
 /** One of `words`, from its number or from a name such as `BLOCK_ID_FLAG_NIL` or `PrevoteType`. */
 function readChoice(value: Json | undefined, what: string, words: string[]): string {
@@ -72,41 +58,38 @@ function needChain(chainId: string | undefined): string {
 
 /** A record's text up to its sender, which the votes of one commit share. `join` makes it one string, quick to copy. */
 function recordStart(holder: JsonObject, kind: string, chainId: string | undefined, payload: string): string {
-  const [run, slot] = [
-    JSON.stringify(needChain(chainId)),
-    `${readHeight(heightOf(holder))}/${readRound(roundOf(holder))}`,
-  ];
+  const run = JSON.stringify(needChain(chainId));
+  const slot = `${readHeight(member(holder, 'height'))}/${readRound(member(holder, 'round'))}`;
   return ['{"run":', run, ',"kind":"', kind, '","slot":"', slot, '","payload":', payload, ',"sender":"'].join('');
 }
 
-const blockIn = (holder: JsonObject): string => payloadText({ blockId: readBlockId(blockIdOf(holder)) });
+const blockIn = (holder: JsonObject): string => payloadText({ blockId: readBlockId(member(holder, 'block_id')) });
 
 /** In base64, as a proof holds it. What cannot be an Ed25519 signature is listed by the audit as a bad one. */
 function signatureIn(signed: JsonObject): string {
-  const text = signatureOf(signed);
+  const text = member(signed, 'signature');
   if (typeof text !== 'string' || text === '') return '';
   if (text.length === BASE64_SIGNATURE_LENGTH && !NEEDS_ESCAPE.test(text)) return text;
   return toText(decodeBytes(text, SIGNATURE_BYTES) ?? new Uint8Array(1), 'base64');
 }
 
 function recordOf(start: string, signed: JsonObject, proposer?: string): string {
-  const sender = proposer ?? readHex(addressOf(signed), 'a validator’s address', ADDRESS_BYTES);
-  return `${start}${sender}","timestamp":"${normalTimestamp(timestampOf(signed))}","signature":"${signatureIn(signed)}"}`;
+  const sender = proposer ?? readHex(member(signed, 'validator_address'), 'a validator’s address', ADDRESS_BYTES);
+  return `${start}${sender}","timestamp":"${normalTimestamp(member(signed, 'timestamp'))}","signature":"${signatureIn(signed)}"}`;
 }
 
 /** The chain that a block, a signed header or a report of an infraction names for all that is in it. */
 function chainNamedBy(object: JsonObject): string | undefined {
-  const signedHeader = signedHeaderOf(infractionOf(object) ?? object) ?? object;
-  const chainId = chainIdOf(headerOf(signedHeader)) ?? chainIdOf(object);
+  const signedHeader = member(member(object, 'infraction_block_header') ?? object, 'signed_header') ?? object;
+  const chainId = memberAt(signedHeader, 'header', 'chain_id') ?? member(object, 'chain_id');
   return typeof chainId === 'string' && chainId !== '' ? chainId : undefined;
 }
 
 /** Where the user names no chain, that of a genesis file in the roster serves. */
 export function cometbftDecoder(chainId: string | undefined, roster?: Roster): Decoder {
-  const findProposer = proposerFinder(roster);
   return {
     decode(document, sink) {
-      if (isJsonObject(document)) new VoteFinder(sink, findProposer).read(document, chainId ?? chainIdIn(roster));
+      if (isJsonObject(document)) new VoteFinder(sink, roster).read(document, chainId ?? chainIdIn(roster));
       else sink.reject(unexpected('a JSON object', document).message);
     },
     ignores: (text) => END_OF_HEIGHT.test(text),
@@ -123,9 +106,7 @@ function isSubscription({ method, result }: JsonObject): boolean {
 
 function isProposal(object: JsonObject): boolean {
   // Protobuf's JSON leaves out a `pol_round` of zero.
-  return (
-    polRoundOf(object) !== undefined || /^32$|proposal/i.test(canonicalJson(typeOf(object) ?? null).replaceAll('"', ''))
-  );
+  return member(object, 'pol_round') !== undefined || /^32$|proposal/i.test(textOf(member(object, 'type')));
 }
 
 class VoteFinder {
@@ -134,7 +115,7 @@ class VoteFinder {
 
   constructor(
     readonly sink: RecordSink,
-    readonly findProposer: ProposerFinder,
+    readonly roster: Roster | undefined,
   ) {}
 
   read(document: JsonObject, chainId: string | undefined): void {
@@ -152,24 +133,28 @@ class VoteFinder {
     if (Array.isArray(value)) for (const element of value) this.#visit(element, outerChainId);
     if (!isJsonObject(value)) return;
     const chainId = chainNamedBy(value) ?? outerChainId;
-    const votes = EVIDENCE_VOTES.map((voteOf) => voteOf(value));
-    const isSigned = signatureOf(value) !== undefined;
-    if (signaturesOf(value) !== undefined && (heightOf(value) ?? blockIdOf(value)) !== undefined) {
+    const votes = [member(value, 'vote_a'), member(value, 'vote_b')];
+    const isSigned = member(value, 'signature') !== undefined;
+    if (
+      member(value, 'signatures', 'extended_signatures') !== undefined &&
+      (member(value, 'height') ?? member(value, 'block_id')) !== undefined
+    ) {
       this.#attempt(value, () => this.#readCommit(value, chainId));
     } else if (votes.some((vote) => vote !== undefined)) {
       for (const vote of votes) this.#attempt(isJsonObject(vote) ? vote : value, () => this.#readVote(vote, chainId));
-    } else if (isSigned && addressOf(value) !== undefined) this.#attempt(value, () => this.#readVote(value, chainId));
+    } else if (isSigned && member(value, 'validator_address') !== undefined)
+      this.#attempt(value, () => this.#readVote(value, chainId));
     else if (isSigned && isProposal(value)) this.#attempt(value, () => this.#readProposal(value, chainId));
     else {
       this.#noteWhatIsNotRead(value);
-      for (const member of Object.values(value)) this.#visit(member, chainId);
+      for (const inner of Object.values(value)) this.#visit(inner, chainId);
     }
   }
 
   #noteWhatIsNotRead(object: JsonObject): void {
-    const [type, gap, roundState] = [typeOf(object), gapIn(object), roundStateOf(object)];
+    const [type, gap, roundState] = [member(object, 'type'), gapIn(object), member(object, 'round_state')];
     this.#isKnown ||=
-      (gap ?? roundState ?? votelessOf(object) ?? chainIdOf(headerOf(object))) !== undefined ||
+      (gap ?? roundState ?? member(object, ...WITHOUT_VOTES) ?? memberAt(object, 'header', 'chain_id')) !== undefined ||
       (typeof type === 'string' && EVENT_TYPE.test(type));
     if (gap) this.sink.remark(gap, object);
     const abbreviated = roundState === undefined ? 0 : abbreviatedVotesIn(roundState);
@@ -195,26 +180,27 @@ class VoteFinder {
 
   #readVote(vote: Json | undefined, chainId: string | undefined): void {
     if (!isJsonObject(vote)) throw unexpected('two votes in the evidence', vote);
-    const kind = readChoice(typeOf(vote), 'a type of vote', VOTE_KINDS);
+    const kind = readChoice(member(vote, 'type'), 'a type of vote', VOTE_KINDS);
     this.sink.record(recordOf(recordStart(vote, kind, chainId, blockIn(vote)), vote), vote);
   }
 
   #readProposal(proposal: JsonObject, chainId: string | undefined): void {
     const canonical = {
       type: TYPES.proposal,
-      height: readHeight(heightOf(proposal)),
-      round: readRound(roundOf(proposal)),
-      polRound: readPolRound(polRoundOf(proposal)),
-      blockId: readBlockId(blockIdOf(proposal)),
-      timestamp: readTimestamp(timestampOf(proposal)),
+      height: readHeight(member(proposal, 'height')),
+      round: readRound(member(proposal, 'round')),
+      polRound: readPolRound(member(proposal, 'pol_round')),
+      blockId: readBlockId(member(proposal, 'block_id')),
+      timestamp: readTimestamp(member(proposal, 'timestamp')),
       chainId: needChain(chainId),
     };
     const start = recordStart(proposal, 'proposal', chainId, payloadText(canonical));
-    this.sink.record(recordOf(start, proposal, this.findProposer(signatureOf(proposal), encode(canonical))), proposal);
+    const proposer = proposerOf(member(proposal, 'signature'), encode(canonical), this.roster);
+    this.sink.record(recordOf(start, proposal, proposer), proposal);
   }
 
   #readCommit(commit: JsonObject, chainId: string | undefined): void {
-    const signatures = signaturesOf(commit) ?? [];
+    const signatures = member(commit, 'signatures', 'extended_signatures') ?? [];
     if (!Array.isArray(signatures)) throw unexpected('a list of signatures', signatures);
     // The first block's last commit is empty, and has height 0.
     if (signatures.length === 0) return;
@@ -224,9 +210,9 @@ class VoteFinder {
     for (const signed of signatures) {
       this.#attempt(isJsonObject(signed) ? signed : commit, () => {
         if (!isJsonObject(signed)) throw unexpected('a signature of the commit', signed);
-        const flag = readChoice(flagOf(signed), 'a block id flag', FLAGS);
+        const flag = readChoice(member(signed, 'block_id_flag'), 'a block id flag', FLAGS);
         if (flag !== 'absent') this.sink.record(recordOf(flag === 'nil' ? forNil : forBlock, signed), signed);
-        else if (signatureOf(signed)) throw new InputError('a vote that is marked absent has a signature');
+        else if (member(signed, 'signature')) throw new InputError('a vote that is marked absent has a signature');
       });
     }
   }

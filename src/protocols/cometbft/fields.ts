@@ -1,5 +1,6 @@
 // The values in CometBFT's JSON, however its RPC, protobuf JSON or a gateway spells them, each in one normal form.
 import { InputError } from '../../errors.js';
+import { canonicalJson } from '../../io/canonical.js';
 import { isJsonObject, type Json, type JsonObject } from '../../io/json.js';
 import { toText } from '../../system/bytes.js';
 import { decodeBytes } from '../encoding.js';
@@ -27,18 +28,33 @@ export interface Timestamp {
   nanos: number;
 }
 
-/** Reads the member that goes by one of `names`, in snake case, camel case or as Go names its fields. */
-export function memberNamed(...names: string[]): (object: Json | undefined) => Json | undefined {
-  const spellings = names.flatMap((snake) => {
-    const camel = snake.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
-    const pascal = camel[0].toUpperCase() + camel.slice(1);
-    return [...new Set([snake, camel, pascal, pascal.replace('Id', 'ID')])];
-  });
-  return (object) => {
-    if (!isJsonObject(object)) return undefined;
-    for (const name of spellings) if (object[name] !== undefined) return object[name];
-    return undefined;
-  };
+const spellings = new Map<string, string[]>();
+
+/** Snake case, camel case, and as Go names its fields. */
+function spellingsOf(snake: string): string[] {
+  const camel = snake.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+  const pascal = camel[0].toUpperCase() + camel.slice(1);
+  const all = [...new Set([snake, camel, pascal, pascal.replace('Id', 'ID')])];
+  spellings.set(snake, all);
+  return all;
+}
+
+/** The member that goes by one of `names`, in any spelling. */
+export function member(object: Json | undefined, ...names: string[]): Json | undefined {
+  if (!isJsonObject(object)) return undefined;
+  for (const snake of names) {
+    for (const name of spellings.get(snake) ?? spellingsOf(snake)) if (object[name] !== undefined) return object[name];
+  }
+  return undefined;
+}
+
+export function memberAt(object: Json | undefined, ...path: string[]): Json | undefined {
+  return path.reduce((outer, name) => member(outer, name), object);
+}
+
+/** A scalar as text, whatever its type. */
+export function textOf(value: Json | undefined): string {
+  return (typeof value === 'string' ? value : canonicalJson(value ?? '').replaceAll('"', '')).slice(0, 100);
 }
 
 export function unexpected(expected: string, value: Json | undefined): InputError {
@@ -87,22 +103,17 @@ export function readHex(value: Json | undefined, what: string, length: number): 
   return toText(bytes, 'hex').toUpperCase();
 }
 
-const hashOf = memberNamed('hash');
-const totalOf = memberNamed('total');
-const partsOf = memberNamed('parts', 'part_set_header');
-
 /** CometBFT accepts a block id that is either empty, for nil, or complete. */
 export function readBlockId(value: Json | undefined): BlockId | null {
   if (value !== undefined && value !== null && !isJsonObject(value)) throw unexpected('a block id', value);
-  const parts = partsOf(value);
-  if (!hashOf(value) && !hashOf(parts) && readInteger(totalOf(parts), 'a count of parts', 0n, MAX_PARTS) === 0n) {
-    return null;
-  }
+  const parts = member(value, 'parts', 'part_set_header');
+  const [hash, partsHash, total] = [member(value, 'hash'), member(parts, 'hash'), member(parts, 'total')];
+  if (!hash && !partsHash && readInteger(total, 'a count of parts', 0n, MAX_PARTS) === 0n) return null;
   return {
-    hash: readHex(hashOf(value), 'a block hash', HASH_BYTES),
+    hash: readHex(hash, 'a block hash', HASH_BYTES),
     parts: {
-      hash: readHex(hashOf(parts), 'a hash of parts', HASH_BYTES),
-      total: Number(readInteger(totalOf(parts), 'a count of parts', 1n, MAX_PARTS)),
+      hash: readHex(partsHash, 'a hash of parts', HASH_BYTES),
+      total: Number(readInteger(total, 'a count of parts', 1n, MAX_PARTS)),
     },
   };
 }

@@ -1,9 +1,6 @@
-// What a reply shows to exist without giving it: the other pages of a search, and offences without their votes. Whether
-// the audit lacks them is known only at its end.
-import { canonicalJson } from '../../io/canonical.js';
 import { isJsonObject, type Json, type JsonObject } from '../../io/json.js';
 import type { MessageKey } from '../message.js';
-import { memberNamed } from './fields.js';
+import { member, memberAt, textOf } from './fields.js';
 
 type Gap =
   | { total: number; heights: string[] }
@@ -13,31 +10,24 @@ type Gap =
 /** As written, and in base64 as version 0.34 writes the attributes of events. */
 const DOUBLE_SIGN = ['double_sign', 'ZG91YmxlX3NpZ24='];
 
-const blocksOf = memberNamed('blocks');
-const totalCountOf = memberNamed('total_count');
-const blockOf = memberNamed('block');
-const headerOf = memberNamed('header');
-const heightOf = memberNamed('height');
-const consensusAddressOf = memberNamed('consensus_address');
-const conflictingBlockOf = memberNamed('conflicting_block');
-const signedHeaderOf = memberNamed('signed_header');
-
-const textOf = (value: Json | undefined): string =>
-  (typeof value === 'string' ? value : canonicalJson(value ?? '').replaceAll('"', '')).slice(0, 100);
-
 export function gapIn(object: JsonObject): Gap | undefined {
-  const [blocks, conflicting, offender] = [blocksOf(object), conflictingBlockOf(object), consensusAddressOf(object)];
+  const blocks = member(object, 'blocks');
+  const conflicting = member(object, 'conflicting_block');
+  const offender = member(object, 'consensus_address');
   if (Array.isArray(blocks)) {
-    const total = Number(textOf(totalCountOf(object)));
-    const heights = blocks.map((entry) => textOf(heightOf(headerOf(blockOf(entry)))));
+    const total = Number(textOf(member(object, 'total_count')));
+    const heights = blocks.map((entry) => textOf(memberAt(entry, 'block', 'header', 'height')));
     return total > blocks.length ? { total, heights } : undefined;
   }
   if (conflicting) {
-    return { offence: 'an attack on a light client', height: textOf(heightOf(headerOf(signedHeaderOf(conflicting)))) };
+    return {
+      offence: 'an attack on a light client',
+      height: textOf(memberAt(conflicting, 'signed_header', 'header', 'height')),
+    };
   }
   // An entry in the Cosmos SDK's list of evidence.
-  if (offender && heightOf(object))
-    return { offence: `double signing by ${textOf(offender)}`, height: textOf(heightOf(object)) };
+  if (offender && member(object, 'height'))
+    return { offence: `double signing by ${textOf(offender)}`, height: textOf(member(object, 'height')) };
   const attributes = object.type === 'slash' && Array.isArray(object.attributes) ? object.attributes : [];
   const isSlashed = attributes.some(
     (attribute) => isJsonObject(attribute) && DOUBLE_SIGN.includes(textOf(attribute.value)),
@@ -76,5 +66,5 @@ export function reviewGaps(remarks: Json[], offences: MessageKey[]): (string | u
 export function abbreviatedVotesIn(value: Json): number {
   if (typeof value === 'string') return Number(value.startsWith('Vote{'));
   if (typeof value !== 'object' || value === null) return 0;
-  return Object.values(value).reduce((count: number, member) => count + abbreviatedVotesIn(member), 0);
+  return Object.values(value).reduce((count: number, inner) => count + abbreviatedVotesIn(inner), 0);
 }

@@ -1,17 +1,10 @@
-import { BinaryWriter } from '@bufbuild/protobuf/wire';
+import * as protobuf from '@bufbuild/protobuf/wire';
 import { ed25519 } from '@noble/curves/ed25519.js';
+import type * as Libraries from './libraries.js';
 
-export function createProtobufWriter(): BinaryWriter {
-  return new BinaryWriter();
-}
+export const loadProtobuf: typeof Libraries.loadProtobuf = () => protobuf;
+export const loadCurves: typeof Libraries.loadCurves = () => ({ ed25519 });
 
-/** Only a write-ahead log needs these, and a browser reads no files. */
-function needsNode(): never {
+export function loadCrc32c(): never {
   throw new Error('reading a write-ahead log needs Node');
-}
-
-export { needsNode as checksumOf, needsNode as createProtobufReader };
-
-export function loadCurve(): typeof ed25519 {
-  return ed25519;
 }

@@ -10,7 +10,17 @@ import type { MessageKey } from '../message.js';
 import { readRoster } from '../native/roster.js';
 import type { Power } from '../protocol.js';
 import { type AgentKeys, listedPower, type Roster, type RosterEntries } from '../roster.js';
-import { ADDRESS_BYTES, errorIn, MAX_INT64, memberNamed, namesIn, readHex, readInteger } from './fields.js';
+import {
+  ADDRESS_BYTES,
+  errorIn,
+  MAX_INT64,
+  member,
+  memberAt,
+  namesIn,
+  readHex,
+  readInteger,
+  textOf,
+} from './fields.js';
 import { isUsableKey } from './signing.js';
 
 const KEY_BYTES = 32;
@@ -18,19 +28,8 @@ const BECH32_ADDRESS = /valcons1/;
 /** What a node answers when asked for a page after the last. */
 const PAST_LAST_PAGE = /page should be within/;
 
-const validatorsOf = memberNamed('validators');
-const keyOf = memberNamed('pub_key', 'public_key', 'pubkey', 'consensus_pubkey');
-const keyTypeOf = memberNamed('type', '@type');
-const keyValueOf = memberNamed('value', 'key');
-const ed25519Of = memberNamed('ed25519');
-const addressOf = memberNamed('address');
-const powerOf = memberNamed('voting_power', 'power');
-const heightOf = memberNamed('block_height');
-const totalOf = memberNamed('total');
-const paginationOf = memberNamed('pagination');
-const chainIdOf = memberNamed('chain_id');
-const WRAPPERS = ['result', 'genesis', 'consensus', 'validator_set'].map((name) => memberNamed(name));
-const GENTXS_PATH = ['app_state', 'genutil', 'gen_txs'].map((name) => memberNamed(name));
+const WRAPPERS = ['result', 'genesis', 'consensus', 'validator_set'];
+const KEY_NAMES = ['pub_key', 'public_key', 'pubkey', 'consensus_pubkey'];
 
 /** What a roster of validator sets holds besides the keys. */
 interface ChainData {
@@ -68,11 +67,13 @@ function checkAddress(address: string, publicKey: Uint8Array): void {
 }
 
 function readValidator(entry: Json): Validator {
-  const power = readInteger(powerOf(entry), 'a voting power', 0n, MAX_INT64);
-  const key = keyOf(entry);
-  const text = /ed25519/i.test(canonicalJson(keyTypeOf(key) ?? '')) ? keyValueOf(key) : ed25519Of(key);
+  const power = readInteger(member(entry, 'voting_power', 'power'), 'a voting power', 0n, MAX_INT64);
+  const key = member(entry, ...KEY_NAMES);
+  const text = /ed25519/i.test(textOf(member(key, 'type', '@type')))
+    ? member(key, 'value', 'key')
+    : member(key, 'ed25519');
   const publicKey = typeof text === 'string' ? decodeBytes(text, KEY_BYTES) : undefined;
-  const stated = addressOf(entry);
+  const stated = member(entry, 'address');
   if (!publicKey) return { name: canonicalJson([stated ?? null, key ?? null]), publicKey, power };
   // Genesis may leave the address out, and the Cosmos SDK's spelling of it adds nothing to the key.
   if (stated && !BECH32_ADDRESS.test(canonicalJson(stated)) && isUsableKey(publicKey)) {
@@ -83,24 +84,21 @@ function readValidator(entry: Json): Validator {
 
 /** The document, and the objects in it that only wrap what it says. */
 function layersOf(document: Json | undefined): Json[] {
-  return isJsonObject(document) ? [document, ...WRAPPERS.flatMap((inside) => layersOf(inside(document)))] : [];
+  return isJsonObject(document) ? [document, ...WRAPPERS.flatMap((name) => layersOf(member(document, name)))] : [];
 }
 
 /** The messages that create validators, in the transactions of a Cosmos SDK chain's genesis. */
 function gentxValidators(genesis: Json): Json[] {
-  const transactions = GENTXS_PATH.reduce((value: Json | undefined, inside) => inside(value), genesis);
-  return [transactions ?? []]
+  return [memberAt(genesis, 'app_state', 'genutil', 'gen_txs') ?? []]
     .flat()
-    .flatMap((transaction) =>
-      isJsonObject(transaction) && isJsonObject(transaction.body) ? transaction.body.messages : [],
-    )
-    .filter((message) => keyOf(message) !== undefined);
+    .flatMap((transaction) => memberAt(transaction, 'body', 'messages') ?? [])
+    .filter((message) => member(message, ...KEY_NAMES) !== undefined);
 }
 
 function readPage(document: Json): Page {
   const layers = layersOf(document);
-  const set = layers.find((layer) => Array.isArray(validatorsOf(layer)));
-  const listed = (validatorsOf(set) ?? []) as Json[];
+  const set = layers.find((layer) => Array.isArray(member(layer, 'validators')));
+  const listed = (member(set, 'validators') ?? []) as Json[];
   const created = layers.flatMap(gentxValidators);
   if (!set && created.length === 0) {
     throw new InputError(
@@ -108,9 +106,9 @@ function readPage(document: Json): Page {
         `reply, got ${isJsonObject(document) ? `an object with ${namesIn(document)}` : 'no object'}`,
     );
   }
-  const stated = readInteger(totalOf(set) ?? totalOf(paginationOf(set)), 'a total', 0n, MAX_INT64);
+  const stated = readInteger(member(set, 'total') ?? memberAt(set, 'pagination', 'total'), 'a total', 0n, MAX_INT64);
   return {
-    height: canonicalJson(heightOf(set) ?? '').replaceAll('"', ''),
+    height: textOf(member(set, 'block_height')),
     validators: [...listed, ...created].map(readValidator),
     // The application decides what power a gentx gets.
     total: created.length > 0 ? undefined : Number(stated),
@@ -149,7 +147,7 @@ function readValidatorSets(documents: Json[]): RosterEntries {
         'in the roster) are listed as bad signatures, and accuse nobody.',
     );
   }
-  const chains = new Set(documents.flatMap(layersOf).flatMap((layer) => chainIdOf(layer) ?? []));
+  const chains = new Set(documents.flatMap(layersOf).flatMap((layer) => member(layer, 'chain_id') ?? []));
   const [chainId] = chains.size === 1 ? chains : [];
   const data: ChainData = {
     chainId: typeof chainId === 'string' ? chainId : undefined,

@@ -1,11 +1,13 @@
 // What a CometBFT validator signs, and which signatures CometBFT accepts.
 import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
-import type { JsonObject } from '../../io/json.js';
-import { toBytes } from '../../system/bytes.js';
+import type { Json, JsonObject } from '../../io/json.js';
+import { toBytes, toText } from '../../system/bytes.js';
 import { isSoundPublicKey, verifyEd25519 } from '../../system/crypto.js';
 import { SIGNATURE_BYTES } from '../authenticate.js';
+import { decodeBytes } from '../encoding.js';
 import type { Message } from '../message.js';
+import type { Roster } from '../roster.js';
 import {
   ADDRESS_BYTES,
   type BlockId,
@@ -18,18 +20,19 @@ import {
   readTimestamp,
   type Timestamp,
 } from './fields.js';
-import { createProtobufWriter, loadCurve } from './libraries.js';
+import { loadCurves, loadProtobuf } from './libraries.js';
 
 /** `SignedMsgType`. */
 export const TYPES: Record<string, number> = { prevote: 1, precommit: 2, proposal: 32 };
 
 const POINT_BYTES = 32;
-const VARINT = 0;
-const FIXED_64 = 1;
-const DELIMITED = 2;
+const [VARINT, FIXED_64, DELIMITED] = [0, 1, 2];
+/** No roster has this name, so such a proposal accuses nobody. */
+const UNKNOWN_PROPOSER = 'unknown-proposer';
+const MAX_REMEMBERED_PROPOSALS = 2 ** 16;
 
 /** What a vote or a proposal says. */
-export interface Canonical {
+interface Canonical {
   type: number;
   height: bigint;
   round: bigint;
@@ -76,7 +79,7 @@ export function signedBytes({ run, kind, sender, slot, recipient, payload, recor
  */
 export function encode({ type, height, round, polRound, blockId, timestamp, chainId }: Canonical): Uint8Array {
   const [blockField, timeField, chainField] = polRound === undefined ? [4, 5, 6] : [5, 6, 7];
-  const writer = createProtobufWriter().fork();
+  const writer = new (loadProtobuf().BinaryWriter)().fork();
   writer.tag(1, VARINT).uint32(type).tag(2, FIXED_64).sfixed64(height);
   if (round !== 0n) writer.tag(3, FIXED_64).sfixed64(round);
   if (polRound) writer.tag(4, VARINT).int64(polRound);
@@ -99,15 +102,32 @@ export function verifyZip215(signature: Uint8Array, signedBytes: Uint8Array, pub
   if (signature.length !== SIGNATURE_BYTES) return false;
   if (verifyEd25519(signature, signedBytes, publicKey)) return true;
   if (isSoundPublicKey(signature.subarray(0, POINT_BYTES)) && isSoundPublicKey(publicKey)) return false;
-  return loadCurve().verify(signature, signedBytes, publicKey, { zip215: true });
+  return loadCurves().ed25519.verify(signature, signedBytes, publicKey, { zip215: true });
 }
 
 /** Whether signatures under the key prove anything. Anyone can sign for a point of small order. */
 export function isUsableKey(publicKey: Uint8Array): boolean {
   if (isSoundPublicKey(publicKey)) return true;
   try {
-    return !loadCurve().Point.fromBytes(publicKey, true).isSmallOrder();
+    return !loadCurves().ed25519.Point.fromBytes(publicKey, true).isSmallOrder();
   } catch {
     return false;
   }
+}
+
+/** The search costs a check for each validator, and one proposal arrives from many peers, so answers are kept. */
+const proposersByRoster = new WeakMap<Roster, Map<string, string>>();
+
+/** A proposal does not name its sender, so the proposer is whichever validator's key verifies it. */
+export function proposerOf(text: Json | undefined, signedBytes: Uint8Array, roster: Roster | undefined): string {
+  const signature = typeof text === 'string' ? decodeBytes(text, SIGNATURE_BYTES) : undefined;
+  if (!roster || !signature) return UNKNOWN_PROPOSER;
+  const signerBy = (verify: typeof verifyZip215): string | undefined =>
+    [...roster.agents].find(([, keys]) => keys.publicKeys.some((key) => verify(signature, signedBytes, key)))?.[0];
+  const proposers = proposersByRoster.get(roster) ?? new Map<string, string>();
+  const claim = toText(signature, 'base64') + toText(signedBytes, 'base64');
+  const proposer = proposers.get(claim) ?? signerBy(verifyEd25519) ?? signerBy(verifyZip215) ?? UNKNOWN_PROPOSER;
+  if (proposers.size === MAX_REMEMBERED_PROPOSALS) proposers.clear();
+  proposersByRoster.set(roster, proposers.set(claim, proposer));
+  return proposer;
 }

@@ -2,7 +2,7 @@
 import type { JsonObject } from '../../io/json.js';
 import type { Source } from '../../io/source.js';
 import { toBytes, toText } from '../../system/bytes.js';
-import { checksumOf, createProtobufReader } from './libraries.js';
+import { loadCrc32c, loadProtobuf } from './libraries.js';
 
 /** The member of the document that stands for the part of a log that cannot be read. */
 export const WAL_DAMAGE = 'byzaudit/damage';
@@ -15,10 +15,8 @@ const [VARINT, DELIMITED] = [0, 2];
 /** From a `TimedWALMessage` through its `WALMessage` and `MsgInfo` to a consensus `Message`. */
 const TO_MESSAGE = [2, 2, 1];
 /** From there to a `Proposal`, and to a `Vote`. */
-const [TO_PROPOSAL, TO_VOTE] = [
-  [3, 1],
-  [6, 1],
-];
+const TO_PROPOSAL = [3, 1];
+const TO_VOTE = [6, 1];
 
 type Fields = (bigint | Uint8Array | undefined)[];
 
@@ -36,7 +34,7 @@ function entryAt(source: Source, position: number): Uint8Array | undefined {
   if (length === 0 || length > Math.min(MAX_ENTRY_BYTES, source.size - position - HEADER_BYTES)) return undefined;
   const entry = new Uint8Array(length);
   source.read(entry, position + HEADER_BYTES);
-  return checksumOf(entry) === header.getInt32(0) ? entry : undefined;
+  return loadCrc32c().buf(entry) === header.getInt32(0) ? entry : undefined;
 }
 
 function* linesOf(source: Source): Generator<Uint8Array> {
@@ -56,25 +54,16 @@ function lineFor(entry: Uint8Array): string {
   try {
     const message = follow(fieldsOf(entry), TO_MESSAGE);
     const [vote, proposal] = [follow(message, TO_VOTE), follow(message, TO_PROPOSAL)];
-    if (vote.length > 0)
-      return JSON.stringify({
-        ...signedFields(vote, 4),
-        validator_address: base64(vote[6]),
-        signature: base64(vote[8]),
-      });
+    if (vote.length > 0) return JSON.stringify({ ...signedFields(vote, 4, 8), validator_address: base64(vote[6]) });
     if (proposal.length === 0) return '';
-    return JSON.stringify({
-      ...signedFields(proposal, 5),
-      pol_round: integer(proposal[4]),
-      signature: base64(proposal[7]),
-    });
+    return JSON.stringify({ ...signedFields(proposal, 5, 7), pol_round: integer(proposal[4]) });
   } catch {
     return JSON.stringify({ [WAL_DAMAGE]: 'an entry of the write-ahead log is not the protobuf that CometBFT writes' });
   }
 }
 
 /** What a vote and a proposal have in common. The timestamp follows the block id in both. */
-function signedFields(fields: Fields, blockField: number): JsonObject {
+function signedFields(fields: Fields, blockField: number, signatureField: number): JsonObject {
   const block = follow(fields, [blockField]);
   const [parts, time] = [follow(block, [2]), follow(fields, [blockField + 1])];
   const second = new Date(1000 * Number(integer(time[1]))).toISOString().slice(0, -'.000Z'.length);
@@ -84,6 +73,7 @@ function signedFields(fields: Fields, blockField: number): JsonObject {
     round: integer(fields[3]),
     block_id: { hash: base64(block[1]), parts: { total: integer(parts[1]), hash: base64(parts[2]) } },
     timestamp: `${second}.${integer(time[2]).padStart(9, '0')}Z`,
+    signature: base64(fields[signatureField]),
   };
 }
 
@@ -97,7 +87,7 @@ function follow(fields: Fields, path: number[]): Fields {
 /** A protobuf message's fields, by their numbers. */
 function fieldsOf(bytes: Uint8Array): Fields {
   const fields: Fields = [];
-  for (const reader = createProtobufReader(bytes); reader.pos < reader.len; ) {
+  for (const reader = new (loadProtobuf().BinaryReader)(bytes); reader.pos < reader.len; ) {
     const [number, wireType] = reader.tag();
     if (wireType === VARINT) fields[number] = BigInt(reader.int64());
     else if (wireType === DELIMITED) fields[number] = reader.bytes();

@@ -1,9 +1,10 @@
 // What later audits need of this one, in the beacon API's own forms. Votes are grouped by their target and source, so
 // a new vote is compared only with those of its own epoch and those that it surrounds or that surround it.
+import { addToGroup } from '../../system/groups.js';
 import type { Archiving, IndexContext } from '../indexer.js';
-import { bytesOf, compareUints } from './fields.js';
+import { bytesOf } from './fields.js';
 import { blst } from './libraries.js';
-import { apiForm, type BeaconMessage, claimDigest, type Exported, type Signed } from './messages.js';
+import { apiForm, type BeaconMessage, type BeaconObject, claimDigest, type Exported, type Signed } from './messages.js';
 import { beaconRoster } from './roster.js';
 import * as table from './tables.js';
 import { firstDifference, NONE, type Part } from './tables.js';
@@ -16,6 +17,14 @@ const COMMITTEE_GROUP_SLOTS = 8n;
 /** Before Electra, a beacon node takes no larger aggregate. */
 const MAX_MERGED = 2048;
 const INFINITE_SIGNATURE = '0xc0'.padEnd(194, '0');
+
+/** Votes from one source to one target. Only those of one series can conflict. */
+interface Group {
+  name: string;
+  series: string;
+  target: bigint;
+  source: bigint;
+}
 
 export const archiving: Archiving<Part, VoteIndex> = {
   relatedGroups,
@@ -42,7 +51,8 @@ function committeeGroup(run: string, slot: string): string {
   return `committees ${run} ${BigInt(slot) / COMMITTEE_GROUP_SLOTS} 0`;
 }
 
-function relatedGroups(parts: Part[], groups: Iterable<string>, context: IndexContext): string[] {
+function relatedGroups(parts: Part[], archived: Iterable<string>, context: IndexContext): string[] {
+  const groups = [...archived];
   const own = new Set<string>();
   for (const { rows, numbers, texts, committeeSlots } of parts) {
     for (const slot of committeeSlots) own.add(committeeGroup(runOf(context), slot));
@@ -52,58 +62,26 @@ function relatedGroups(parts: Part[], groups: Iterable<string>, context: IndexCo
       own.add(groupOf(family, run === NONE ? runOf(context) : texts[run], numbers[target], numbers[source]));
     }
   }
-  const spans = new Map<string, Spans>();
-  for (const { series, target, source } of [...own].map(readGroup).sort((a, b) => compareUints(a.target, b.target))) {
-    spans.set(series, (spans.get(series) ?? new Spans()).add(target, source));
-  }
-  return [...groups].filter((group) => {
-    const { series, target, source } = readGroup(group);
-    return spans.get(series)?.mayConflictWith(target, source);
+  const all = [...new Set([...groups, ...own])].map((name): Group => {
+    const [family, run, target, source] = name.split(' ');
+    return { name, series: `${family} ${run}`, target: BigInt(target), source: BigInt(source) };
   });
+  all.sort((a, b) => Number(a.target - b.target));
+  const related = new Set([...reachedBy(own, all, 1n), ...reachedBy(own, all.reverse(), -1n)]);
+  return groups.filter((name) => related.has(name));
 }
 
-function readGroup(group: string): { series: string; target: string; source: string } {
-  const [family, run, target, source] = group.split(' ');
-  return { series: `${family} ${run}`, target, source };
-}
-
-/** Votes from a source to a target, added in the order of their targets. */
-class Spans {
-  readonly #targets: string[] = [];
-  /** The latest source up to each vote, and the earliest from it on. */
-  readonly #latest: string[] = [];
-  readonly #sources: string[] = [];
-  #earliest: string[] | undefined;
-
-  add(target: string, source: string): this {
-    const before = this.#latest.at(-1) ?? source;
-    this.#targets.push(target);
-    this.#sources.push(source);
-    this.#latest.push(compareUints(before, source) > 0 ? before : source);
-    return this;
-  }
-
-  mayConflictWith(target: string, source: string): boolean {
-    let [from, to] = [0, this.#targets.length];
-    while (from < to) {
-      const middle = (from + to) >> 1;
-      if (compareUints(this.#targets[middle], target) < 0) from = middle + 1;
-      else to = middle;
-    }
-    const surrounds = from > 0 && compareUints(source, this.#latest[from - 1]) < 0;
-    const isSurrounded = from < this.#targets.length && compareUints(this.#earliestFrom(from), source) < 0;
-    return this.#targets[from] === target || surrounds || isSurrounded;
-  }
-
-  #earliestFrom(from: number): string {
-    if (!this.#earliest) {
-      const earliest = [...this.#sources];
-      for (let at = earliest.length - 2; at >= 0; at--) {
-        if (compareUints(earliest[at + 1], earliest[at]) < 0) earliest[at] = earliest[at + 1];
-      }
-      this.#earliest = earliest;
-    }
-    return this.#earliest[from];
+/**
+ * Going up the targets, the groups that surround one of `own`; going down, those that one of `own` surrounds. One of
+ * the two passes also gives each group that shares its target with one of `own`.
+ */
+function* reachedBy(own: Set<string>, sorted: Group[], direction: 1n | -1n): Generator<string> {
+  const bySeries = new Map<string, { target: bigint; farthest: bigint }>();
+  for (const { name, series, target, source } of sorted) {
+    const passed = bySeries.get(series);
+    const isNested = passed !== undefined && direction * source < direction * passed.farthest;
+    if (own.has(name)) bySeries.set(series, { target, farthest: isNested ? passed.farthest : source });
+    if (own.has(name) || isNested || passed?.target === target) yield name;
   }
 }
 
@@ -114,7 +92,7 @@ function* newCommittees({ table: { committees } }: VoteIndex, run: string): Gene
     ofSlot.forEach((versions, index) => {
       for (const committee of versions.filter(({ isArchived }) => !isArchived)) {
         const json = `{"index":"${index}","slot":"${slot}","validators":[${committees.membersOf(committee)}]}`;
-        byReply.set(committee.replies[0], [...(byReply.get(committee.replies[0]) ?? []), json]);
+        addToGroup(byReply, committee.replies[0], json);
       }
     });
     for (const listed of byReply.values()) yield [committeeGroup(run, slot), `{"data":[${listed}]}\n`];
@@ -135,12 +113,8 @@ function* newMessages(index: VoteIndex, authentic: Uint8Array, run: string): Gen
     if (objects.length === 0) continue;
     const { target, source } = votes.spanAt(rows[start]);
     const [first] = objects;
-    const group = groupOf(
-      words[rows[start] + table.FAMILY],
-      first.form === 'exported' ? first.run : run,
-      target,
-      source,
-    );
+    const family = words[rows[start] + table.FAMILY];
+    const group = groupOf(family, first.form === 'exported' ? first.run : run, target, source);
     const lines =
       first.form === 'exported' ? [exportOf(objects as Exported[])] : merged(objects as Signed[]).map(apiForm);
     yield [group, lines.map((line) => `${JSON.stringify(line)}\n`).join('')];
@@ -151,15 +125,15 @@ function* newMessages(index: VoteIndex, authentic: Uint8Array, run: string): Gen
 function withNewSigners(
   known: Uint32Array,
   added: Uint32Array,
-  objectAt: (row: number) => Signed | Exported,
-): (Signed | Exported)[] {
+  objectAt: (row: number) => BeaconObject,
+): BeaconObject[] {
   const covered = new Set<number | string>();
-  const addsSigners = (object: Signed | Exported): boolean => {
+  const addsSigners = (object: BeaconObject): boolean => {
     const before = covered.size;
     for (const signer of object.form === 'exported' ? [object.pubkey] : object.signers) covered.add(signer);
     return covered.size > before;
   };
-  const sizeOf = (object: Signed | Exported): number => (object.form === 'exported' ? 1 : object.signers.length);
+  const sizeOf = (object: BeaconObject): number => (object.form === 'exported' ? 1 : object.signers.length);
   for (const row of known) addsSigners(objectAt(row));
   return Array.from(added, objectAt)
     .sort((a, b) => sizeOf(b) - sizeOf(a))

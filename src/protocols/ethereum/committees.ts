@@ -100,16 +100,8 @@ function readingsOf(committees: Committee[][]): Reading[] {
   if (replies.size === 0) return [committees.map(([only]) => only)];
   const readings = new Map<string, Reading>();
   for (const reply of replies) {
-    const chosen = committees.map((all) =>
-      Math.max(
-        0,
-        all.findIndex(({ replies }) => replies.includes(reply)),
-      ),
-    );
-    readings.set(
-      String(chosen),
-      committees.map((all, at) => all[chosen[at]]),
-    );
+    const reading = committees.map((all) => all.find(({ replies }) => replies.includes(reply)) ?? all[0]);
+    readings.set(String(reading.map((version, at) => committees[at].indexOf(version))), reading);
   }
   return [...readings.values()];
 }

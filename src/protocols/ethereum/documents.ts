@@ -22,7 +22,7 @@ export interface DocumentVisitor {
   begin(topic: string | undefined): void;
   /** A document, an element of its array, or what it holds beside that array. May throw an `InputError`. */
   value(value: unknown, line: number): void;
-  reject(line: number, cause: string): void;
+  reject(cause: string, line: number): void;
   /** The shape that the next objects are likely to have. Those that do may come to `run` and not to `value`. */
   shape?: string;
   run?(run: Run, line: number): void;
@@ -100,7 +100,7 @@ class DocumentReader {
     }
     if (this.#peek() !== CLOSE_BRACKET) {
       // What follows may be the next document, so nothing is skipped.
-      this.visitor.reject(this.#line, 'the JSON is cut short');
+      this.visitor.reject('the JSON is cut short', this.#line);
       return;
     }
     this.#at++;
@@ -159,7 +159,7 @@ class DocumentReader {
       this.visitor.value(value, this.#line);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      this.visitor.reject(this.#line, error.message);
+      this.visitor.reject(error.message, this.#line);
     }
     this.#at += this.#length;
     this.#line += outliner.newlines;
@@ -180,7 +180,7 @@ class DocumentReader {
   }
 
   #skipDamage(cause: string, bytes: 0 | 1): void {
-    this.visitor.reject(this.#line, cause);
+    this.visitor.reject(cause, this.#line);
     this.#at += bytes;
     this.#moveToBoundary(this.source.size, true);
   }

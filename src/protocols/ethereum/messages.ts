@@ -20,8 +20,10 @@ export type Signed =
 
 export type Exported = HistoryEntry & { form: 'exported'; run: string };
 
+export type BeaconObject = Signed | Exported;
+
 export interface BeaconMessage extends Message {
-  object: Signed | Exported;
+  object: BeaconObject;
   chain: Chain | undefined;
   signingRoot?: Uint8Array;
 }
@@ -32,23 +34,19 @@ export function readSignature(value: unknown): string | undefined {
 }
 
 /** An attestation's slot is its target epoch, in which a validator may vote once. */
-function describe(object: Signed | Exported): { kind: string; slot: string; payload: JsonObject } {
+function describe(object: BeaconObject): { kind: string; slot: string; payload: JsonObject } {
   if (object.form === 'attestation')
     return { kind: 'attestation', slot: object.data.target.epoch, payload: object.data };
   if (object.form === 'block') return { kind: 'block', slot: object.header.slot, payload: object.header };
   const { source, target, signingRoot } = object;
   const known: JsonObject = signingRoot ? { signing_root: signingRoot } : {};
-  return source === undefined
-    ? { kind: 'block', slot: target, payload: { slot: target, ...known } }
-    : {
-        kind: 'attestation',
-        slot: target,
-        payload: { source: { epoch: source }, target: { epoch: target }, ...known },
-      };
+  if (source === undefined) return { kind: 'block', slot: target, payload: { slot: target, ...known } };
+  const payload = { source: { epoch: source }, target: { epoch: target }, ...known };
+  return { kind: 'attestation', slot: target, payload };
 }
 
 /** What costs more than the signature's check, or is seldom needed, is made when it is first asked for. */
-export function messageOf(object: Signed | Exported, chain: Chain | undefined): BeaconMessage {
+export function messageOf(object: BeaconObject, chain: Chain | undefined): BeaconMessage {
   const { kind, slot, payload } = describe(object);
   const isExported = object.form === 'exported';
   const run = isExported ? object.run : (chain?.genesisRoot ?? '');
@@ -104,10 +102,8 @@ export function readRecord(record: JsonObject, chain: Chain): BeaconMessage {
   if ('message' in record) {
     const message = fieldsOf(record.message, 'message');
     const header = readHeader(message, root(message.body_root, 'body_root'));
-    return messageOf(
-      { form: 'block', header, signers: Uint32Array.of(Number(header.proposer_index)), signature },
-      chain,
-    );
+    const signers = Uint32Array.of(Number(header.proposer_index));
+    return messageOf({ form: 'block', header, signers, signature }, chain);
   }
   const signers = sortedSet(validatorIndices(record.attesting_indices, 'attesting_indices'));
   return messageOf({ form: 'attestation', data: readData(record.data), signers, signature }, chain);

@@ -4,10 +4,9 @@ import { archiving } from './archiving.js';
 import { loadLibraries } from './libraries.js';
 import {
   type BeaconMessage,
-  type Exported,
+  type BeaconObject,
   messageOf,
   readRecord,
-  type Signed,
   SLASHING_RULES,
   signingRootOf,
   slashingOf,
@@ -18,7 +17,7 @@ import { authenticate } from './signatures.js';
 import type { Part } from './tables.js';
 import { VoteIndex } from './vote-index.js';
 
-const index: Indexer<Part, Signed | Exported, VoteIndex> = {
+const index: Indexer<Part, BeaconObject, VoteIndex> = {
   seconds: { perByte: 1e-9, perSignature: 500e-6 },
   scan,
   join: (parts, context) => new VoteIndex(parts, context),

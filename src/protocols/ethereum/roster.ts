@@ -38,7 +38,7 @@ export function scanRoster(source: Source): RosterEntries {
   readDocuments(source, 0, source.size, {
     begin() {},
     value: (value) => builder.add(value),
-    reject(line, cause) {
+    reject(cause, line) {
       throw new InputError(`line ${line + 1}: ${cause}`);
     },
   });

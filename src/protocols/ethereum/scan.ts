@@ -27,32 +27,13 @@ const COMMITTEE_SHAPE = `{"index":${NUMBER},"slot":${NUMBER},"validators":${LIST
 
 export function scan(range: FileRange, context: IndexContext): Part {
   const builder = new PartBuilder(context);
-  let topic: string | undefined;
-  const visitor: DocumentVisitor = {
-    begin(event) {
-      topic = event;
-      builder.beginDocument();
-    },
-    value(value, line) {
-      builder.line = line;
-      findObjects(value, builder, topic);
-      const fields = isFields(value) ? value : {};
-      visitor.shape = fields.attesting_indices ? INDEXED_SHAPE : fields.validators ? COMMITTEE_SHAPE : undefined;
-    },
-    run(run, line) {
-      if (visitor.shape === INDEXED_SHAPE) builder.addIndexedRun(run, line);
-      else builder.addCommitteeRun(run, line);
-    },
-    reject(line, cause) {
-      builder.line = line;
-      builder.reject(cause);
-    },
-  };
-  return builder.finish(range, readDocuments(context.open(range.bytes), range.start, range.end, visitor));
+  return builder.finish(range, readDocuments(context.open(range.bytes), range.start, range.end, builder));
 }
 
-class PartBuilder implements ObjectSink {
-  line = 0;
+class PartBuilder implements DocumentVisitor, ObjectSink {
+  shape: string | undefined;
+  #line = 0;
+  #topic: string | undefined;
   readonly #chain: Chain | undefined;
   readonly #rows = new Rows(table.ROW_WORDS);
   readonly #committees = new Rows(table.COMMITTEE_WORDS);
@@ -64,18 +45,31 @@ class PartBuilder implements ObjectSink {
   #notFound = 0;
   #document = 0;
   /** The chain that the document names, and the rows of its histories that came before it did. */
-  #run = NONE;
-  #rowsWithoutRun: number[] = [];
+  #chainId = NONE;
+  #rowsWithoutChain: number[] = [];
 
   constructor(context: IndexContext) {
     this.#chain = context.roster && beaconRoster(context.roster).chain;
     this.#pages = new PageWriter(context);
   }
 
-  beginDocument(): void {
+  begin(topic: string | undefined): void {
+    this.#topic = topic;
     this.#document++;
-    this.#run = NONE;
-    if (this.#rowsWithoutRun.length > 0) this.#rowsWithoutRun = [];
+    this.#chainId = NONE;
+    if (this.#rowsWithoutChain.length > 0) this.#rowsWithoutChain = [];
+  }
+
+  value(value: unknown, line: number): void {
+    this.#line = line;
+    findObjects(value, this, this.#topic);
+    const fields = isFields(value) ? value : {};
+    this.shape = fields.attesting_indices ? INDEXED_SHAPE : fields.validators ? COMMITTEE_SHAPE : undefined;
+  }
+
+  run(run: Run, line: number): void {
+    if (this.shape === INDEXED_SHAPE) this.#addIndexedRun(run, line);
+    else this.#addCommitteeRun(run, line);
   }
 
   attestation(data: AttestationData, signers: Uint32Array | Participation, signature: unknown): void {
@@ -101,13 +95,8 @@ class PartBuilder implements ObjectSink {
   proposal(header: BlockHeader, body: Fields | undefined, signature: unknown): void {
     const detail = body && this.#chain ? bodyRoot(body, this.#chain) : header.body_root;
     const content = this.#texts.idOf(`${header.parent_root} ${header.state_root}`);
-    const row = this.#addRow(
-      table.BLOCK,
-      this.#numbers.idOf(header.slot),
-      this.#numbers.idOf('0'),
-      content,
-      this.#textDetail(detail),
-    );
+    const [target, source] = [this.#numbers.idOf(header.slot), this.#numbers.idOf('0')];
+    const row = this.#addRow(table.BLOCK, target, source, content, this.#textDetail(detail));
     this.#rows.words[row + table.SIGNERS] = Number(header.proposer_index);
     this.#keepSignature(row, signature);
   }
@@ -117,7 +106,7 @@ class PartBuilder implements ObjectSink {
   }
 
   /** Neighbours mostly vote for the same epochs and roots, which are then not looked up again. */
-  addIndexedRun({ records, lists, listAt, hexAt }: Run, line: number): void {
+  #addIndexedRun({ records, lists, listAt, hexAt }: Run, line: number): void {
     const address = this.#pages.write(lists) + 1;
     let [source, target, roots] = [0, 0, 0];
     for (let at = 0; at < records.length; at += RECORD_WORDS) {
@@ -128,7 +117,7 @@ class PartBuilder implements ObjectSink {
         [source, target] = [this.#numbers.idOf(`${sourceEpoch}`), this.#numbers.idOf(`${targetEpoch}`)];
         roots = this.#texts.idOf(`${hexAt(head)} ${hexAt(sourceRoot)} ${hexAt(targetRoot)}`);
       }
-      this.line = line + records[at];
+      this.#line = line + records[at];
       const detail = this.#attestationDetail(records[at + 2], records[at + 3]);
       const row = this.#addRow(table.ATTESTATION, target, source, roots, detail);
       const list = listAt(records[at + 1]);
@@ -138,20 +127,20 @@ class PartBuilder implements ObjectSink {
     }
   }
 
-  addCommitteeRun({ records, lists, listAt }: Run, line: number): void {
+  #addCommitteeRun({ records, lists, listAt }: Run, line: number): void {
     const address = this.#pages.write(lists) + 1;
     for (let at = 0, slot = 0; at < records.length; at += RECORD_WORDS) {
       if (records[at + 2] !== records[at + 2 - RECORD_WORDS]) slot = this.#committeeSlot(`${records[at + 2]}`);
       const list = listAt(records[at + 3]);
-      this.line = line + records[at];
+      this.#line = line + records[at];
       if (records[at + 1] >= MAX_COMMITTEES_PER_SLOT) this.reject(BAD_COMMITTEE_INDEX);
       else this.#addCommittee(slot, records[at + 1], address + list, lists[list]);
     }
   }
 
   exportedChain(genesisRoot: string): void {
-    this.#run = this.#texts.idOf(genesisRoot);
-    for (const row of this.#rowsWithoutRun.splice(0)) this.#rows.words[row + table.RUN] = this.#run;
+    this.#chainId = this.#texts.idOf(genesisRoot);
+    for (const row of this.#rowsWithoutChain.splice(0)) this.#rows.words[row + table.RUN] = this.#chainId;
   }
 
   historyEntry({ pubkey, source, target, signingRoot }: HistoryEntry): void {
@@ -159,17 +148,17 @@ class PartBuilder implements ObjectSink {
     const [targetId, sourceId] = [this.#numbers.idOf(target), this.#numbers.idOf(source ?? '0')];
     const row = this.#addRow(family, targetId, sourceId, NONE, this.#textDetail(signingRoot));
     this.#rows.words[row + table.SIGNERS] = this.#texts.idOf(pubkey);
-    this.#rows.words[row + table.RUN] = this.#run;
-    if (this.#run === NONE) this.#rowsWithoutRun.push(row);
+    this.#rows.words[row + table.RUN] = this.#chainId;
+    if (this.#chainId === NONE) this.#rowsWithoutChain.push(row);
   }
 
   notFound(): void {
     this.#notFound++;
   }
 
-  reject(cause: string): void {
+  reject(cause: string, line: number = this.#line): void {
     const last = this.#rejected.at(-1);
-    if (last?.line !== this.line || last.cause !== cause) this.#rejected.push({ line: this.line, cause });
+    if (last?.line !== line || last.cause !== cause) this.#rejected.push({ line, cause });
   }
 
   finish({ file, isArchived = false }: FileRange, lines: number): Part {
@@ -225,7 +214,7 @@ class PartBuilder implements ObjectSink {
     words[row + table.DETAIL] = detail;
     words[row + table.SIGNATURE] = NONE;
     words[row + table.COUNT] = 1;
-    words[row + table.LINE] = this.line;
+    words[row + table.LINE] = this.#line;
     return row;
   }
 

@@ -1,5 +1,6 @@
 // Checks BLS signatures in batches. An aggregate passes or fails as a whole.
 import type { PublicKey, SignatureSet } from '@chainsafe/blst';
+import { addToGroup } from '../../system/groups.js';
 import type { Authentication } from '../authenticate.js';
 import { bytesOf } from './fields.js';
 import { blst } from './libraries.js';
@@ -56,11 +57,7 @@ function validAmong(claims: Claim[]): Claim[] {
 function areAllValid(claims: Claim[]): boolean {
   const { aggregateWithRandomness, Signature, verifyMultipleAggregateSignatures } = blst;
   const byRoot = new Map<Uint8Array, Claim[]>();
-  for (const claim of claims) {
-    const same = byRoot.get(claim.signingRoot);
-    if (same) same.push(claim);
-    else byRoot.set(claim.signingRoot, [claim]);
-  }
+  for (const claim of claims) addToGroup(byRoot, claim.signingRoot, claim);
   try {
     // Both ways of reading a signature check that it lies in the subgroup.
     const sets = Array.from(byRoot, ([msg, same]): SignatureSet => {

@@ -1,14 +1,29 @@
-// Numbers the distinct messages of an audit. Those that sign the same data are neighbours, and so share a batch.
-import { createVoteSweep, type VoteSweep } from '../../kernels/vote-sweep.js';
+// Numbers the distinct messages of an audit, and finds the votes that break a slashing rule in one pass over all
+// signers, whatever the distance in epochs. Messages that sign the same data are neighbours, and so share a batch.
+//
+// The messages come in the order of their targets, then of their sources, then of what else they sign. Each validator
+// has two marks: its last message, and its message with the latest source. A vote is a double vote if the last has its
+// target and other data. It surrounds another if the latest source is after its own, for that one's target is earlier.
+import type { Marks } from '../../kernels/vote-sweep.js';
 import type { FileLine, IndexContext, MessageIndex } from '../indexer.js';
-import { conflictingPairs } from './candidates.js';
-import { claimDigest, type Exported, type Signed } from './messages.js';
-import { firstDifference, MALFORMED, type Part, ROW_WORDS, SIGNATURE, SIGNATURE_WORD } from './tables.js';
+import { type BeaconObject, claimDigest, type Signed } from './messages.js';
+import {
+  CONTENT,
+  DETAIL,
+  firstDifference,
+  MALFORMED,
+  NONE,
+  type Part,
+  ROW_WORDS,
+  RUN,
+  SIGNATURE,
+  SIGNATURE_WORD,
+  SOURCE,
+  TARGET,
+} from './tables.js';
 import { VoteTable } from './vote-table.js';
 
-let sweep: VoteSweep | undefined;
-
-export class VoteIndex implements MessageIndex<Signed | Exported> {
+export class VoteIndex implements MessageIndex<BeaconObject> {
   readonly size: number;
   readonly records: number;
   readonly rejected: MessageIndex['rejected'];
@@ -33,7 +48,7 @@ export class VoteIndex implements MessageIndex<Signed | Exported> {
     }
   }
 
-  referenceTo(message: number): Signed | Exported {
+  referenceTo(message: number): BeaconObject {
     return this.table.objectAt(this.rows[message]);
   }
 
@@ -42,8 +57,7 @@ export class VoteIndex implements MessageIndex<Signed | Exported> {
   }
 
   candidates(usable: Uint8Array): Iterable<[number, number]> {
-    sweep ??= createVoteSweep();
-    return conflictingPairs(this.table, this.rows, usable, sweep);
+    return conflictingPairs(this.table, this.rows, usable);
   }
 
   readings(): number[][] {
@@ -84,4 +98,58 @@ function sortedRows({ rows: { words, length } }: VoteTable): number[] {
     const column = firstDifference(words, a, b, SIGNATURE_WORD);
     return column > SIGNATURE_WORD ? 0 : words[a + column] < words[b + column] ? -1 : 1;
   });
+}
+
+/** `rows` are the messages, in the order above. Each offence of each signer is in one of the pairs. */
+function conflictingPairs(table: VoteTable, rows: Uint32Array, usable: Uint8Array): [number, number][] {
+  const pairs: [number, number][] = [];
+  const { sweep } = table;
+  sweep.clear();
+  const { words } = table.rows;
+  const { bySource, seconds, laterSources } = orderBySource(words, rows);
+  const marks: Marks = { first: 0, second: 0, firstFrom: 0, firstTo: 0, secondFrom: 0 };
+  let [firstOfContent, firstOfDetail] = [0, 0];
+  for (let message = 0; message < rows.length; message++) {
+    const row = rows[message];
+    const change = message === 0 ? 0 : firstDifference(words, rows[message - 1], row, DETAIL);
+    marks.first = message + 1;
+    if (change <= TARGET) marks.firstFrom = marks.first;
+    if (change <= CONTENT) firstOfContent = marks.first;
+    if (change <= DETAIL) firstOfDetail = marks.first;
+    if (!usable[message]) continue;
+    // An unknown detail sorts last, and differs from no other.
+    marks.firstTo = words[row + DETAIL] === NONE ? firstOfContent : firstOfDetail;
+    marks.second = seconds[message];
+    marks.secondFrom = laterSources[message];
+    const hits = sweep.add(table.loadSigners(row), marks);
+    if (hits.length === 0) continue;
+    const others = new Set<number>();
+    for (let hit = 0; hit < hits.length; hit += 3) {
+      const [first, second] = [hits[hit + 1], hits[hit + 2]];
+      if (first >= marks.firstFrom && first < marks.firstTo) others.add(first - 1);
+      if (second >= marks.secondFrom) others.add(bySource[second - 1]);
+    }
+    for (const other of others) pairs.push([other, message]);
+  }
+  return pairs;
+}
+
+/** The messages in the order of their sources, each one's mark in that order, and the first mark of a later source. */
+function orderBySource(
+  words: Uint32Array,
+  rows: Uint32Array,
+): { bySource: number[]; seconds: Uint32Array; laterSources: Uint32Array } {
+  const compare = (a: number, b: number): number => {
+    const column = firstDifference(words, rows[a], rows[b], RUN);
+    const deciding = column > RUN ? SOURCE : column;
+    return words[rows[a] + deciding] - words[rows[b] + deciding];
+  };
+  const bySource = Array.from(rows.keys()).sort(compare);
+  const [seconds, laterSources] = [new Uint32Array(rows.length), new Uint32Array(rows.length)];
+  for (let at = rows.length - 1, later = rows.length + 1; at >= 0; at--) {
+    if (at + 1 < rows.length && compare(bySource[at], bySource[at + 1]) !== 0) later = at + 2;
+    seconds[bySource[at]] = at + 1;
+    laterSources[bySource[at]] = later;
+  }
+  return { bySource, seconds, laterSources };
 }

@@ -3,25 +3,17 @@ import { createVoteSweep, type VoteSweep } from '../../kernels/vote-sweep.js';
 import type { FileLine, IndexContext } from '../indexer.js';
 import { Committees, type Reading } from './committees.js';
 import { compareUints, hexOf, sortedSet } from './fields.js';
-import { type Exported, MALFORMED_SIGNATURE, SIGNATURE_BYTES, type Signed } from './messages.js';
+import { type BeaconObject, MALFORMED_SIGNATURE, SIGNATURE_BYTES } from './messages.js';
 import * as table from './tables.js';
-import {
-  Interner,
-  MAX_COMMITTEES_PER_SLOT,
-  NONE,
-  PageReader,
-  type Part,
-  ROW_WORDS,
-  Rows,
-  TEXT_DETAIL,
-} from './tables.js';
+import { Interner, NONE, PageReader, type Part, ROW_WORDS, Rows, TEXT_DETAIL } from './tables.js';
 
 const NO_CHAIN = 'a signing history outside an EIP-3076 export, whose "metadata" names the chain';
 
-let selector: VoteSweep | undefined;
+let sweep: VoteSweep | undefined;
 
 /** A row is named by the place of its first word. Its numbers are ranks, so they compare as the numbers do. */
 export class VoteTable {
+  readonly sweep: VoteSweep;
   readonly rows: Rows;
   readonly committees: Committees;
   readonly rejected: (FileLine & { cause: string })[] = [];
@@ -38,21 +30,18 @@ export class VoteTable {
     readonly parts: Part[],
     context: IndexContext,
   ) {
+    sweep ??= createVoteSweep();
+    this.sweep = sweep;
     this.#pages = new PageReader(parts, context);
     this.committees = new Committees(parts, this.#pages);
-    this.rows = new Rows(
-      ROW_WORDS,
-      parts.reduce((sum, { rows }) => sum + rows.length / ROW_WORDS, 0),
-    );
+    const count = parts.reduce((sum, { rows }) => sum + rows.length / ROW_WORDS, 0);
+    this.rows = new Rows(ROW_WORDS, count);
     this.#numbers = [...new Set(parts.flatMap(({ numbers }) => numbers))].sort(compareUints);
     const ranks = new Map(this.#numbers.map((number, rank) => [number, rank]));
     for (const [at, part] of parts.entries()) {
       const before = parts[at - 1];
       this.#firstLines.push(before?.file === part.file ? this.#firstLines[at - 1] + before.lines : 1);
-      this.#addPart(
-        at,
-        part.numbers.map((number) => ranks.get(number) as number),
-      );
+      this.#addPart(at, ranks);
     }
   }
 
@@ -66,8 +55,8 @@ export class VoteTable {
   }
 
   /** Puts the signers into the sweep, and returns their number. */
-  loadSigners(row: number, sweep: VoteSweep): number {
-    const { words } = this.rows;
+  loadSigners(row: number): number {
+    const [{ words }, { sweep }] = [this.rows, this];
     const [part, signers, count] = [words[row + table.PART], words[row + table.SIGNERS], words[row + table.COUNT]];
     if (count === table.BY_BITS) {
       const readings = this.committees.readingsAt(part, signers) as Reading[];
@@ -83,7 +72,7 @@ export class VoteTable {
     return { target: this.#numbers[words[row + table.TARGET]], source: this.#numbers[words[row + table.SOURCE]] };
   }
 
-  objectAt(row: number): Signed | Exported {
+  objectAt(row: number): BeaconObject {
     const { words } = this.rows;
     const text = (column: number): string => this.#texts.texts[words[row + column]];
     const { target, source } = this.spanAt(row);
@@ -94,23 +83,18 @@ export class VoteTable {
       const entry = { run: text(table.RUN), pubkey: text(table.SIGNERS), target, signingRoot: detail };
       return { form: 'exported', ...entry, ...(family === table.EXPORTED_ATTESTATION && { source }) };
     }
-    selector ??= createVoteSweep();
-    const signers = sortedSet(selector.signers.subarray(0, this.loadSigners(row, selector)));
+    const signers = sortedSet(this.sweep.signers.subarray(0, this.loadSigners(row)));
     const signature = this.#signatureAt(row);
     const roots = text(table.CONTENT).split(' ');
     if (family === table.BLOCK) {
       const known = { slot: target, proposer_index: String(signers[0]), parent_root: roots[0], state_root: roots[1] };
       return { form: 'block', header: detail ? { ...known, body_root: detail } : known, signers, signature };
     }
-    const [slot, index] =
-      detail?.split(' ') ?? [Math.floor(word / MAX_COMMITTEES_PER_SLOT), word % MAX_COMMITTEES_PER_SLOT].map(String);
+    const perSlot = table.MAX_COMMITTEES_PER_SLOT;
+    const [slot, index] = detail?.split(' ') ?? [Math.floor(word / perSlot), word % perSlot].map(String);
     const checkpoints = { source: { epoch: source, root: roots[1] }, target: { epoch: target, root: roots[2] } };
-    return {
-      form: 'attestation',
-      data: { slot, index, beacon_block_root: roots[0], ...checkpoints },
-      signers,
-      signature,
-    };
+    const data = { slot, index, beacon_block_root: roots[0], ...checkpoints };
+    return { form: 'attestation', data, signers, signature };
   }
 
   #signatureAt(row: number): string | undefined {
@@ -120,8 +104,9 @@ export class VoteTable {
     return hexOf(this.#pages.read(this.rows.words[row + table.PART], address, new Uint8Array(SIGNATURE_BYTES)));
   }
 
-  #addPart(at: number, ranks: number[]): void {
-    const { rows, texts, file, rejected, isArchived } = this.parts[at];
+  #addPart(at: number, rankOf: Map<string, number>): void {
+    const { rows, numbers, texts, file, rejected, isArchived } = this.parts[at];
+    const ranks = numbers.map((number) => rankOf.get(number) as number);
     const ids = texts.map((text) => this.#texts.idOf(text));
     const idOf = (local: number): number => (local === NONE ? NONE : ids[local]);
     const causes = new Map(rejected.map(({ line, cause }) => [`${line} ${cause}`, { line, cause }]));

@@ -24,11 +24,11 @@ import { keyOf, keyText, type Message } from '../../protocols/message.js';
 import { equivocation } from '../../protocols/rules.js';
 import { addToGroup } from '../../system/groups.js';
 import { Judge, NO_LIMITS, originOf, storedLocation } from './judge.js';
-import { type Kept, type Plan, StoreKeeper } from './keeper.js';
-import { Ledger, locationsOf, type Offence, type Provisional } from './ledger.js';
+import { type Kept, type Plan, StateKeeper } from './keeper.js';
+import { Ledger, type LedgerEntry, locationsOf, type Provisional } from './ledger.js';
 import { type Messages, type StoredMessage, senderText } from './messages.js';
 import { isFinalView, isWholeTrace, Origins } from './origins.js';
-import type { Store } from './store.js';
+import type { StateStore } from './store.js';
 
 /** A file of the audit that holds the latest lines of a followed one. */
 export interface Continuation {
@@ -37,9 +37,9 @@ export interface Continuation {
   lines: number[];
 }
 
-export class StoreHistory implements History {
+export class StateHistory implements History {
   readonly hasMessages: boolean;
-  readonly store: Store;
+  readonly store: StateStore;
   readonly #origins: Origins;
   readonly #ledger: Ledger;
   /** The origin of each of the audit's files. Those that are not followed get one when they first need it. */
@@ -71,7 +71,7 @@ export class StoreHistory implements History {
     );
     const plan: Plan = { files: [], checked: new Map() };
     if (undecided.length > 0) {
-      const keeper = new StoreKeeper(this.store, session, plan);
+      const keeper = new StateKeeper(this.store, session, plan);
       const checker = new SignatureChecker(session.job.roster, session.protocol);
       const isAuthentic = (message: Message): boolean => keeper.checkAhead(message, (read) => checker.check(read));
       for (const [file, senders] of findSenders(session, yield* scanTrace(session, undecided, true), isAuthentic)) {
@@ -204,8 +204,8 @@ export class StoreHistory implements History {
   }
 
   /** One for each forwarding, however many files hold it. */
-  #forgingsIn({ forgings }: Findings, { messageAt }: Examination): Iterable<Offence> {
-    const identify = (found: FoundForging): [string, Offence] => {
+  #forgingsIn({ forgings }: Findings, { messageAt }: Examination): Iterable<LedgerEntry> {
+    const identify = (found: FoundForging): [string, LedgerEntry] => {
       const message = messageAt(found.location);
       const identity = `${keyText(keyOf(message))} ${message.digest}`;
       return [identity, { identity, found }];
@@ -214,8 +214,8 @@ export class StoreHistory implements History {
   }
 
   /** Returns all that are untold: these, and what earlier audits left. */
-  #addUntold(fresh: Offence[], examination: Examination): Offence[] {
-    const untold = new Map<string, Offence>();
+  #addUntold(fresh: LedgerEntry[], examination: Examination): LedgerEntry[] {
+    const untold = new Map<string, LedgerEntry>();
     for (const offence of this.#ledger.untold()) {
       // The roster may have changed since.
       const evidence = 'relay' in offence.found ? 'proven' : offence.found.evidence;
@@ -235,7 +235,7 @@ export class StoreHistory implements History {
         copies.set(text, copy);
         return copy;
       };
-      const offence: Offence = {
+      const offence: LedgerEntry = {
         identity,
         found:
           'relay' in found
@@ -289,7 +289,7 @@ export class StoreHistory implements History {
   }
 }
 
-function findingsOf(offences: Offence[]): Findings {
+function findingsOf(offences: LedgerEntry[]): Findings {
   const findings = emptyFindings();
   for (const { found } of offences) {
     if ('relay' in found) {

@@ -11,7 +11,7 @@ import { readFolder } from './database.js';
 import { LENGTH_BYTES } from './log.js';
 import { type Head, Messages, senderText } from './messages.js';
 import { isFinalView, Origins } from './origins.js';
-import { Store } from './store.js';
+import { StateStore } from './store.js';
 
 /** Past this many messages under one key, a message is looked up by its identity instead. */
 const MAX_COMPARED = 8;
@@ -60,7 +60,7 @@ interface Entry {
   isSettled: boolean;
 }
 
-export class StoreKeeper implements Keeper {
+export class StateKeeper implements Keeper {
   readonly #messages: Messages;
   readonly #origins: Origins;
   readonly #hasOwnRules: boolean;
@@ -76,7 +76,7 @@ export class StoreKeeper implements Keeper {
   };
 
   constructor(
-    readonly store: Store,
+    readonly store: StateStore,
     readonly context: Context,
     readonly plan: Plan,
   ) {
@@ -201,9 +201,9 @@ export class StoreKeeper implements Keeper {
 
 /** `Context.keeperFor` for a thread, which opens the folder when it first needs it. */
 export function keepersIn(folder: string): NonNullable<Context['keeperFor']> {
-  let store: Store | undefined;
+  let store: StateStore | undefined;
   return (context, plan) => {
-    store ??= new Store(readFolder(folder), folder);
-    return new StoreKeeper(store, context, plan as Plan);
+    store ??= new StateStore(readFolder(folder), folder);
+    return new StateKeeper(store, context, plan as Plan);
   };
 }

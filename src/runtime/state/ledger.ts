@@ -8,7 +8,7 @@ import type { Location } from '../../audit/chunk.js';
 import { keySeemsIncomplete } from '../../audit/convictions.js';
 import type { FoundEquivocation, FoundForging } from '../../audit/findings.js';
 import type { Withdrawal } from '../../audit/report.js';
-import type { Store } from './store.js';
+import type { StateStore } from './store.js';
 
 const [UNTOLD, WITHDRAWN] = ['untold/', 'withdrawn/'];
 /** The set is named after the first sort of offence that it held. */
@@ -17,30 +17,30 @@ const PROVISIONAL = 'withheld';
 const IS_INCOMPLETE = 'incomplete';
 
 /** It is plain JSON, and its locations are in the store. */
-export interface Offence<Found = FoundEquivocation | FoundForging> {
+export interface LedgerEntry<Found = FoundEquivocation | FoundForging> {
   identity: string;
   found: Found;
 }
 
-export type Provisional = Offence<FoundEquivocation>;
+export type Provisional = LedgerEntry<FoundEquivocation>;
 
-export function locationsOf({ found }: Offence): Location[] {
+export function locationsOf({ found }: LedgerEntry): Location[] {
   return 'locations' in found ? found.locations : [found.location];
 }
 
 export class Ledger {
-  constructor(readonly store: Store) {}
+  constructor(readonly store: StateStore) {}
 
-  isTold({ identity }: Offence): boolean {
+  isTold({ identity }: LedgerEntry): boolean {
     return this.store.has('told', identity);
   }
 
   /** Whether its messages are still remembered. */
-  isKept(offence: Offence): boolean {
+  isKept(offence: LedgerEntry): boolean {
     return locationsOf(offence).every(({ position }) => position >= this.store.log.start);
   }
 
-  untold(): Offence[] {
+  untold(): LedgerEntry[] {
     return this.#pending(UNTOLD);
   }
 
@@ -49,7 +49,7 @@ export class Ledger {
     return this.#pending(WITHDRAWN);
   }
 
-  addUntold(offence: Offence): void {
+  addUntold(offence: LedgerEntry): void {
     this.dropPending(offence.identity);
     this.store.draft.setJson(UNTOLD + this.store.digest(offence.identity), offence);
   }

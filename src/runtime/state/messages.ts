@@ -10,7 +10,7 @@ import { decodeSignature } from '../../protocols/encoding.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
 import { nativeProtocol } from '../../protocols/native/protocol.js';
 import { toText } from '../../system/bytes.js';
-import type { Store } from './store.js';
+import type { StateStore } from './store.js';
 
 const [OPEN_BRACKET, NEWLINE] = [0x5b, 0x0a];
 /** Parsed messages are counted at the length of their records, and this much more. */
@@ -59,7 +59,7 @@ export class Messages {
   #cachedBytes = 0;
 
   constructor(
-    readonly store: Store,
+    readonly store: StateStore,
     readonly context: Pick<Context, 'job' | 'protocol'>,
   ) {}
 

@@ -1,5 +1,5 @@
 // The files in which messages were seen. The rule on separate executions needs them after the files are gone.
-import type { Store } from './store.js';
+import type { StateStore } from './store.js';
 
 export interface Origin {
   name: string;
@@ -18,7 +18,7 @@ export const isFinalView = (origin: Origin): boolean => !origin.isOpen && !isWho
 export class Origins {
   readonly #read = new Map<number, Origin>();
 
-  constructor(readonly store: Store) {}
+  constructor(readonly store: StateStore) {}
 
   get(id: number): Origin {
     const origin = this.#read.get(id) ?? (this.store.draft.getJson<Origin>(`origin/${id}`) as Origin);

@@ -6,11 +6,11 @@ import { InputError } from '../../errors.js';
 import type { Field } from '../../io/fields.js';
 import { nativeProtocol } from '../../protocols/native/protocol.js';
 import { memoryDatabase, ownFolder } from './database.js';
-import { type Continuation, StoreHistory } from './history.js';
-import { type Plan, StoreKeeper } from './keeper.js';
+import { type Continuation, StateHistory } from './history.js';
+import { type Plan, StateKeeper } from './keeper.js';
 import { Ledger, locationsOf } from './ledger.js';
 import { Messages } from './messages.js';
-import { type Retention, Store } from './store.js';
+import { type Retention, StateStore } from './store.js';
 
 export interface StateOptions {
   /** A folder that remembers the authenticated messages of earlier audits, and the offences told. Needs `lmdb`. */
@@ -21,11 +21,11 @@ export interface StateOptions {
 
 export class State {
   /** That of the latest audit. */
-  history: StoreHistory | undefined;
+  history: StateHistory | undefined;
   #messages: Messages | undefined;
 
   private constructor(
-    readonly store: Store,
+    readonly store: StateStore,
     readonly retention: Retention,
   ) {}
 
@@ -41,7 +41,7 @@ export class State {
     const database = folder === undefined ? memoryDatabase() : await ownFolder(folder);
     try {
       const name = folder ?? 'the memory';
-      const store = new Store(database, name);
+      const store = new StateStore(database, name);
       adoptSettings(store, name, job, options);
       store.commit();
       job.state = folder;
@@ -64,10 +64,10 @@ export class State {
     // Threads see only what is committed.
     if (store.forget(this.retention, needed)) store.commit();
     this.#messages ??= new Messages(store, { job: session.job, protocol: session.protocol });
-    this.history = new StoreHistory(this.#messages, session, continuations);
+    this.history = new StateHistory(this.#messages, session, continuations);
     session.history = this.history;
     session.archive = archiveIn(store);
-    session.keeperFor = (context, plan) => new StoreKeeper(store, context, plan as Plan);
+    session.keeperFor = (context, plan) => new StateKeeper(store, context, plan as Plan);
   }
 
   close(): Promise<void> {
@@ -75,7 +75,7 @@ export class State {
   }
 }
 
-function archiveIn(store: Store): Archive {
+function archiveIn(store: StateStore): Archive {
   const labelOf = (group: string): string => `archive ${JSON.stringify(group)}`;
   return {
     groups: () => store.members('group'),
@@ -111,7 +111,7 @@ function settingsOf({ protocol, roster, layout }: Job, { map = {} }: AuditOption
   };
 }
 
-function differenceOf(store: Store, before: Settings, now: Settings): string | undefined {
+function differenceOf(store: StateStore, before: Settings, now: Settings): string | undefined {
   if (before.protocol !== now.protocol) return `under the protocol ${before.protocol}, not ${now.protocol}`;
   if (before.hasRoster !== now.hasRoster) return before.hasRoster ? 'with a roster' : 'without a roster';
   if (before.map !== now.map) return before.map ? `with --map ${before.map}` : 'without --map';
@@ -124,7 +124,7 @@ function differenceOf(store: Store, before: Settings, now: Settings): string | u
 }
 
 /** Refuses settings under which the stored messages could not be compared with new ones, and notes any others. */
-function adoptSettings(store: Store, name: string, job: Job, options: AuditOptions): void {
+function adoptSettings(store: StateStore, name: string, job: Job, options: AuditOptions): void {
   const now = settingsOf(job, options);
   const before = store.log.end > store.log.start ? store.draft.getJson<Settings>('settings') : undefined;
   const difference = before && differenceOf(store, before, now);

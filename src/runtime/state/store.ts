@@ -20,9 +20,9 @@ interface Header {
 }
 
 /** The log ended here at this time. */
-type Mark = [end: number, timeMs: number];
+type TimeMark = [end: number, timeMs: number];
 
-interface Marks {
+interface TimeMarks {
   first: number;
   next: number;
   /** Where the log started when the index was last swept. */
@@ -44,12 +44,12 @@ export interface Retention {
   bytes?: number;
 }
 
-export class Store {
+export class StateStore {
   readonly draft: Draft;
   readonly log: Log;
   readonly index: HashIndex;
   readonly #salt: string;
-  readonly #marks: Marks;
+  readonly #marks: TimeMarks;
   /** By label, whether a name is a member, where the index has yet to show that. */
   readonly #unflushed = new Map<string, boolean>();
 
@@ -60,7 +60,7 @@ export class Store {
       throw new InputError(`${name}: this byzaudit reads states of version ${VERSION}, got ${header.version}`);
     }
     this.#salt = header.salt;
-    this.#marks = this.draft.getJson<Marks>('marks') ?? { first: 0, next: 0, sweptAt: 0 };
+    this.#marks = this.draft.getJson<TimeMarks>('marks') ?? { first: 0, next: 0, sweptAt: 0 };
     this.log = new Log(this.draft);
     this.index = new HashIndex(this.draft, this.log);
   }
@@ -130,7 +130,7 @@ export class Store {
     const [{ log, draft }, marks] = [this, this.#marks];
     let start = Math.max(log.start, Math.min(needed, log.end - bytes));
     for (let from = log.start; marks.first < marks.next; marks.first++) {
-      const [end, timeMs] = draft.getJson<Mark>(`mark/${marks.first}`) as Mark;
+      const [end, timeMs] = draft.getJson<TimeMark>(`mark/${marks.first}`) as TimeMark;
       if (timeMs < Date.now() - ms && end <= needed) start = Math.max(start, end);
       if (start > from) marks.forgottenMs = timeMs;
       if (end > start) break;
@@ -149,7 +149,7 @@ export class Store {
   commit(): void {
     const [{ log, draft }, marks, now] = [this, this.#marks, Date.now()];
     this.flush();
-    const [end, timeMs] = draft.getJson<Mark>(`mark/${marks.next - 1}`) ?? [log.start, -Infinity];
+    const [end, timeMs] = draft.getJson<TimeMark>(`mark/${marks.next - 1}`) ?? [log.start, -Infinity];
     if (log.end > end) {
       if (Math.floor(timeMs / MARK_MS) !== Math.floor(now / MARK_MS)) marks.next++;
       draft.setJson(`mark/${marks.next - 1}`, [log.end, now]);
