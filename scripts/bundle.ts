@@ -1,10 +1,13 @@
 // Loading hundreds of modules takes longer than a small audit does. So each entry point becomes one file, and what it
-// imports lazily goes into files beside it. Packages stay outside.
-import { chmodSync, rmSync } from 'node:fs';
+// imports lazily goes into files beside it. Packages stay outside, but for two that every command needs.
+import { chmodSync, copyFileSync, rmSync } from 'node:fs';
 import { basename, posix, relative, sep } from 'node:path';
 import { build, type OutputOptions, type Plugin } from 'rolldown';
 
 const BUNDLES = 'dist/bundles';
+const LOADER = '@assemblyscript/loader';
+
+type Output = OutputOptions & { dir: string };
 
 /** CommonJS starts some milliseconds sooner than a module does, and ASCII is decoded and scanned fastest. */
 const SCRIPT: OutputOptions = {
@@ -28,18 +31,25 @@ function keepLocations(dir: string): Plugin {
   };
 }
 
-async function bundle(
-  input: Record<string, string>,
-  output: OutputOptions & { dir: string },
-  ...plugins: Plugin[]
-): Promise<void> {
+/** Node takes milliseconds to find a package. The commands share one commander, since it tests for its own classes. */
+function placePackages({ dir, format }: Output): Plugin {
+  return {
+    name: 'place-packages',
+    resolveId(id, importer) {
+      if (id === 'commander') return { id: `./${posix.relative(dir, `${BUNDLES}/commander.cjs`)}`, external: true };
+      const isInside = !importer || id.startsWith('.') || (id === LOADER && format === 'cjs');
+      return isInside ? null : { id, external: true };
+    },
+  };
+}
+
+async function bundle(input: Record<string, string>, output: Output, ...plugins: Plugin[]): Promise<void> {
   await build({
     input,
     platform: 'node',
-    external: (id, _importer, isResolved) => !isResolved && !/^(\.|dist\/)/.test(id),
     checks: { ineffectiveDynamicImport: false },
     preserveEntrySignatures: 'allow-extension',
-    plugins: [keepLocations(output.dir), ...plugins],
+    plugins: [keepLocations(output.dir), ...plugins, placePackages(output)],
     output,
   });
 }
@@ -54,6 +64,9 @@ const bundleEachCommand: Plugin = {
 };
 
 rmSync(BUNDLES, { recursive: true, force: true });
+await bundle({ commander: 'node_modules/commander/index.js' }, { ...SCRIPT, dir: BUNDLES });
+copyFileSync('node_modules/commander/LICENSE', `${BUNDLES}/commander.LICENSE`);
+copyFileSync('node_modules/assemblyscript/LICENSE', `${BUNDLES}/assemblyscript-loader.LICENSE`);
 await bundle(
   { byzaudit: 'dist/cli/main.js' },
   { ...SCRIPT, dir: 'dist', dynamicImportInCjs: false },
