@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../errors.js';
 import type { InputOptions } from '../guard/files/file.js';
@@ -24,8 +25,14 @@ function rate(text: string): number {
   throw new InvalidArgumentError('Expected a number between 0 and 1, such as 0.01 or 1%.');
 }
 
+/** A round passes through many small functions. With its usual inlining, V8 spends as long compiling as running them. */
+function inlineLess(): void {
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
+}
+
 export function addRoundOptions(command: Command, falseAlarmHelp: string): Command {
   return addReadOptions(command, FORMATS)
+    .hook('preAction', inlineLess)
     .option('--f <n>', 'faulty agents tolerated (default: floor((n - 1) / 3), n from the first round)', wholeNumber(0))
     .option('--window <n>', 'rounds in the drift window and in a probation (default: max(9, 2f + 2))', wholeNumber(2))
     .option('--false-alarm-rate <rate>', falseAlarmHelp, rate)

@@ -115,7 +115,12 @@ export class RunTally {
     const round = input.label;
     this.rounds++;
     if (stalled) this.stalledRounds++;
-    else this.#recordWeights(observation);
+    const weights: number[] = [];
+    for (const { agent } of agents) {
+      const weight = observation.weights[agent];
+      weights.push(weight);
+      if (!stalled) this.#recordWeight(agent, weight);
+    }
     // A round from which everyone was absent has nothing that could not be used.
     const isEmpty = verdict === 'inconclusive' && Object.keys(input.proposals).length === 0;
     if (!isEmpty && GUARD_VERDICTS.indexOf(verdict) < GUARD_VERDICTS.indexOf(this.#verdict)) this.#verdict = verdict;
@@ -129,7 +134,7 @@ export class RunTally {
     this.#recordQuarantines(observation.quarantined, round);
     this.#recordShortcomings(observation, round);
     this.#findings.record(observation, input);
-    this.#timeline.record(observation, round);
+    this.#timeline.record(observation, round, weights);
   }
 
   report(settings: { f: number; window: number }, remarks: Remarks): GuardReport {
@@ -161,15 +166,12 @@ export class RunTally {
     };
   }
 
-  #recordWeights({ agents, weights }: Observation): void {
-    for (const { agent } of agents) {
-      const total = this.#weights.get(agent);
-      if (total) {
-        total.sum += weights[agent];
-        total.rounds++;
-      } else if (this.#weights.size < MAX_AGENTS_PER_ROUND)
-        this.#weights.set(agent, { sum: weights[agent], rounds: 1 });
-    }
+  #recordWeight(agent: string, weight: number): void {
+    const total = this.#weights.get(agent);
+    if (total) {
+      total.sum += weight;
+      total.rounds++;
+    } else if (this.#weights.size < MAX_AGENTS_PER_ROUND) this.#weights.set(agent, { sum: weight, rounds: 1 });
   }
 
   #recordQuarantines(quarantined: string[], round: RoundLabel): void {

@@ -1,6 +1,6 @@
 import { compareNatural } from '../../io/folder.js';
 import type { RoundLabel } from '../../io/rounds/values.js';
-import type { AgentReading, Observation } from '../types.js';
+import type { Observation } from '../types.js';
 import type { RoundSummary, Timeline, TimelinePoint } from './report.js';
 
 const CENTRE_COORDINATES = 16;
@@ -11,10 +11,12 @@ const MAX_AGENTS = 64;
 const CLOSE_UP_ROUNDS = 90;
 const CLOSE_UP_AFTER_ALARM = 30;
 
+/** The observation's own objects would all be copied at each garbage collection. */
 interface Kept {
   summary: RoundSummary;
-  agents: AgentReading[];
-  weights: Observation['weights'];
+  agents: string[];
+  pushes: number[];
+  weights: number[];
 }
 
 export function summarise(observation: Observation, round: RoundLabel): RoundSummary {
@@ -33,12 +35,17 @@ export class TimelineRecorder {
   readonly #closeUp: Kept[] = [];
   #closeUpEnd = Infinity;
 
-  record(observation: Observation, round: RoundLabel): void {
+  /** `weights` are in the order of the observation's agents. */
+  record(observation: Observation, round: RoundLabel, weights: number[]): void {
     const index = this.#rounds++;
     if (observation.findings.length > 0) this.#closeUpEnd = Math.min(this.#closeUpEnd, index + CLOSE_UP_AFTER_ALARM);
     const [isPoint, isCloseUp] = [index % this.#stride === 0, index <= this.#closeUpEnd];
     if (!isPoint && !isCloseUp) return;
-    const kept = { summary: summarise(observation, round), agents: observation.agents, weights: observation.weights };
+    const kept: Kept = { summary: summarise(observation, round), agents: [], pushes: [], weights };
+    for (const { agent, push } of observation.agents) {
+      kept.agents.push(agent);
+      kept.pushes.push(push);
+    }
     if (isCloseUp && this.#closeUp.push(kept) > CLOSE_UP_ROUNDS) this.#closeUp.shift();
     if (isPoint && this.#points.push(kept) > Math.min(MAX_POINTS, MAX_READINGS / kept.agents.length)) {
       this.#points = this.#points.filter((_, place) => place % 2 === 0);
@@ -49,17 +56,17 @@ export class TimelineRecorder {
   timeline(suspects: string[]): Timeline {
     const closeUp = this.#stride > 1 ? this.#closeUp : [];
     const names = new Set(suspects);
-    for (const { agents } of [...closeUp, ...this.#points]) for (const { agent } of agents) names.add(agent);
+    for (const { agents } of [...closeUp, ...this.#points]) for (const agent of agents) names.add(agent);
     const agents = [...names].slice(0, MAX_AGENTS).sort(compareNatural);
     const columns = new Map(agents.map((agent, column) => [agent, column]));
     const point = (kept: Kept): TimelinePoint => {
       const push: TimelinePoint['push'] = agents.map(() => null);
       const weight = [...push];
-      for (const reading of kept.agents) {
-        const column = columns.get(reading.agent);
+      for (const [index, agent] of kept.agents.entries()) {
+        const column = columns.get(agent);
         if (column === undefined) continue;
-        push[column] = Math.round(reading.push * 1e3) / 1e3 + 0;
-        weight[column] = Math.round(kept.weights[reading.agent] * 1e6) / 1e6;
+        push[column] = Math.round(kept.pushes[index] * 1e3) / 1e3 + 0;
+        weight[column] = Math.round(kept.weights[index] * 1e6) / 1e6;
       }
       return { ...kept.summary, push, weight };
     };
