@@ -1,5 +1,6 @@
 // The whole audit, as steps.
 import { InputError } from '../errors.js';
+import { sum } from '../system/sum.js';
 import { listBadSignatures, listRejected, placeOf } from './bad-lines.js';
 import { SignatureChecker } from './checker.js';
 import { conclude, type Examination, type Outcome } from './conclude.js';
@@ -16,7 +17,7 @@ import type { AuditReport, BadSignature, Note } from './report.js';
 import { messageAt } from './reread.js';
 import type { Steps } from './steps.js';
 import type { Input, LogFile } from './storage.js';
-import { auditTraces, type Session, sum } from './trace.js';
+import { auditTraces, type Session } from './trace.js';
 
 export interface AuditInputs {
   recording: Input[];

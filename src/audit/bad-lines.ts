@@ -1,11 +1,13 @@
 // Lists the lines that could not be used, and those that carry a bad signature.
+
+import { sum } from '../system/sum.js';
 import { chunkIndexOf, type Location } from './chunk.js';
 import { byLocation, type FoundBadSignature } from './findings.js';
 import { firstItems } from './listing.js';
 import { scanChunk } from './map.js';
 import type { BadSignature, Place, RejectedLine } from './report.js';
 import { locationsIn } from './reread.js';
-import { type AuditedTrace, type ScannedChunk, type Session, sum } from './trace.js';
+import type { AuditedTrace, ScannedChunk, Session } from './trace.js';
 
 export function placeOf({ files }: Session, { file, line }: Location): Place {
   return { file: files[file].name, line: line };

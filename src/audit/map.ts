@@ -15,7 +15,7 @@ import type { ScannedChunk, Session } from './trace.js';
 
 const MIB = 2 ** 20;
 const MIN_CHUNK_BYTES = 4 * MIB;
-const CHUNK_GROWTH_BYTES = MIB / 8;
+const CHUNK_GROWTH_BYTES = MIB / 2;
 /** The input per partition at which its table of keys stays in the processor's cache. */
 const PARTITION_BYTES = 8 * MIB;
 /** Checking signatures is slow enough that even small logs are worth sharing out. */

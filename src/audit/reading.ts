@@ -6,12 +6,13 @@ import { namesIn } from '../io/hints.js';
 import { isJsonObject, type Json } from '../io/json.js';
 import { createLayout, type Layout } from '../io/layout.js';
 import { describeWhere } from '../io/selection.js';
+import { sum } from '../system/sum.js';
 import { SignatureChecker } from './checker.js';
 import { byLocation, type Findings } from './findings.js';
 import { firstItems } from './listing.js';
 import type { Note } from './report.js';
 import { locationsIn, messageAt, messageIn } from './reread.js';
-import { type ScannedChunk, type Session, sum } from './trace.js';
+import type { ScannedChunk, Session } from './trace.js';
 
 /** Fields whose absence rejects no line, and yet changes who is accused. */
 const SILENT_FIELDS: Field[] = ['run', 'kind', 'signature_valid'];

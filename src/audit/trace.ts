@@ -1,6 +1,7 @@
 // Audits traces, each a recording or a replay, by a map over their chunks and a reduce over their partitions.
 
 import { ENTRY_BYTES } from '../kernels/entry.js';
+import { sum, sumOf } from '../system/sum.js';
 import type { Archive } from './archive.js';
 import type { NumberedChunk } from './chunk.js';
 import { emptyFindings, type Findings, type Limits, mergeTraces } from './findings.js';
@@ -16,6 +17,8 @@ import { findWholeTraces } from './whole-traces.js';
 
 const SECONDS_PER_ENTRY = 10e-9;
 const SECONDS_PER_SIGNATURE = 50e-6;
+/** Where only conflicts are read again, a task with fewer entries costs more to send than to run. */
+const MIN_TASK_ENTRIES = 2 ** 16;
 
 /** An audit's context, on the thread that directs it. */
 export interface Session extends Context {
@@ -38,8 +41,6 @@ export interface AuditedTrace {
   chunks: ScannedChunk[];
   findings: Findings;
 }
-
-export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** Audits each list of files on its own. They share their steps, so that a signature in several is checked once. */
 export function* auditTraces(
@@ -83,13 +84,12 @@ function* reduceTraces(
   settings: Omit<ReduceTask, 'type' | 'segments'>,
 ): Steps<ReduceResult> {
   const chunks = traces.flat();
-  const weights = Array.from({ length: chunks[0]?.ends.length ?? 0 }, (_, partition) =>
-    sum(chunks.map(({ ends }) => (ends[partition] - (ends[partition - 1] ?? 0)) / ENTRY_BYTES)),
-  );
+  const ranges = rangesOf(chunks, settings.everyMessage ? 1 : MIN_TASK_ENTRIES);
+  const weights = ranges.map(({ entries }) => entries);
   const found: ReduceResult = new Map();
   const batch: Batch<ReduceTask> = {
     count: weights.length,
-    task: (partition) => ({ type: 'reduce', segments: segmentsOf(traces, partition), ...settings }),
+    task: (index) => ({ type: 'reduce', segments: segmentsOf(traces, ranges[index]), ...settings }),
     collect: (_, result) => mergeTraces(found, result, settings.limits),
     seconds: sum(weights) * (settings.everyMessage ? SECONDS_PER_SIGNATURE : SECONDS_PER_ENTRY),
     progress: { label: settings.everyMessage ? 'Checking signatures' : 'Comparing', unit: 'items', weights },
@@ -104,12 +104,31 @@ function* reduceTraces(
   return found;
 }
 
-function segmentsOf(traces: ScannedChunk[][], partition: number): Segment[] {
+/** Neighbouring partitions, which one task reduces. */
+interface Range {
+  first: number;
+  last: number;
+  entries: number;
+}
+
+/** The partitions were sized by the bytes of the logs, before it was known how many of their messages are copies. */
+function rangesOf(chunks: ScannedChunk[], minEntries: number): Range[] {
+  const ranges: Range[] = [];
+  for (const last of chunks[0]?.ends.keys() ?? []) {
+    const entries = sumOf(chunks, ({ ends }) => ends[last] - (ends[last - 1] ?? 0)) / ENTRY_BYTES;
+    const open = ranges.at(-1);
+    if (open && open.entries < minEntries) Object.assign(open, { last, entries: open.entries + entries });
+    else ranges.push({ first: last, last, entries });
+  }
+  return ranges;
+}
+
+function segmentsOf(traces: ScannedChunk[][], { first, last }: Range): Segment[] {
   const segments: Segment[] = [];
   traces.forEach((chunks, trace) => {
     for (const { chunk, entries, ends } of chunks) {
-      const from = ends[partition - 1] ?? 0;
-      const length = ends[partition] - from;
+      const from = ends[first - 1] ?? 0;
+      const length = ends[last] - from;
       if (length > 0)
         segments.push({ trace, chunk, entries: { source: entries.source, start: entries.start + from, length } });
     }

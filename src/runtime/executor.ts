@@ -1,7 +1,7 @@
 import type { Context } from '../audit/job.js';
 import type { Batch, Steps } from '../audit/steps.js';
 import type { Storage } from '../audit/storage.js';
-import { sum } from '../audit/trace.js';
+import { sum } from '../system/sum.js';
 
 /** Where an audit's tasks run and its intermediate data lies: on this machine's threads, or on a cluster. */
 export interface Executor {

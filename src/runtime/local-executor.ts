@@ -2,8 +2,8 @@ import { availableParallelism, tmpdir } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import type { Context } from '../audit/job.js';
 import { type Batch, runTask } from '../audit/steps.js';
-import { sum } from '../audit/trace.js';
 import { InputError } from '../errors.js';
+import { sum } from '../system/sum.js';
 import type { Executor } from './executor.js';
 import { LocalStorage } from './local-storage.js';
 import type { LocalSetup } from './thread.js';
@@ -68,11 +68,10 @@ export class LocalExecutor implements Executor {
         inHand.delete(running);
       }
     };
-    // Near the end no thread holds a task in advance, so that all finish together.
+    // No thread holds more tasks in advance than are left for this one, so that all finish together.
     for (const [pool, started] of this.#pools) {
       for (let feeder = 0; feeder < TASKS_IN_HAND * pool.size; feeder++) {
-        const reserve = Math.floor(feeder / pool.size) * this.#threadCount;
-        started.then(() => feed(pool, reserve)).catch(fail);
+        started.then(() => feed(pool, Math.floor(feeder / pool.size))).catch(fail);
       }
     }
     // This thread works too, so that nothing waits for the others to start.

@@ -1,13 +1,14 @@
 // The part of an audit that looks at sends and receives: replays, and leads.
 import { InputError } from '../../errors.js';
 import { NONE } from '../../kernels/trace.js';
+import { sum } from '../../system/sum.js';
 import type { Outcome } from '../conclude.js';
 import { withholdUnfaithful } from '../convictions.js';
 import { scanTrace } from '../map.js';
 import type { Note } from '../report.js';
 import type { Steps } from '../steps.js';
 import type { Input } from '../storage.js';
-import { type AuditedTrace, type Session, sum } from '../trace.js';
+import type { AuditedTrace, Session } from '../trace.js';
 import { COMPARE_AT_ONCE, type Compared, type Comparison, compare } from './compare.js';
 import { MAX_TRACE_AGENTS } from './link.js';
 import type { Lead, ReplayResult, TraceOptions } from './results.js';

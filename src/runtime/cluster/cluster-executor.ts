@@ -3,7 +3,7 @@
 import { mergeTraces } from '../../audit/findings.js';
 import type { ReduceResult } from '../../audit/reduce.js';
 import type { Batch, Task, TaskResult } from '../../audit/steps.js';
-import { sum } from '../../audit/trace.js';
+import { sum } from '../../system/sum.js';
 import type { Executor } from '../executor.js';
 import type { ThreadPool } from '../thread-pool.js';
 import type { AuditFolder } from './audit-folder.js';
