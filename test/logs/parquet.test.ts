@@ -1,7 +1,9 @@
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { canonicalJson } from '../../src/io/canonical.js';
 import { MAX_LINE_BYTES } from '../../src/io/limits.js';
+import { openParquet } from '../../src/io/parquet/file.js';
+import { sourceOfBytes } from '../../src/io/source.js';
 import { accused, says } from '../audit/support.js';
 import { assertConsistent } from './scanned.js';
 import { audit, causes, csvOf, linesOf, parquetOf, roster, SMALL_LOG, textColumns } from './support.js';
@@ -179,23 +181,66 @@ it('reads lists from pages of version 2', async () => {
   expect([accused(report), report.counts.badSignatures, report.rejected]).toEqual([['a@1'], 0, []]);
 });
 
-it('loses only the rows of a damaged page', async () => {
-  const records = Array.from({ length: 300 }, (_, slot) => ({
-    sender: 'a',
-    slot: String(slot),
-    payload: `payload ${slot}`,
-  }));
-  const columns = textColumns(records, Object.keys(records[0])).map((column) => ({ ...column, encoding: 'PLAIN' }));
-  const file = parquetOf(columns, { codec: 'UNCOMPRESSED', statistics: false, pageSize: 500 });
-  const length = file.indexOf('payload 150') - 4;
-  const report = await audit('l.parquet', file.fill(0x7f, length, length + 4));
-  const [first, last] = /rows (\d+) to (\d+) cannot/.exec(causes(report).join()).slice(1).map(Number);
-  expect([first <= 151, last >= 151, last - first < 60, report.messages]).toEqual([
-    true,
-    true,
-    true,
-    299 - last + first,
-  ]);
+describe('a damaged page', () => {
+  const slots = Array.from({ length: 300 }, (_, slot) => slot);
+  const leaf = (name, type, more) => ({ name, type, repetition_type: 'OPTIONAL', ...more });
+  const text = (name) => leaf(name, 'BYTE_ARRAY', { converted_type: 'UTF8' });
+  const group = (name, num_children, more) => ({ name, num_children, repetition_type: 'OPTIONAL', ...more });
+  const list = (name) => [
+    group(name, 1, { converted_type: 'LIST' }),
+    group('list', 1, { repetition_type: 'REPEATED' }),
+    text('element'),
+  ];
+  const words = (slot) => Array(1 + (slot % 3)).fill(`word ${slot}`);
+  const PAYLOADS = {
+    text: [[text('payload')], (slot) => `word ${slot}`],
+    'binary data': [[leaf('payload', 'BYTE_ARRAY')], (slot) => `word ${slot}`],
+    'a list': [list('payload'), words],
+    'a struct': [
+      [group('payload', 2), leaf('size', 'DOUBLE'), ...list('words')],
+      (slot) => ({ size: slot + 0.5, words: words(slot) }),
+    ],
+  };
+
+  /** The last row says again, with the payload of slot 0, what slot 290 said. */
+  function fileOf(shape) {
+    const [schema, payloadOf] = PAYLOADS[shape];
+    const columns = [
+      { name: 'sender', data: [...slots, 0].map(() => 'a') },
+      { name: 'slot', data: [...slots, 290].map(String) },
+      { name: 'payload', data: [...slots, 0].map(payloadOf) },
+    ];
+    return parquetOf(
+      columns.map((column) => ({ ...column, encoding: 'PLAIN' })),
+      {
+        schema: [{ name: 'root', num_children: 3 }, text('sender'), text('slot'), ...schema],
+        codec: 'UNCOMPRESSED',
+        statistics: false,
+        pageSize: 500,
+      },
+    );
+  }
+
+  it.each(Object.keys(PAYLOADS))('of %s costs only its own rows', async (shape) => {
+    const file = fileOf(shape);
+    const length = file.indexOf('word 150') - 4;
+    const report = await audit('l.parquet', file.fill(0x7f, length, length + 4));
+    const [first, last] = /^[^,]*rows (\d+) to (\d+) cannot[^,]*$/.exec(causes(report).join()).slice(1).map(Number);
+    expect([first <= 151, last >= 151, last - first < 70]).toEqual([true, true, true]);
+    expect(report.messages).toBe(300 - last + first);
+    const payloads = report.unverifiedConflicts.map(({ messages }) => messages.map(({ payload }) => payload));
+    expect(payloads).toEqual([[290, 0].map((slot) => canonicalJson(PAYLOADS[shape][1](slot)))]);
+  });
+
+  it('with a wrong count of values pairs no payload with another row', async () => {
+    const file = fileOf('text');
+    const chunk = openParquet(sourceOfBytes('l.parquet', file)).groups[0].chunks[2];
+    // In Thrift's compact form, the header of a page of version 2 opens so, with twice the count after it.
+    file[file.indexOf(Buffer.of(0x5c, 0x15), chunk.start) + 2] -= 2;
+    const report = await audit('l.parquet', file);
+    expect([report.messages, report.unverifiedConflicts]).toEqual([0, []]);
+    expect(causes(report).join()).toContain('contradict the footer');
+  });
 });
 
 it('counts and finds every copy in runs of repeated rows', () => {

@@ -19,6 +19,9 @@ class Unreadable {
   constructor(readonly cause: string) {}
 }
 
+/** Stands for each value of a damaged page. */
+export class LostPage extends Unreadable {}
+
 /** The library's own would round a timestamp to milliseconds, and a large integer in JSON to a double. */
 const EXACT_PARSERS: Partial<ParquetParsers> = {
   timestampFromMilliseconds: (count) => count,

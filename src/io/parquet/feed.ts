@@ -4,8 +4,8 @@ import { InputError } from '../../errors.js';
 import type { CellType, ColumnPage, PagedColumn } from '../../kernels/table-columns.js';
 import type { Column } from '../columns.js';
 import type { Source } from '../source.js';
-import { EXACT_VALUES, jsonOf, type ParquetColumn, textIn } from './as-json.js';
-import { decoding } from './library.js';
+import { EXACT_VALUES, jsonOf, LostPage, type ParquetColumn, textIn } from './as-json.js';
+import { damageIn } from './library.js';
 import { chunkOf, levelsOf, type Page, pagesOf } from './pages.js';
 import { type Group, readColumn, readColumnAt } from './values.js';
 
@@ -41,7 +41,7 @@ export class ColumnFeed {
   pageEnd: number;
   /** Why the current page cannot be read. */
   damage: string | undefined;
-  #pages: Generator<Page> | undefined;
+  #pages: Iterator<Page> | undefined;
   /** All the values of a column whose type is not a common one. */
   #values: unknown[] | undefined;
 
@@ -60,15 +60,9 @@ export class ColumnFeed {
     const type = cellTypeOf(this.group, this.column.trees);
     while (this.pageEnd <= row) {
       const firstRow = this.pageEnd;
-      // Until a page's header has been read, damage costs the rest of the column.
+      // Until the page's rows are known, damage costs the rest of the column.
       this.pageEnd = this.group.rowCount - this.skipped;
-      this.damage = undefined;
-      try {
-        decoding('a page', () => (type ? this.#nextPage(type, firstRow, row) : this.#loadValues()));
-      } catch (error) {
-        if (!(error instanceof InputError) || error.cause) throw error;
-        this.damage = error.message;
-      }
+      this.damage = damageIn(() => (type ? this.#nextPage(type, firstRow, row) : this.#nextValues(row)));
     }
   }
 
@@ -91,7 +85,7 @@ export class ColumnFeed {
         ]),
         2,
       );
-    this.#pages ??= pagesOf(this.source, chunkOf(this.group.chunks, trees[trees.length - 1]), levels);
+    this.#pages ??= pagesOf(this.source, chunkOf(this.group.chunks, trees[trees.length - 1]), levels).values();
     const { done, value: page } = this.#pages.next();
     if (done || firstRow + (page.isDictionary ? 0 : page.count) > this.pageEnd)
       throw new Error('a column has a wrong number of rows');
@@ -112,11 +106,21 @@ export class ColumnFeed {
     this.paged.setPage({ firstRow, rowCount: page.count, definedLevel: levels.definition, definitions, values });
   }
 
+  /** Takes the rows up to the next damaged page, or those of that page, as one page. */
+  #nextValues(row: number): void {
+    this.#values ??= this.#loadValues();
+    const values = this.#values;
+    let end = this.skipped + row;
+    const lost = values[end] instanceof LostPage ? (values[end] as LostPage) : undefined;
+    while (end < values.length && values[end] instanceof LostPage === Boolean(lost)) end++;
+    this.pageEnd = end - this.skipped;
+    if (lost) throw new InputError(lost.cause);
+  }
+
   /** Makes a dictionary of the values, with one entry for each run of equal ones. */
-  #loadValues(): void {
+  #loadValues(): unknown[] {
     const { trees, role } = this.column;
     const all = readColumn(this.source, this.group, trees, EXACT_VALUES);
-    this.#values = all;
     const entries: [string, boolean][] = [];
     const words = new Uint32Array(all.length);
     for (const [row, value] of all.entries()) {
@@ -137,6 +141,7 @@ export class ColumnFeed {
       definitions,
       values: { words },
     });
+    return all;
   }
 }
 

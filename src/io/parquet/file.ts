@@ -1,9 +1,12 @@
 // A Parquet file's footer, as plain data.
 import type { SchemaTree } from 'hyparquet';
+import { InputError } from '../../errors.js';
 import { bytesAt, type Source } from '../source.js';
+import { LostPage } from './as-json.js';
+import type { ValueOptions } from './leaf.js';
 import { decoding, library } from './library.js';
 import type { ColumnChunk } from './pages.js';
-import { readColumn, type ValueOptions } from './values.js';
+import { readColumn } from './values.js';
 
 const TRAILER_BYTES = 8;
 
@@ -58,6 +61,8 @@ export function openParquet(source: Source): ParquetFile {
     const columns = types.map(({ element }) => element.name);
     function rows(group: RowGroup, options: ValueOptions = {}): Record<string, unknown>[] {
       const values = types.map((tree) => readColumn(source, group, [tree], options));
+      const lost = values.flat().find((value) => value instanceof LostPage);
+      if (lost) throw new InputError(lost.cause);
       return Array.from({ length: group.rowCount }, (_, row) =>
         Object.fromEntries(columns.map((name, column) => [name, values[column][row]])),
       );

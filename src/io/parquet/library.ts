@@ -36,3 +36,14 @@ export function decoding<T>(what: string, decode: () => T): T {
     throw new InputError(`${what} is damaged or cut short (${(error as Error).message})`);
   }
 }
+
+/** Gives the cause for which bytes cannot be decoded, or undefined if they can. */
+export function damageIn(decode: () => void): string | undefined {
+  try {
+    decoding('a page', decode);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof InputError) || error.cause) throw error;
+    return error.message;
+  }
+}

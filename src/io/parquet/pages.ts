@@ -37,6 +37,8 @@ export interface Page {
   encoding: Encoding;
   /** Of a dictionary's entries, or of values with the nulls among them. */
   count: number;
+  /** Once decompressed. */
+  bytes: number;
   /** Reads, checks and decompresses the page. The views are valid until the next page is read. */
   read(): PageContent;
 }
@@ -138,29 +140,49 @@ function contentV2(stored: Uint8Array, size: number, header: Struct, codec: Comp
   };
 }
 
-/** The pages of a chunk. Together they have exactly the values that the footer states. */
-export function* pagesOf(source: Source, chunk: ColumnChunk, levels: Levels): Generator<Page> {
-  const end = within(chunk.start, source.size) + within(chunk.storedBytes, source.size - chunk.start);
-  const { Encodings } = library('hyparquet/src/constants.js');
-  let bytesLeft = MAX_COLUMN_BYTES;
-  for (let position = chunk.start, valuesLeft = chunk.values; valuesLeft > 0; ) {
-    const [header, start] = headerAt(source, position, end);
-    const { field_2: statedSize, field_3: storedSize, field_4: checksum } = header;
-    const { field_5: v1, field_7: dictionary, field_8: v2 } = header;
-    const size = within(statedSize, bytesLeft);
-    const count = dictionary ? within(dictionary.field_1, size) : within((v1 ?? v2)?.field_1, valuesLeft);
-    position = start + within(storedSize, end - start);
-    bytesLeft -= size;
-    valuesLeft -= dictionary ? 0 : count;
-    function read(): PageContent {
-      const stored = readStored(source, start, storedSize);
-      if (checksum !== undefined && checksum >>> 0 !== library('node:zlib').crc32(stored)) {
-        throw new Error('a page fails its checksum');
-      }
-      if (v2) return contentV2(stored, size, v2, chunk.codec);
-      return contentV1(decompress(stored, size, chunk.codec), dictionary ? { definition: 0, repetition: 0 } : levels);
+/** The page at a position, and the position after it. */
+function pageAt(source: Source, chunk: ColumnChunk, levels: Levels, position: number): [Page, number] {
+  const end = chunk.start + chunk.storedBytes;
+  const [header, start] = headerAt(source, position, end);
+  const { field_2: statedSize, field_3: storedSize, field_4: checksum } = header;
+  const { field_5: v1, field_7: dictionary, field_8: v2 } = header;
+  const bytes = within(statedSize, MAX_COLUMN_BYTES);
+  const count = dictionary ? within(dictionary.field_1, bytes) : within((v1 ?? v2)?.field_1, MAX_COLUMN_VALUES);
+  function read(): PageContent {
+    const stored = readStored(source, start, storedSize);
+    if (checksum !== undefined && checksum >>> 0 !== library('node:zlib').crc32(stored)) {
+      throw new Error('a page fails its checksum');
     }
-    const encoding = dictionary ? 'PLAIN' : Encodings[v2 ? v2.field_4 : v1.field_2];
-    yield { isDictionary: Boolean(dictionary), encoding, count, read };
+    if (v2) return contentV2(stored, bytes, v2, chunk.codec);
+    return contentV1(decompress(stored, bytes, chunk.codec), dictionary ? { definition: 0, repetition: 0 } : levels);
   }
+  const { Encodings } = library('hyparquet/src/constants.js');
+  const encoding = dictionary ? 'PLAIN' : Encodings[v2 ? v2.field_4 : v1.field_2];
+  return [{ isDictionary: Boolean(dictionary), encoding, count, bytes, read }, start + within(storedSize, end - start)];
+}
+
+/**
+ * The pages of a chunk, which together have exactly the values that the footer states: a wrong count would pair every
+ * later value with another row. All that follows a damaged header is one page, which cannot be read.
+ */
+export function pagesOf(source: Source, chunk: ColumnChunk, levels: Levels): Page[] {
+  const end = within(chunk.start, source.size) + within(chunk.storedBytes, source.size - chunk.start);
+  const pages: Page[] = [];
+  let [position, valuesLeft, bytesLeft] = [chunk.start, chunk.values, MAX_COLUMN_BYTES];
+  while (position < end && valuesLeft > 0) {
+    let page: Page;
+    try {
+      [page, position] = pageAt(source, chunk, levels, position);
+      bytesLeft -= within(page.bytes, bytesLeft);
+    } catch (error) {
+      const read = (): never => {
+        throw error;
+      };
+      page = { isDictionary: false, encoding: 'PLAIN', count: valuesLeft, bytes: 0, read };
+    }
+    pages.push(page);
+    if (!page.isDictionary) valuesLeft -= page.count;
+  }
+  if (valuesLeft !== 0) throw new RangeError('the headers of the pages contradict the footer');
+  return pages;
 }
