@@ -1,6 +1,5 @@
 // Judges pairs of messages by a protocol's own rules, and keeps the best pair for each rule, agent and slot.
 
-import { forwardedLayout } from '../io/layout.js';
 import type { Evidence } from '../protocols/authenticate.js';
 import { keyOf, type Message } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';
@@ -29,15 +28,12 @@ const STANDINGS = ['proven', 'attested', 'separate-executions', 'unauthenticated
 
 /** `proven` only if `verify` will accept the proof. */
 export function evidenceOf({ job, protocol }: Context, rule: string, sides: Omit<Side, 'location'>[]): Evidence {
+  const { roster, layout } = job;
+  if (!roster || sides.some(({ evidence }) => evidence !== 'proven')) return 'attested';
+  // Our own proof holds just what was signed, and an index's side is `proven` only if it reads back.
+  if (protocol === nativeProtocol || protocol.index) return 'proven';
   const messages = sides.map(({ message }) => message);
-  const areSigned = sides.every(({ evidence }) => evidence === 'proven');
-  const { roster } = job;
-  // Proofs of our own protocol have our own field names, whatever the log had.
-  const layout = protocol === nativeProtocol ? forwardedLayout(job.layout) : job.layout;
-  // An index's side is `proven` only if it reads back.
-  return areSigned && roster && (protocol.index || isProvable(rule, messages, { protocol, roster, layout }))
-    ? 'proven'
-    : 'attested';
+  return isProvable(rule, messages, { protocol, roster, layout }) ? 'proven' : 'attested';
 }
 
 export class Offences {

@@ -5,6 +5,7 @@ import type { Pick } from '../kernels/grouping.js';
 import { type Checked, failureOf } from '../protocols/authenticate.js';
 import { keyOf, keyText, type Message } from '../protocols/message.js';
 import { forgedSender } from '../protocols/native/forwarding.js';
+import { nativeProtocol } from '../protocols/native/protocol.js';
 import { equivocation } from '../protocols/rules.js';
 import { addToGroup } from '../system/groups.js';
 import { SignatureChecker } from './checker.js';
@@ -141,13 +142,13 @@ class Examiner {
     witnesses.add({ ...witnessOf(this.context, checked, location), chunk });
   }
 
-  /** Witnesses keep only digests, so a pair that is to be proven is read again and put to the rule. */
+  /** Witnesses keep only digests. Another protocol may sign more, so its pair is read again to see that it proves. */
   #conclude(witnesses: Witnesses): void {
     const { context, task } = this;
     const best = witnesses.bestPair(task.boundaries);
     if (!best || (this.#keeper && 'evidence' in best.standing)) return;
     const { pair, standing } = best;
-    if ('evidence' in standing && standing.evidence === 'proven') {
+    if ('evidence' in standing && standing.evidence === 'proven' && context.protocol !== nativeProtocol) {
       const sides = (pair as Required<Witness>[]).map(({ chunk, location }) =>
         this.#checker.check(messageIn(context, chunk, location)),
       );
