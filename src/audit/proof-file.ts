@@ -2,6 +2,7 @@
 import { InputError } from '../errors.js';
 import { canonicalJson } from '../io/canonical.js';
 import { isJsonObject, type Json, type JsonObject, parseJson } from '../io/json.js';
+import { type Source, sourceOfBytes } from '../io/source.js';
 import { toBytes } from '../system/bytes.js';
 import type { Proof } from './proof.js';
 
@@ -9,6 +10,7 @@ const FORMAT = 'byzaudit/proofs';
 const VERSION = 1;
 /** The containers around a message: the file, its list, a proof and its list. */
 const MESSAGE_DEPTH = 4;
+const BLOCK_BYTES = 2 ** 20;
 const [QUOTE, BACKSLASH, OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE, CLOSE_BRACE] = toBytes('"\\[]{}', 'utf8');
 
 /** The text of a proofs file in pieces, with one message to a line. Of proofs with one id, the first is kept. */
@@ -33,17 +35,15 @@ export function formatProofs(proofs: Proof[]): string {
 }
 
 export function parseProofs(text: string): Proof[] {
-  return [...proofsIn(toBytes(text, 'utf8'))];
+  return [...proofsIn(sourceOfBytes('proofs', toBytes(text, 'utf8')))];
 }
 
-export function* proofsIn(bytes: Uint8Array): Generator<Proof> {
-  const decoder = new TextDecoder();
-  const spans = messageSpans(bytes);
+export function* proofsIn(source: Source): Generator<Proof> {
+  const textAt = (start: number, end: number): string => new TextDecoder().decode(bytesIn(source, start, end));
+  const spans = messageSpans(source);
   // The file is parsed with the number of each message in its place, and the messages when their turn comes.
-  const outline = spans.map(
-    ([start], at) => `${decoder.decode(bytes.subarray(spans[at - 1]?.[1], start))}{"at":${at}}`,
-  );
-  const file = parseJson(outline.join('') + decoder.decode(bytes.subarray(spans.at(-1)?.[1])), { keepsArrays: true });
+  const outline = spans.map(([start], at) => `${textAt(spans[at - 1]?.[1] ?? 0, start)}{"at":${at}}`);
+  const file = parseJson(outline.join('') + textAt(spans.at(-1)?.[1] ?? 0, source.size), { keepsArrays: true });
   if (!isJsonObject(file) || file.format !== FORMAT || !Array.isArray(file.proofs)) {
     throw new InputError('expected a proofs file, as "byzaudit audit --proofs" writes it');
   }
@@ -53,7 +53,7 @@ export function* proofsIn(bytes: Uint8Array): Generator<Proof> {
     );
   }
   const readMessage = ({ at }: JsonObject): JsonObject =>
-    parseJson(decoder.decode(bytes.subarray(...spans[at as number]))) as JsonObject;
+    parseJson(textAt(...spans[at as number])) as JsonObject;
   for (const [index, entry] of file.proofs.entries()) {
     try {
       const proof = readProof(isJsonObject(entry) ? entry : {});
@@ -64,20 +64,27 @@ export function* proofsIn(bytes: Uint8Array): Generator<Proof> {
   }
 }
 
+function bytesIn(source: Source, start: number, end: number): Uint8Array {
+  const bytes = new Uint8Array(Math.min(end, source.size) - start);
+  source.read(bytes, start);
+  return bytes;
+}
+
 /** Where each object starts and ends that lies as deep as a message does. */
-function messageSpans(bytes: Uint8Array): [number, number][] {
+function messageSpans(source: Source): [number, number][] {
   const spans: [number, number][] = [];
-  for (let at = 0, depth = 0, start = 0, inString = false; at < bytes.length; at++) {
-    const byte = bytes[at];
-    if (byte === QUOTE) inString = !inString;
-    else if (inString) at += Number(byte === BACKSLASH);
-    else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) start = depth++ === MESSAGE_DEPTH ? at : start;
-    else if (
-      (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) &&
-      --depth === MESSAGE_DEPTH &&
-      bytes[start] === OPEN_BRACE
-    ) {
-      spans.push([start, at + 1]);
+  let [depth, start, inString] = [0, -1, false];
+  for (let at = 0; at < source.size; ) {
+    const [first, block] = [at, bytesIn(source, at, at + BLOCK_BYTES)];
+    for (; at < first + block.length; at++) {
+      const byte = block[at - first];
+      if (byte === QUOTE) inString = !inString;
+      else if (inString) at += Number(byte === BACKSLASH);
+      else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
+        if (depth++ === MESSAGE_DEPTH) start = byte === OPEN_BRACE ? at : -1;
+      } else if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) {
+        if (--depth === MESSAGE_DEPTH && start >= 0) spans.push([start, at + 1]);
+      }
     }
   }
   return spans;

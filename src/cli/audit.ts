@@ -4,12 +4,14 @@ import type { Proof } from '../audit/proof.js';
 import type { AuditReport } from '../audit/report.js';
 import { parseFieldMap } from '../io/fields.js';
 import { STANDARD_INPUT } from '../io/folder.js';
+import { MAX_LINE_BYTES } from '../io/limits.js';
 import { rejectionLines, renderAuditText } from '../report/audit-text.js';
 import { paintFor, printableJsonPieces } from '../report/terminal.js';
 import { AUDIT_FORMATS, auditFiles, type FileAuditOptions, type LocalAuditOptions } from '../runtime/audit-files.js';
 import { addProofs } from '../runtime/proof-files.js';
 import { refuseOverwriting } from '../system/outputs.js';
 import { writeWholeFile } from '../system/whole-file.js';
+import { collectGarbageSooner } from './heap.js';
 import { addReadOptions, byteSize, commaList, duration, kindList, oneRoster, port, wholeNumber } from './options.js';
 import { PAGE_OUTPUT, PROOFS_OUTPUT, print, warn } from './outputs.js';
 import { startProgress } from './progress.js';
@@ -121,8 +123,10 @@ async function run(logs: string[], flags: Flags, command: Command): Promise<void
     if (failure) throw failure;
     if (!isOut && flags.state) throw new Error('the report could not be printed, so the next audit tells it again');
   };
-  const onProgress: FileAuditOptions['onProgress'] = ({ done, total, label, unit }) =>
+  const onProgress: FileAuditOptions['onProgress'] = ({ done, total, label, unit }) => {
     progress.update(done, total, label, unit);
+    if (unit === 'bytes' && done === total && total > MAX_LINE_BYTES) collectGarbageSooner();
+  };
   await audit(paths, flags, { ...optionsOf(flags), onProofs, onProgress, onReport }).finally(progress.stop);
 }
 

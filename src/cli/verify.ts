@@ -6,6 +6,7 @@ import { describeAgents, describeKey, describeOffence, quoted } from '../report/
 import { counted, printable, printableJsonPieces } from '../report/terminal.js';
 import { type CheckedProof, verifyProofFile } from '../runtime/proof-files.js';
 import { writeWholeFile } from '../system/whole-file.js';
+import { collectGarbageSooner } from './heap.js';
 import { commaList, kindList, oneRoster } from './options.js';
 import { createFolder } from './outputs.js';
 
@@ -41,6 +42,7 @@ export function register(program: Command): void {
 }
 
 async function run(path: string, flags: Flags): Promise<void> {
+  collectGarbageSooner();
   const proofs = await verifyProofFile(path, flags.roster, {
     protocol: flags.protocol,
     map: parseFieldMap(flags.map ?? []),

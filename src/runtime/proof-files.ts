@@ -1,5 +1,5 @@
 // Proofs on disk: adding to a file of them, and checking one.
-import { readFileSync, statSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readFileSync, statSync } from 'node:fs';
 import {
   createVerifier,
   examineProof,
@@ -11,6 +11,7 @@ import {
 import { proofFilePieces, proofsIn } from '../audit/proof-file.js';
 import { needsProtocol } from '../audit/verify.js';
 import { InputError } from '../errors.js';
+import { sourceOfBytes, sourceOfDescriptor } from '../io/source.js';
 import { listedProtocol, loadRoster, openProtocol, type ProtocolFileOptions } from '../protocols/load.js';
 import type { RosterJson } from '../protocols/native/roster.js';
 import type { ExportedProof } from '../protocols/protocol.js';
@@ -25,11 +26,16 @@ export interface VerifyFileOptions extends MappingOptions, ProtocolFileOptions {
 export type CheckedProof = ProofCheck & { id: string; type: string; exported?: ExportedProof };
 
 function* readProofFile(path: string): Generator<Proof> {
+  let fd: number | undefined;
   try {
-    yield* proofsIn(readFileSync(path));
+    fd = openSync(path, 'r');
+    const stats = fstatSync(fd);
+    yield* proofsIn(stats.isFile() ? sourceOfDescriptor(path, fd, stats.size) : sourceOfBytes(path, readFileSync(fd)));
   } catch (error) {
     if (error instanceof InputError) throw new InputError(`${path}: ${error.message}`, { cause: error });
     throw describeFailure(error, `cannot read ${path}`);
+  } finally {
+    if (fd !== undefined) closeSync(fd);
   }
 }
 
