@@ -52,8 +52,7 @@ export function* proofsIn(source: Source): Generator<Proof> {
       `this byzaudit reads proofs of version ${VERSION}, got ${canonicalJson(file.version ?? null)}`,
     );
   }
-  const readMessage = ({ at }: JsonObject): JsonObject =>
-    parseJson(textAt(...spans[at as number])) as JsonObject;
+  const readMessage = ({ at }: JsonObject): JsonObject => parseJson(textAt(...spans[at as number])) as JsonObject;
   for (const [index, entry] of file.proofs.entries()) {
     try {
       const proof = readProof(isJsonObject(entry) ? entry : {});
