@@ -3,7 +3,8 @@ import { closeSync, openSync, writeSync } from 'node:fs';
 import { aggregatePublicKeys, SecretKey } from '@chainsafe/blst';
 import { loadLibraries } from '../../src/protocols/ethereum/libraries.js';
 import type { AttestationData } from '../../src/protocols/ethereum/objects.js';
-import { attestationRoot, type Chain } from '../../src/protocols/ethereum/signing-roots.js';
+import type { Chain } from '../../src/protocols/ethereum/roster.js';
+import { attestationRoot } from '../../src/protocols/ethereum/ssz.js';
 import { createRandom } from '../../src/system/random.js';
 
 export interface ChainShape {

@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { aggregatePublicKeys, PublicKey, Signature, verifyMultipleAggregateSignatures } from '@chainsafe/blst';
 import { bytesOf } from '../../src/protocols/ethereum/fields.js';
-import { attestationRoot } from '../../src/protocols/ethereum/signing-roots.js';
+import { attestationRoot } from '../../src/protocols/ethereum/ssz.js';
 import { CHAIN } from '../data/beacon-chain.js';
 
 const BATCH = 128;

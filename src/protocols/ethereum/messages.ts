@@ -6,8 +6,9 @@ import type { JsonObject } from '../../io/json.js';
 import type { Message } from '../message.js';
 import type { ExportedProof, Rule } from '../protocol.js';
 import { compareUints, fieldsOf, hexOrNothing, root, sortedSet, validatorIndices } from './fields.js';
+import { roots } from './libraries.js';
 import { type AttestationData, type BlockHeader, type HistoryEntry, readData, readHeader } from './objects.js';
-import { attestationRoot, type Chain, proposalRoot } from './signing-roots.js';
+import type { Chain } from './roster.js';
 
 export const SIGNATURE_BYTES = 96;
 /** Stands for a signature that is there, but is not 96 bytes in hex. */
@@ -114,7 +115,7 @@ export function signingRootOf(message: Message): Uint8Array {
   const { object, chain } = own;
   if (!chain || object.form === 'exported') throw new InputError('the signed bytes of this message are not known');
   own.signingRoot ??=
-    object.form === 'block' ? proposalRoot(object.header, chain) : attestationRoot(object.data, chain);
+    object.form === 'block' ? roots.proposalRoot(object.header, chain) : roots.attestationRoot(object.data, chain);
   return own.signingRoot;
 }
 

@@ -5,7 +5,6 @@ import type { Power } from '../protocol.js';
 import type { Roster, RosterEntries } from '../roster.js';
 import { readDocuments } from './documents.js';
 import { compareUints, FAR_FUTURE_EPOCH, type Fields, hex, isFields, root, uint, validatorIndex } from './fields.js';
-import type { Chain } from './signing-roots.js';
 
 export const KEY_BYTES = 48;
 /** A key's flag that its point is ready, and then the point's two coordinates. */
@@ -18,6 +17,16 @@ const KEY_WORDS = KEY_BYTES / 4;
 const [COMPRESSED, INFINITY] = [0x80, 0x40];
 /** Forks that share an epoch, as on a testnet, take effect in this order. Any other comes after them. */
 const FORK_NAMES = ['ALTAIR', 'BELLATRIX', 'CAPELLA', 'DENEB', 'ELECTRA', 'FULU', 'GLOAS'];
+
+/** What `/genesis` and `/config/spec` say of a chain. */
+export interface Chain {
+  genesisRoot: string;
+  slotsPerEpoch: number;
+  /** In the order in which they take effect, from epoch 0. */
+  forks: { epoch: string; version: string }[];
+  /** The sizes and limits of the chain's preset, by name. */
+  constants: Record<string, number>;
+}
 
 export interface BeaconRoster {
   chain: Chain;

@@ -1,9 +1,9 @@
 // The map step: the documents of one range become rows. Nothing is read from the file a second time.
 import { HASH, HEX, LIST, NUMBER, RECORD_WORDS, type Run } from '../../kernels/outliner.js';
 import type { FileRange, IndexContext } from '../indexer.js';
-import { bodyRoot } from './block-body.js';
 import { type DocumentVisitor, readDocuments } from './documents.js';
 import { bytesOf, type Fields, isFields } from './fields.js';
+import { roots } from './libraries.js';
 import { MALFORMED_SIGNATURE, readSignature } from './messages.js';
 import {
   type AttestationData,
@@ -14,8 +14,7 @@ import {
   type ObjectSink,
   type Participation,
 } from './objects.js';
-import { beaconRoster } from './roster.js';
-import type { Chain } from './signing-roots.js';
+import { beaconRoster, type Chain } from './roster.js';
 import * as table from './tables.js';
 import { Interner, MAX_COMMITTEES_PER_SLOT, NONE, PageWriter, type Part, Rows } from './tables.js';
 
@@ -75,8 +74,8 @@ class PartBuilder implements DocumentVisitor, ObjectSink {
   attestation(data: AttestationData, signers: Uint32Array | Participation, signature: unknown): void {
     const { slot, index, beacon_block_root: head, source, target } = data;
     const [targetId, sourceId] = [this.#numbers.idOf(target.epoch), this.#numbers.idOf(source.epoch)];
-    const roots = this.#texts.idOf(`${head} ${source.root} ${target.root}`);
-    const row = this.#addRow(table.ATTESTATION, targetId, sourceId, roots, this.#attestationDetail(slot, index));
+    const content = this.#texts.idOf(`${head} ${source.root} ${target.root}`);
+    const row = this.#addRow(table.ATTESTATION, targetId, sourceId, content, this.#attestationDetail(slot, index));
     const { words } = this.#rows;
     if (signers instanceof Uint32Array) {
       words[row + table.COUNT] = signers.length;
@@ -93,7 +92,7 @@ class PartBuilder implements DocumentVisitor, ObjectSink {
   }
 
   proposal(header: BlockHeader, body: Fields | undefined, signature: unknown): void {
-    const detail = body && this.#chain ? bodyRoot(body, this.#chain) : header.body_root;
+    const detail = body && this.#chain ? roots.bodyRoot(body, this.#chain) : header.body_root;
     const content = this.#texts.idOf(`${header.parent_root} ${header.state_root}`);
     const [target, source] = [this.#numbers.idOf(header.slot), this.#numbers.idOf('0')];
     const row = this.#addRow(table.BLOCK, target, source, content, this.#textDetail(detail));
@@ -108,18 +107,18 @@ class PartBuilder implements DocumentVisitor, ObjectSink {
   /** Neighbours mostly vote for the same epochs and roots, which are then not looked up again. */
   #addIndexedRun({ records, lists, listAt, hexAt }: Run, line: number): void {
     const address = this.#pages.write(lists) + 1;
-    let [source, target, roots] = [0, 0, 0];
+    let [source, target, content] = [0, 0, 0];
     for (let at = 0; at < records.length; at += RECORD_WORDS) {
       let isNew = at === 0;
       for (let word = at + 4; word <= at + 8; word++) isNew ||= records[word] !== records[word - RECORD_WORDS];
       if (isNew) {
         const [head, sourceEpoch, sourceRoot, targetEpoch, targetRoot] = records.subarray(at + 4);
         [source, target] = [this.#numbers.idOf(`${sourceEpoch}`), this.#numbers.idOf(`${targetEpoch}`)];
-        roots = this.#texts.idOf(`${hexAt(head)} ${hexAt(sourceRoot)} ${hexAt(targetRoot)}`);
+        content = this.#texts.idOf(`${hexAt(head)} ${hexAt(sourceRoot)} ${hexAt(targetRoot)}`);
       }
       this.#line = line + records[at];
       const detail = this.#attestationDetail(records[at + 2], records[at + 3]);
-      const row = this.#addRow(table.ATTESTATION, target, source, roots, detail);
+      const row = this.#addRow(table.ATTESTATION, target, source, content, detail);
       const list = listAt(records[at + 1]);
       this.#rows.words[row + table.COUNT] = lists[list];
       this.#rows.words[row + table.SIGNERS] = lists[list] === 1 ? lists[list + 1] : address + list;

@@ -1,4 +1,5 @@
 // An audit that goes on: whatever has come is audited as a batch, against a state that holds what came before.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { identityOf } from '../../audit/findings.js';
 import { compareNames } from '../../audit/listing.js';
 import type { AuditReport, AuditVerdict, Equivocation, ForgingRelay, Withdrawal } from '../../audit/report.js';
@@ -17,7 +18,7 @@ import { auditWith, checkPaths, type LocalAuditOptions, type OpenJob, openJob } 
 import { DEFAULT_MEMORY_BYTES, LocalExecutor } from '../local-executor.js';
 import { LogOpener } from '../open-logs.js';
 import type { Continuation } from '../state/history.js';
-import { Origins } from '../state/origins.js';
+import { Origins } from '../state/messages.js';
 import { State } from '../state/state.js';
 import type { Metrics } from './metrics.js';
 
@@ -109,7 +110,8 @@ class Follower {
   readonly #status = { polledMs: 0 };
   readonly #framing: Framing;
   #metrics: Metrics | undefined;
-  #wake = (): void => {};
+  /** Cuts the pause between two batches short. */
+  #alarm = new AbortController();
 
   constructor(
     readonly opened: OpenJob,
@@ -137,7 +139,7 @@ class Follower {
     const files = new FollowedFiles(filePaths, this.#framing, settings, saved);
     const pipes: Pipe[] = [];
     let isCutShort = false;
-    const wake = (): void => this.#wake();
+    const wake = (): void => this.#alarm.abort();
     signal?.addEventListener('abort', wake);
     try {
       if (metricsPort !== undefined) {
@@ -182,7 +184,9 @@ class Follower {
       if (isLast) return;
       const isBehind = [...feeds, ...pipes].some((feed) => feed.isBehind);
       if (!isBehind) this.#status.polledMs = Date.now();
-      await this.#pause(isBehind ? 0 : startMs + POLL_MS - performance.now());
+      const pauseMs = isBehind ? 0 : Math.max(0, startMs + POLL_MS - performance.now());
+      this.#alarm = new AbortController();
+      await sleep(pauseMs, undefined, this.#alarm).catch(() => {});
     }
   }
 
@@ -190,16 +194,6 @@ class Follower {
     if (paths.length === 0 || this.options.state === undefined) return;
     this.state.store.draft.setJson(PROGRESS, progress);
     this.state.store.commit();
-  }
-
-  #pause(ms: number): Promise<void> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, Math.max(0, ms));
-      this.#wake = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
   }
 
   async #auditFeeds(feeds: Feed[], failures: Batch[]): Promise<void> {

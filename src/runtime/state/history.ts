@@ -27,8 +27,7 @@ import { sum } from '../../system/sum.js';
 import { Judge, NO_LIMITS, originOf, storedLocation } from './judge.js';
 import { type Kept, type Plan, StateKeeper } from './keeper.js';
 import { Ledger, type LedgerEntry, locationsOf, type Provisional } from './ledger.js';
-import { type Messages, type StoredMessage, senderText } from './messages.js';
-import { isFinalView, isWholeTrace, Origins } from './origins.js';
+import { isFinalPartial, isWholeTrace, type Messages, Origins, type StoredMessage, senderText } from './messages.js';
 import type { StateStore } from './store.js';
 
 /** A file of the audit that holds the latest lines of a followed one. */
@@ -85,7 +84,7 @@ export class StateHistory implements History {
     plan.files = ids.map((id, file) => {
       const origin = this.#origins.get(id);
       const { lines } = this.continuations[file] ?? {};
-      return { origin: id, isOpen: origin.isOpen, isFinalView: isFinalView(origin), lines };
+      return { origin: id, isOpen: origin.isOpen, isFinalPartial: isFinalPartial(origin), lines };
     });
     return plan;
   }

@@ -9,8 +9,7 @@ import { applyRules, type Copies, identityOfCopies } from '../../audit/own-rules
 import { Witnesses, witnessOf } from '../../audit/witnesses.js';
 import { keyOf, type Message } from '../../protocols/message.js';
 import { equivocation } from '../../protocols/rules.js';
-import type { Head, Messages, StoredMessage } from './messages.js';
-import { isWholeTrace, type Origins } from './origins.js';
+import { type Head, isWholeTrace, type Messages, type Origins, type StoredMessage } from './messages.js';
 
 /** Under a flooded key, the search ends at the first multiple of this many messages that convicts. */
 const ENOUGH_MESSAGES = 64;

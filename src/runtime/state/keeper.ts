@@ -9,8 +9,7 @@ import { secondReading } from '../../protocols/cell-readings.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
 import { readFolder } from './database.js';
 import { LENGTH_BYTES } from './log.js';
-import { type Head, Messages, senderText } from './messages.js';
-import { isFinalView, Origins } from './origins.js';
+import { type Head, isFinalPartial, Messages, Origins, senderText } from './messages.js';
 import { StateStore } from './store.js';
 
 /** Past this many messages under one key, a message is looked up by its identity instead. */
@@ -19,7 +18,7 @@ const MAX_COMPARED = 8;
 interface PlannedFile {
   origin: number;
   isOpen: boolean;
-  isFinalView: boolean;
+  isFinalPartial: boolean;
   /** For a batch of a followed file: the file's line for each of the batch's. */
   lines?: number[];
 }
@@ -113,7 +112,7 @@ export class StateKeeper implements Keeper {
         credential: pick.credential,
         hasRun,
         isJudged: isContested || this.#hasOwnRules,
-        isSettled: hasRun && stored !== undefined && this.#hasFinalView(stored),
+        isSettled: hasRun && stored !== undefined && this.#wasInFinalPartial(stored),
       };
       if (stored || isContested) entry.hashes.push(this.store.hash(identity));
       if (!stored && this.#hasOwnRules) entry.hashes.push(this.store.hash(senderText(message)));
@@ -184,14 +183,14 @@ export class StateKeeper implements Keeper {
     return this.#messages.headAmong([...others, ...earlier], identity);
   }
 
-  #hasFinalView([, , ...places]: Head): boolean {
-    return places.some((origin, at) => at % 2 === 0 && isFinalView(this.#origins.get(origin)));
+  #wasInFinalPartial([, , ...places]: Head): boolean {
+    return places.some((origin, at) => at % 2 === 0 && isFinalPartial(this.#origins.get(origin)));
   }
 
   /** Notes a file that holds the message, if that can bear on a verdict now or later. */
   #addPlace(entry: Entry, { file, line }: Location): void {
-    const { origin, isOpen, isFinalView, lines } = this.plan.files[file];
-    const settles = isFinalView && entry.hasRun;
+    const { origin, isOpen, isFinalPartial, lines } = this.plan.files[file];
+    const settles = isFinalPartial && entry.hasRun;
     const isFirst = entry.head.length === 2 && entry.body !== '';
     if (entry.isSettled || !(isFirst || entry.isJudged || isOpen || settles)) return;
     if (entry.head.at(-2) !== origin) entry.head.push(origin, lines?.[line - 1] ?? line);

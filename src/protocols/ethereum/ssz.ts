@@ -1,8 +1,68 @@
-// The SSZ root of a block's body, from phase 0 to Fulu, whole or blinded. A proposer's signature covers it.
+// What a validator signs: the SSZ root of an object, under the domain of the object's own epoch.
+import * as ssz from '@chainsafe/ssz';
 import { InputError } from '../../errors.js';
-import { type Fields, hexOf, isFields } from './fields.js';
-import { ssz } from './libraries.js';
-import { basicTypes, type Chain, hashTreeRoot, type SszType } from './signing-roots.js';
+import { bytesOf, compareUints, type Fields, hexOf, isFields } from './fields.js';
+import type { AttestationData, BlockHeader } from './objects.js';
+import type { Chain } from './roster.js';
+
+const DOMAIN_BEACON_PROPOSER = '0x00000000';
+const DOMAIN_BEACON_ATTESTER = '0x01000000';
+
+type SszType = ssz.Type<unknown>;
+
+const bytes = (length: number): SszType => new ssz.ByteVectorType(length);
+const container = (fields: Record<string, SszType>): SszType => new ssz.ContainerType(fields);
+const signed = (message: SszType): SszType => container({ message, signature });
+const hashTreeRoot = (type: SszType, json: unknown): Uint8Array => type.hashTreeRoot(type.fromJson(json));
+
+const uint64 = new ssz.UintBigintType(8);
+const [address, bytes32, pubkey, signature] = [bytes(20), bytes(32), bytes(48), bytes(96)];
+const checkpoint = container({ epoch: uint64, root: bytes32 });
+const attestationData = container({
+  slot: uint64,
+  index: uint64,
+  beacon_block_root: bytes32,
+  source: checkpoint,
+  target: checkpoint,
+});
+const blockHeader = container({
+  slot: uint64,
+  proposer_index: uint64,
+  parent_root: bytes32,
+  state_root: bytes32,
+  body_root: bytes32,
+});
+const forkData = container({ current_version: bytes(4), genesis_validators_root: bytes32 });
+const signingData = container({ object_root: bytes32, domain: bytes32 });
+
+const domains = new Map<string, Uint8Array>();
+
+/** The specification's `compute_domain`, for the fork that is in force at `epoch`. */
+function domainAt(domainType: string, epoch: string, { forks, genesisRoot }: Chain): Uint8Array {
+  const { version } = forks.findLast((fork) => compareUints(fork.epoch, epoch) <= 0) ?? forks[0];
+  const key = domainType + version + genesisRoot;
+  let domain = domains.get(key);
+  if (!domain) {
+    const fork = { current_version: version, genesis_validators_root: genesisRoot };
+    domain = Buffer.concat([bytesOf(domainType), hashTreeRoot(forkData, fork)], 32);
+    domains.set(key, domain);
+  }
+  return domain;
+}
+
+function signingRoot(type: SszType, json: unknown, domain: Uint8Array): Uint8Array {
+  return signingData.hashTreeRoot({ object_root: hashTreeRoot(type, json), domain });
+}
+
+export function attestationRoot(data: AttestationData, chain: Chain): Uint8Array {
+  return signingRoot(attestationData, data, domainAt(DOMAIN_BEACON_ATTESTER, data.target.epoch, chain));
+}
+
+/** A block and its header have one root. */
+export function proposalRoot(header: BlockHeader, chain: Chain): Uint8Array {
+  const epoch = String(BigInt(header.slot) / BigInt(chain.slotsPerEpoch));
+  return signingRoot(blockHeader, header, domainAt(DOMAIN_BEACON_PROPOSER, epoch, chain));
+}
 
 /** Each fork that changed the body, and a field that it added. A blinded body has the payload's header instead. */
 const ADDED_FIELDS = [
@@ -20,6 +80,7 @@ const DEPOSIT_PROOF_LENGTH = 33;
 
 const typesByChain = new WeakMap<Chain, Map<string, SszType>>();
 
+/** From phase 0 to Fulu, whole or blinded. A proposer's signature covers it. */
 export function bodyRoot(body: Fields, chain: Chain): string {
   const fork = ADDED_FIELDS.findLastIndex(([, ...names]) => names.some((name) => name in body));
   const isBlinded = 'execution_payload_header' in body;
@@ -45,21 +106,16 @@ function withPlainLists(value: unknown): unknown {
 }
 
 function bodyType(fork: number, isBlinded: boolean, { constants }: Chain): SszType {
-  const { uint64, bytes32, attestationData, blockHeader } = basicTypes();
   const has = (name: Fork): boolean => fork >= ADDED_FIELDS.findIndex(([each]) => each === name);
   const since = <T>(name: Fork, fields: () => T): T | undefined => (has(name) ? fields() : undefined);
   const size = (name: string): number => {
     if (!constants[name]) throw new InputError(`the roster's /config/spec lacks ${name}, which a block's root needs`);
     return constants[name];
   };
-  const bytes = (length: number): SszType => new ssz.ByteVectorType(length);
-  const container = (fields: Record<string, SszType>): SszType => new ssz.ContainerType(fields);
   const list = (element: SszType, limit: string): SszType => new ssz.ListCompositeType(element as never, size(limit));
-  const [address, pubkey, signature] = [bytes(20), bytes(48), bytes(96)];
-  const signed = (message: SszType): SszType => container({ message, signature });
 
   const maxSigners = size('MAX_VALIDATORS_PER_COMMITTEE') * (has('electra') ? size('MAX_COMMITTEES_PER_SLOT') : 1);
-  const indices = new ssz.ListBasicType(new ssz.UintBigintType(8), maxSigners);
+  const indices = new ssz.ListBasicType(uint64, maxSigners);
   const indexed = container({ attesting_indices: indices, data: attestationData, signature });
   const attestation = container({
     aggregation_bits: new ssz.BitListType(maxSigners),
