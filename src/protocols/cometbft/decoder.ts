@@ -9,6 +9,7 @@ import { decodeBytes } from '../encoding.js';
 import type { Roster } from '../roster.js';
 import {
   ADDRESS_BYTES,
+  anyMember,
   errorIn,
   member,
   memberAt,
@@ -136,7 +137,7 @@ class VoteFinder {
     const votes = [member(value, 'vote_a'), member(value, 'vote_b')];
     const isSigned = member(value, 'signature') !== undefined;
     if (
-      member(value, 'signatures', 'extended_signatures') !== undefined &&
+      anyMember(value, 'signatures', 'extended_signatures') !== undefined &&
       (member(value, 'height') ?? member(value, 'block_id')) !== undefined
     ) {
       this.#attempt(value, () => this.#readCommit(value, chainId));
@@ -154,7 +155,8 @@ class VoteFinder {
   #noteWhatIsNotRead(object: JsonObject): void {
     const [type, gap, roundState] = [member(object, 'type'), gapIn(object), member(object, 'round_state')];
     this.#isKnown ||=
-      (gap ?? roundState ?? member(object, ...WITHOUT_VOTES) ?? memberAt(object, 'header', 'chain_id')) !== undefined ||
+      (gap ?? roundState ?? anyMember(object, ...WITHOUT_VOTES) ?? memberAt(object, 'header', 'chain_id')) !==
+        undefined ||
       (typeof type === 'string' && EVENT_TYPE.test(type));
     if (gap) this.sink.remark(gap, object);
     const abbreviated = roundState === undefined ? 0 : abbreviatedVotesIn(roundState);
@@ -200,7 +202,7 @@ class VoteFinder {
   }
 
   #readCommit(commit: JsonObject, chainId: string | undefined): void {
-    const signatures = member(commit, 'signatures', 'extended_signatures') ?? [];
+    const signatures = anyMember(commit, 'signatures', 'extended_signatures') ?? [];
     if (!Array.isArray(signatures)) throw unexpected('a list of signatures', signatures);
     // The first block's last commit is empty, and has height 0.
     if (signatures.length === 0) return;

@@ -30,22 +30,26 @@ export interface Timestamp {
 
 const spellings = new Map<string, string[]>();
 
-/** Snake case, camel case, and as Go names its fields. */
+/** In camel case, and as Go names its fields. */
 function spellingsOf(snake: string): string[] {
   const camel = snake.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
   const pascal = camel[0].toUpperCase() + camel.slice(1);
-  const all = [...new Set([snake, camel, pascal, pascal.replace('Id', 'ID')])];
+  const all = [...new Set([camel, pascal, pascal.replace('Id', 'ID')])];
   spellings.set(snake, all);
   return all;
 }
 
-/** The member that goes by one of `names`, in any spelling. */
-export function member(object: Json | undefined, ...names: string[]): Json | undefined {
+/** The member of this name, in any spelling. */
+export function member(object: Json | undefined, snake: string): Json | undefined {
   if (!isJsonObject(object)) return undefined;
-  for (const snake of names) {
-    for (const name of spellings.get(snake) ?? spellingsOf(snake)) if (object[name] !== undefined) return object[name];
-  }
+  const usual = object[snake];
+  if (usual !== undefined) return usual;
+  for (const name of spellings.get(snake) ?? spellingsOf(snake)) if (object[name] !== undefined) return object[name];
   return undefined;
+}
+
+export function anyMember(object: Json | undefined, ...names: string[]): Json | undefined {
+  return names.map((name) => member(object, name)).find((value) => value !== undefined);
 }
 
 export function memberAt(object: Json | undefined, ...path: string[]): Json | undefined {
@@ -106,7 +110,7 @@ export function readHex(value: Json | undefined, what: string, length: number): 
 /** CometBFT accepts a block id that is either empty, for nil, or complete. */
 export function readBlockId(value: Json | undefined): BlockId | null {
   if (value !== undefined && value !== null && !isJsonObject(value)) throw unexpected('a block id', value);
-  const parts = member(value, 'parts', 'part_set_header');
+  const parts = anyMember(value, 'parts', 'part_set_header');
   const [hash, partsHash, total] = [member(value, 'hash'), member(parts, 'hash'), member(parts, 'total')];
   if (!hash && !partsHash && readInteger(total, 'a count of parts', 0n, MAX_PARTS) === 0n) return null;
   return {

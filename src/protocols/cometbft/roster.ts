@@ -12,6 +12,7 @@ import type { Power } from '../protocol.js';
 import { type AgentKeys, listedPower, type Roster, type RosterEntries } from '../roster.js';
 import {
   ADDRESS_BYTES,
+  anyMember,
   errorIn,
   MAX_INT64,
   member,
@@ -67,10 +68,10 @@ function checkAddress(address: string, publicKey: Uint8Array): void {
 }
 
 function readValidator(entry: Json): Validator {
-  const power = readInteger(member(entry, 'voting_power', 'power'), 'a voting power', 0n, MAX_INT64);
-  const key = member(entry, ...KEY_NAMES);
-  const text = /ed25519/i.test(textOf(member(key, 'type', '@type')))
-    ? member(key, 'value', 'key')
+  const power = readInteger(anyMember(entry, 'voting_power', 'power'), 'a voting power', 0n, MAX_INT64);
+  const key = anyMember(entry, ...KEY_NAMES);
+  const text = /ed25519/i.test(textOf(anyMember(key, 'type', '@type')))
+    ? anyMember(key, 'value', 'key')
     : member(key, 'ed25519');
   const publicKey = typeof text === 'string' ? decodeBytes(text, KEY_BYTES) : undefined;
   const stated = member(entry, 'address');
@@ -92,7 +93,7 @@ function gentxValidators(genesis: Json): Json[] {
   return [memberAt(genesis, 'app_state', 'genutil', 'gen_txs') ?? []]
     .flat()
     .flatMap((transaction) => memberAt(transaction, 'body', 'messages') ?? [])
-    .filter((message) => member(message, ...KEY_NAMES) !== undefined);
+    .filter((message) => anyMember(message, ...KEY_NAMES) !== undefined);
 }
 
 function readPage(document: Json): Page {
