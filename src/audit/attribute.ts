@@ -3,7 +3,7 @@ import { InputError } from '../errors.js';
 import { faithfulJson } from '../io/canonical.js';
 import { chosenProtocol, type ProtocolOptions, rosterFor } from '../protocols/choice.js';
 import type { RosterJson } from '../protocols/native/roster.js';
-import { toBytes } from '../system/bytes.js';
+import { concatBytes, toBytes } from '../system/bytes.js';
 import { auditSteps } from './audit.js';
 import { type AuditOptions, createJob } from './job.js';
 import type { AuditReport } from './report.js';
@@ -51,11 +51,7 @@ function toInput(name: string, records: Iterable<object>, causes: Map<string, st
     if (line % LINES_PER_PIECE === 0) flush();
   }
   flush();
-  const bytes = new Uint8Array(pieces.reduce((total, piece) => total + piece.length, 0));
-  pieces.reduce((at, piece) => {
-    bytes.set(piece, at);
-    return at + piece.length;
-  }, 0);
+  const bytes = concatBytes(pieces);
   return { name, files: [{ name, source: { bytes }, size: bytes.length }], isFolder: false };
 }
 

@@ -6,6 +6,7 @@ import type { FileLine, FileRange, IndexContext, Indexer, MessageIndex } from '.
 import type { Message } from '../protocols/message.js';
 import { rulesOf, signersOf } from '../protocols/rules.js';
 import { toBytes } from '../system/bytes.js';
+import { sumOf } from '../system/sum.js';
 import type { Location } from './chunk.js';
 import type { Examination } from './conclude.js';
 import { joinFindings } from './convictions.js';
@@ -14,7 +15,7 @@ import type { Context } from './job.js';
 import { Offences, type Side } from './offences.js';
 import { createVerifier, readsBack } from './proof.js';
 import type { Place } from './report.js';
-import type { Batch, Steps } from './steps.js';
+import { inParallel, type Steps, type TaskType } from './steps.js';
 import type { Extent, LogFile } from './storage.js';
 import type { Session } from './trace.js';
 
@@ -29,14 +30,25 @@ const SIGNERS_PER_MESSAGE = 64;
 const RESULTS: (Authentication | undefined)[] = [undefined, 'proven', 'attested', 'wrong', 'missing', 'no-key'];
 const UNCHECKED = RESULTS.length;
 
-export type IndexTask = { type: 'scan'; range: FileRange } | { type: 'authenticate'; references: unknown[] };
+export const SCAN_RANGE: TaskType<FileRange, unknown> = {
+  name: 'scan-range',
+  work: { label: 'Scanning', unit: 'bytes', secondsPerUnit: 0 },
+  run: (context, range) => (context.protocol.index as Indexer).scan(range, indexContextOf(context)),
+};
 
-export function runIndexTask(context: Context, task: IndexTask): unknown {
-  const indexer = context.protocol.index as Indexer;
-  const indexContext = indexContextOf(context);
-  if (task.type === 'scan') return indexer.scan(task.range, indexContext);
-  const messages = task.references.map((reference) => indexer.read(reference, indexContext));
-  return indexer.authenticate(messages, context.job.roster);
+export const AUTHENTICATE: TaskType<unknown[], (Authentication | undefined)[]> = {
+  name: 'authenticate',
+  work: { label: 'Checking signatures', unit: 'items', secondsPerUnit: 0 },
+  run(context, references) {
+    const [indexer, indexContext] = [context.protocol.index as Indexer, indexContextOf(context)];
+    const messages = references.map((reference) => indexer.read(reference, indexContext));
+    return indexer.authenticate(messages, context.job.roster);
+  },
+};
+
+/** Only the protocol knows how long these tasks take. */
+function taking<Input, Result>(secondsPerUnit: number, type: TaskType<Input, Result>): TaskType<Input, Result> {
+  return { ...type, work: { ...type.work, secondsPerUnit } };
 }
 
 function indexContextOf({ job, storage }: Context): IndexContext {
@@ -81,7 +93,7 @@ export function* examineIndexed(session: Session, recordings: LogFile[][], limit
   const joined = joinFindings(findings);
   const rejected = audits.flatMap(({ index }) => index.rejected);
   return {
-    messages: audits.reduce((total, { index }) => total + index.records, 0),
+    messages: sumOf(audits, ({ index }) => index.records),
     findings: joined,
     badSignatures: joined.badSignatures.items
       .slice(0, session.job.maxListed)
@@ -96,7 +108,7 @@ export function* examineIndexed(session: Session, recordings: LogFile[][], limit
   };
 }
 
-function* scanFiles(session: Session, files: number[]): Steps<unknown[]> {
+function scanFiles(session: Session, files: number[]): Steps<unknown[]> {
   const indexer = session.protocol.index as Indexer;
   const rangeBytes = Math.min(RANGE_BYTES, session.maxChunkBytes);
   const ranges = files.flatMap((file) => {
@@ -106,19 +118,8 @@ function* scanFiles(session: Session, files: number[]): Steps<unknown[]> {
       return { file, name, bytes, start: at * rangeBytes, end: Math.min(size, (at + 1) * rangeBytes) };
     });
   });
-  const parts = new Array<unknown>(ranges.length);
   const weights = ranges.map(({ start, end }) => end - start);
-  const batch: Batch<IndexTask> = {
-    count: ranges.length,
-    task: (at) => ({ type: 'scan', range: ranges[at] }),
-    collect(at, part) {
-      parts[at] = part;
-    },
-    seconds: weights.reduce((total, bytes) => total + bytes, 0) * indexer.seconds.perByte,
-    progress: { label: 'Scanning', unit: 'bytes', weights },
-  };
-  yield batch;
-  return parts;
+  return inParallel(taking(indexer.seconds.perByte, SCAN_RANGE), weights, (at) => ranges[at]);
 }
 
 /** The groups of the archive that bear on the parts, one in memory at a time. */
@@ -218,20 +219,15 @@ class IndexedAudit {
     const batches = Array.from({ length: Math.ceil(unchecked.length / size) }, (_, at) =>
       unchecked.slice(at * size, (at + 1) * size),
     );
-    const batch: Batch<IndexTask> = {
-      count: batches.length,
-      task: (at) => ({ type: 'authenticate', references: batches[at].map((message) => index.referenceTo(message)) }),
-      collect: (at, results) => {
-        for (const [offset, message] of batches[at].entries()) {
-          const result = (results as (Authentication | undefined)[])[offset];
-          this.#results[message] = RESULTS.indexOf(result);
-          if (result === 'proven') session.archive?.markChecked(digests.get(message) as string);
-        }
-      },
-      seconds: session.job.roster ? unchecked.length * this.#indexer.seconds.perSignature : 0,
-      progress: { label: 'Checking signatures', unit: 'items', weights: batches.map(({ length }) => length) },
-    };
-    yield batch;
+    const results = yield* inParallel(
+      taking(session.job.roster ? this.#indexer.seconds.perSignature : 0, AUTHENTICATE),
+      batches.map(({ length }) => length),
+      (at) => batches[at].map((message) => index.referenceTo(message)),
+    );
+    for (const [at, result] of results.flat().entries()) {
+      this.#results[unchecked[at]] = RESULTS.indexOf(result);
+      if (result === 'proven') session.archive?.markChecked(digests.get(unchecked[at]) as string);
+    }
   }
 
   /** Whether an earlier audit found the signature good. If not, its digest goes into `digests`. */

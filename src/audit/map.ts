@@ -6,10 +6,11 @@ import { MAX_CHUNK_BYTES } from '../kernels/entry.js';
 import type { ScanCounts } from '../kernels/scanner.js';
 import { readMessage } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';
+import { sumOf } from '../system/sum.js';
 import { type Chunk, openLog } from './chunk.js';
 import type { Context } from './job.js';
 import { type ChunkEvents, keepEvents } from './replay/stored-trace.js';
-import type { Batch, Steps } from './steps.js';
+import { inParallel, type Steps, type TaskType } from './steps.js';
 import type { Extent, LogFile } from './storage.js';
 import type { ScannedChunk, Session } from './trace.js';
 
@@ -22,14 +23,12 @@ const PARTITION_BYTES = 8 * MIB;
 const SIGNED_PARTITION_BYTES = MIB / 16;
 const SIGNED_PARTITIONS = 128;
 const MAX_PARTITIONS = 4096;
-const SECONDS_PER_BYTE = 0.4e-9;
 /** A chunk is scanned again where the report lists more of its rejected lines than this. */
 const REJECTIONS_EXPLAINED = 100;
 /** How often all wrong guesses are corrected at once. After that only the first is, so that no work is wasted. */
 const HOPEFUL_ROUNDS = 2;
 
-export interface MapTask {
-  type: 'map';
+interface MapTask {
   chunk: Chunk;
   partitions: number;
   events: boolean;
@@ -47,6 +46,12 @@ export interface MapResult extends Omit<Stretch, 'lines'> {
   ends: Uint32Array;
   events: ChunkEvents | undefined;
 }
+
+export const MAP: TaskType<MapTask, MapResult> = {
+  name: 'map',
+  work: { label: 'Scanning', unit: 'bytes', secondsPerUnit: 0.4e-9 },
+  run: mapChunk,
+};
 
 export function mapChunk(context: Context, { chunk, partitions, events }: MapTask): MapResult {
   const maxRejections = Math.min(REJECTIONS_EXPLAINED, context.job.maxListed);
@@ -88,7 +93,7 @@ export function scanChunk(
 
 /** The map step alone. The chunks come in the order of the files and of their lines. */
 export function* scanTrace(session: Session, files: LogFile[], events: boolean): Steps<ScannedChunk[]> {
-  const bytes = files.reduce((total, { size }) => total + size, 0);
+  const bytes = sumOf(files, ({ size }) => size);
   // Every partition reads from every chunk, so the number of chunks grows only as the root of the input.
   const evenShare = Math.max(MIN_CHUNK_BYTES, Math.ceil(Math.sqrt(bytes * CHUNK_GROWTH_BYTES)));
   const chunkBytes = Math.min(evenShare, session.maxChunkBytes, MAX_CHUNK_BYTES / 8);
@@ -96,23 +101,13 @@ export function* scanTrace(session: Session, files: LogFile[], events: boolean):
   const chunks: Chunk[] = session.files.flatMap((file, index) =>
     wanted.has(file) ? (file.chunks ?? chunksOf(session, index, chunkBytes)) : [],
   );
-  const partitions = partitionsFor(
-    session,
-    chunks.reduce((total, { weight }) => total + weight, 0),
-  );
+  const weight = sumOf(chunks, (chunk) => chunk.weight);
+  const partitions = partitionsFor(session, weight);
   const results = new Array<MapResult>(chunks.length);
   for (let round = 0, pending = [...chunks.keys()]; pending.length > 0; round++) {
     const weights = pending.map((at) => chunks[at].weight);
-    const batch: Batch<MapTask> = {
-      count: pending.length,
-      task: (index) => ({ type: 'map', chunk: chunks[pending[index]], partitions, events }),
-      collect(index, result) {
-        results[pending[index]] = result;
-      },
-      seconds: weights.reduce((total, weight) => total + weight, 0) * SECONDS_PER_BYTE,
-      progress: { label: 'Scanning', unit: 'bytes', weights },
-    };
-    yield batch;
+    const scanned = yield* inParallel(MAP, weights, (index) => ({ chunk: chunks[pending[index]], partitions, events }));
+    for (const [index, at] of pending.entries()) results[at] = scanned[index];
     pending = correctGuesses(chunks, results, round < HOPEFUL_ROUNDS);
     if (pending.length === 0) pending = leaveUnfinished(session, chunks, results);
   }

@@ -1,7 +1,7 @@
 // The reduce step: the entries of one partition become findings. All copies of a message meet here, those of the
 // replays too, so each signature is checked once.
 
-import type { Pick } from '../kernels/grouping.js';
+import { Grouping, type Pick } from '../kernels/grouping.js';
 import { type Checked, failureOf } from '../protocols/authenticate.js';
 import { keyOf, keyText, type Message } from '../protocols/message.js';
 import { forgedSender } from '../protocols/native/forwarding.js';
@@ -26,8 +26,8 @@ import type { Keeper } from './history.js';
 import type { Context } from './job.js';
 import { extend } from './listing.js';
 import { evidenceOf } from './offences.js';
-import { groupingOf, pickingOf } from './picks.js';
 import { messageIn } from './reread.js';
+import type { TaskType } from './steps.js';
 import type { Extent } from './storage.js';
 import { type Witness, Witnesses, witnessOf } from './witnesses.js';
 
@@ -38,7 +38,6 @@ export interface Segment {
 }
 
 export interface ReduceTask {
-  type: 'reduce';
   /** The partition's share of each chunk, in the order of the chunks. */
   segments: Segment[];
   /** Whether to examine every message, or only those in conflict. */
@@ -52,11 +51,38 @@ export interface ReduceTask {
 /** The findings of each trace. No trace's messages are ever paired with another's. */
 export type ReduceResult = Map<number, Findings>;
 
-export function reducePartition(context: Context, task: ReduceTask): ReduceResult {
+export const REDUCE: TaskType<ReduceTask, ReduceResult> = {
+  name: 'reduce',
+  work: { label: 'Comparing', unit: 'items', secondsPerUnit: 10e-9 },
+  run(context, task) {
+    const traces = byTrace(task.segments);
+    const examiner = new Examiner(context, task, traces.size > 1);
+    return new Map([...traces].map(([trace, segments]) => [trace, examiner.examineTrace(segments)]));
+  },
+};
+
+export function byTrace(segments: Segment[]): Map<number, Segment[]> {
   const traces = new Map<number, Segment[]>();
-  for (const segment of task.segments) addToGroup(traces, segment.trace, segment);
-  const examiner = new Examiner(context, task, traces.size > 1);
-  return new Map([...traces].map(([trace, segments]) => [trace, examiner.examineTrace(segments)]));
+  for (const segment of segments) addToGroup(traces, segment.trace, segment);
+  return traces;
+}
+
+/** Groups one trace's segments, and picks the messages that the task must read again. */
+export function pickMessages(
+  { storage, protocol }: Context,
+  task: ReduceTask,
+  segments: Segment[],
+): { picks: Iterable<Pick>; senders: number } {
+  const grouping = new Grouping(
+    segments.map(({ chunk, entries: { source, start, length } }) => ({
+      file: chunk.file,
+      bytes: length,
+      read: (offset, into) => storage.read(source, start + offset, into),
+    })),
+  );
+  const perFile = Boolean(protocol.rules?.length) || task.plan !== undefined;
+  const picks = grouping.picks({ everyMessage: task.everyMessage || perFile, perFile });
+  return { picks, senders: grouping.senderCount };
 }
 
 class Examiner {
@@ -83,10 +109,10 @@ class Examiner {
 
   examineTrace(segments: Segment[]): Findings {
     const { context, task } = this;
-    const grouping = groupingOf(context, segments);
+    const { picks, senders } = pickMessages(context, task, segments);
     const findings = emptyFindings();
     [this.#findings, this.#conflicts] = [findings, new Map()];
-    for (const pick of grouping.picks(pickingOf(context, task))) {
+    for (const pick of picks) {
       if (!pick.inConflict && this.#authentic?.get(pick.credential) === pick.content) continue;
       const { chunk } = segments[pick.segment];
       if (this.#keeper?.keepCopy(pick, locate(chunk, pick))) continue;
@@ -95,7 +121,7 @@ class Examiner {
     }
     for (const witnesses of this.#conflicts.values()) this.#conclude(witnesses);
     if (this.#keeper) findings.kept.push(this.#keeper.finish());
-    return { ...findings, ...this.#checker.takeCounts(), senders: grouping.senderCount };
+    return { ...findings, ...this.#checker.takeCounts(), senders };
   }
 
   #examine(read: Message, chunk: NumberedChunk, pick: Pick): void {

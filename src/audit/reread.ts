@@ -1,17 +1,71 @@
 // Reads records again, with the general reader. Nobody is accused on the scanner's word alone.
 import { InputError } from '../errors.js';
+import { faithfulJson } from '../io/canonical.js';
 import type { LoggedRecord } from '../io/formats/format.js';
-import type { Json } from '../io/json.js';
+import { type Json, parseSoundRecord } from '../io/json.js';
 import { forwardedLayout, type Layout } from '../io/layout.js';
 import { ENTRY_WORDS, identityOf, isSenderEntry, positionOf, shortIdentityOf } from '../kernels/entry.js';
 import { type Message, readMessage } from '../protocols/message.js';
-import { type Chunk, chunkIndexOf, type Location, locate, type NumberedChunk, offsetOf, openLog } from './chunk.js';
-import { gatheredRecord } from './gather.js';
+import { concatBytes } from '../system/bytes.js';
+import {
+  type Chunk,
+  chunkIndexOf,
+  type Gathered,
+  type Location,
+  locate,
+  type NumberedChunk,
+  offsetOf,
+  openLog,
+} from './chunk.js';
 import type { Context } from './job.js';
 import { scanChunk } from './map.js';
 import type { LogFile } from './storage.js';
 
 const MAX_READ_AHEAD = 2 ** 16;
+/** A slot holds a record's offset and one, where it starts, and its length. */
+const SLOT_WORDS = 3;
+/** What one chunk may keep. Any more is read when it is asked for. */
+const MAX_GATHERED_LENGTH = 2 ** 26;
+
+const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
+const slotOf = (offset: number, slots: number): number => (Math.imul(offset, 0x9e3779b1) >>> 0) % slots;
+
+/** Reads records of a chunk together, and keeps them where any thread can look one up. */
+export function gather(context: Context, chunk: Chunk, offsets: Uint32Array): Gathered {
+  const { log, format } = openLog(context, chunk.log);
+  const recordAt = format.read(log, chunk, [...offsets]);
+  const slots = 2 * offsets.length;
+  const table = new Uint32Array(SLOT_WORDS * slots);
+  const texts: Uint8Array[] = [];
+  let end = table.byteLength;
+  for (let index = 0; index < offsets.length && end < MAX_GATHERED_LENGTH; index++) {
+    const { record, cell } = recordAt(index);
+    const text = encoder.encode(`${JSON.stringify(cell ?? null)}\n${faithfulJson(record)}`);
+    let slot = slotOf(offsets[index], slots);
+    while (table[SLOT_WORDS * slot] !== 0) slot = (slot + 1) % slots;
+    table.set([offsets[index] + 1, end, text.length], SLOT_WORDS * slot);
+    texts.push(text);
+    end += text.length;
+  }
+  const records = concatBytes(texts);
+  return { ...context.storage.keep(new Uint8Array(table.buffer), records), slots };
+}
+
+function gatheredRecord(
+  { storage }: Context,
+  { source, start, slots }: Gathered,
+  offset: number,
+): LoggedRecord | undefined {
+  const words = new Uint32Array(SLOT_WORDS);
+  for (let slot = slotOf(offset, slots); words[0] !== offset + 1; slot = (slot + 1) % slots) {
+    storage.read(source, start + words.byteLength * slot, new Uint8Array(words.buffer));
+    if (words[0] === 0) return undefined;
+  }
+  const bytes = new Uint8Array(words[2]);
+  storage.read(source, start + words[1], bytes);
+  const [cell, record] = decoder.decode(bytes).split('\n');
+  return { record: parseSoundRecord(record, []) as Json, cell: JSON.parse(cell) ?? undefined };
+}
 
 /** The chunk that each context read last, and for a format that reads in bulk the records from `first` on. */
 interface Latest extends ReturnType<typeof openLog> {

@@ -1,6 +1,7 @@
 import type { FolderFields } from '../io/fields.js';
 import type { Stored } from '../io/source.js';
 import { copyBytes } from '../system/bytes.js';
+import { sumOf } from '../system/sum.js';
 import type { NumberedChunk } from './chunk.js';
 
 export interface Extent {
@@ -51,7 +52,7 @@ export const memoryStorage: Storage = {
   keep: (...pieces) => copyInto(new Uint8Array(lengthOf(pieces)), pieces),
 };
 
-export const lengthOf = (pieces: Uint8Array[]): number => pieces.reduce((total, { length }) => total + length, 0);
+export const lengthOf = (pieces: Uint8Array[]): number => sumOf(pieces, ({ length }) => length);
 
 /** Copies the pieces into `bytes`, end to end from `start` on. */
 export function copyInto(bytes: Uint8Array, pieces: Uint8Array[], start: number = 0): Extent {

@@ -1,22 +1,20 @@
 // Audits traces, each a recording or a replay, by a map over their chunks and a reduce over their partitions.
 
 import { ENTRY_BYTES } from '../kernels/entry.js';
-import { sum, sumOf } from '../system/sum.js';
-import type { Archive } from './archive.js';
+import { sumOf } from '../system/sum.js';
 import type { NumberedChunk } from './chunk.js';
 import { emptyFindings, type Findings, type Limits, mergeTraces } from './findings.js';
 import { gatherPicks } from './gather.js';
-import type { History } from './history.js';
+import type { Archive, History } from './history.js';
 import type { Context } from './job.js';
 import { type MapResult, scanTrace } from './map.js';
 import { applyOwnRules } from './own-rules.js';
-import type { ReduceResult, ReduceTask, Segment } from './reduce.js';
-import type { Batch, Steps } from './steps.js';
+import { REDUCE, type ReduceResult, type ReduceTask, type Segment } from './reduce.js';
+import { forEachTask, type Steps, type Work } from './steps.js';
 import type { LogFile } from './storage.js';
 import { findWholeTraces } from './whole-traces.js';
 
-const SECONDS_PER_ENTRY = 10e-9;
-const SECONDS_PER_SIGNATURE = 50e-6;
+const CHECKING: Work = { label: 'Checking signatures', unit: 'items', secondsPerUnit: 50e-6 };
 /** Where only conflicts are read again, a task with fewer entries costs more to send than to run. */
 const MIN_TASK_ENTRIES = 2 ** 16;
 
@@ -81,25 +79,17 @@ function* separateWholeTraces(session: Session, trace: AuditedTrace, limits: Lim
 function* reduceTraces(
   session: Session,
   traces: ScannedChunk[][],
-  settings: Omit<ReduceTask, 'type' | 'segments'>,
+  settings: Omit<ReduceTask, 'segments'>,
 ): Steps<ReduceResult> {
   const chunks = traces.flat();
   const ranges = rangesOf(chunks, settings.everyMessage ? 1 : MIN_TASK_ENTRIES);
   const weights = ranges.map(({ entries }) => entries);
   const found: ReduceResult = new Map();
-  const batch: Batch<ReduceTask> = {
-    count: weights.length,
-    task: (index) => ({ type: 'reduce', segments: segmentsOf(traces, ranges[index]), ...settings }),
-    collect: (_, result) => mergeTraces(found, result, settings.limits),
-    seconds: sum(weights) * (settings.everyMessage ? SECONDS_PER_SIGNATURE : SECONDS_PER_ENTRY),
-    progress: { label: settings.everyMessage ? 'Checking signatures' : 'Comparing', unit: 'items', weights },
-  };
-  yield* gatherPicks(
-    session,
-    chunks.map(({ chunk }) => chunk),
-    batch,
-  );
-  yield batch;
+  const taskOf = (index: number): ReduceTask => ({ segments: segmentsOf(traces, ranges[index]), ...settings });
+  const pieces = chunks.map(({ chunk }) => chunk);
+  yield* gatherPicks(session, pieces, weights, taskOf);
+  const type = settings.everyMessage ? { ...REDUCE, work: CHECKING } : REDUCE;
+  yield* forEachTask(type, weights, taskOf, (_, result) => mergeTraces(found, result, settings.limits));
   for (const findings of found.values()) applyOwnRules(session, findings, settings.boundaries, settings.limits);
   return found;
 }

@@ -25,7 +25,7 @@ export async function drive<Outcome>(
   for (let step = steps.next(); ; step = steps.next()) {
     if (step.done) return step.value;
     const batch = step.value;
-    const { label, unit, weights } = batch.progress;
+    const { work, weights } = batch;
     const total = sum(weights);
     let done = 0;
     await run({
@@ -33,7 +33,7 @@ export async function drive<Outcome>(
       collect(index, result) {
         batch.collect(index, result);
         done += weights[index];
-        onProgress({ label, unit, done, total });
+        onProgress({ label: work.label, unit: work.unit, done, total });
       },
     });
   }

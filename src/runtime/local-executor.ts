@@ -1,7 +1,7 @@
 import { availableParallelism, tmpdir } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import type { Context } from '../audit/job.js';
-import { type Batch, runTask } from '../audit/steps.js';
+import type { Batch } from '../audit/steps.js';
 import { InputError } from '../errors.js';
 import { sum } from '../system/sum.js';
 import type { Executor } from './executor.js';
@@ -51,16 +51,17 @@ export class LocalExecutor implements Executor {
 
   async run(batch: Batch, context: Context): Promise<void> {
     this.#addThreads(batch, context);
+    const count = batch.weights.length;
     let next = 0;
     const inHand = new Set<Promise<void>>();
     let failure: { error: unknown } | undefined;
     const fail = (error: unknown): void => {
       failure ??= { error };
-      next = batch.count;
+      next = count;
     };
     /** Keeps one task with a thread for as long as more than `reserve` are left. */
     const feed = async (pool: ThreadPool, reserve: number): Promise<void> => {
-      while (batch.count - next > reserve) {
+      while (count - next > reserve) {
         const index = next++;
         const running = pool.call('task', batch.task(index)).then((result) => batch.collect(index, result));
         inHand.add(running);
@@ -75,11 +76,11 @@ export class LocalExecutor implements Executor {
       }
     }
     // This thread works too, so that nothing waits for the others to start.
-    while (next < batch.count) {
+    while (next < count) {
       const index = next++;
       try {
         await setImmediate();
-        batch.collect(index, runTask(context, batch.task(index)));
+        batch.collect(index, batch.run(context, index));
       } catch (error) {
         fail(error);
       }
@@ -99,9 +100,9 @@ export class LocalExecutor implements Executor {
   }
 
   /** Starts as many threads as the work so far pays for. A pool cannot grow, so later ones form another. */
-  #addThreads({ seconds, count }: Batch, { job }: Context): void {
+  #addThreads({ seconds, weights }: Batch, { job }: Context): void {
     this.#secondsOfWork += seconds;
-    const worthwhile = Math.min(this.#threads, count, Math.floor(this.#secondsOfWork / THREAD_START_SECONDS));
+    const worthwhile = Math.min(this.#threads, weights.length, Math.floor(this.#secondsOfWork / THREAD_START_SECONDS));
     if (worthwhile <= this.#threadCount) return;
     const setup: LocalSetup = { job, budget: this.storage.budget };
     const pool = new ThreadPool(worthwhile - this.#threadCount, setup, TASKS_IN_HAND);

@@ -1,7 +1,8 @@
 // What a thread of the pool can be asked to do. The build bundles this file as thread.cjs.
 import { workerData } from 'node:worker_threads';
 import type { Context, Job } from '../audit/job.js';
-import { runTask, type Task, type TaskResult } from '../audit/steps.js';
+import type { Task } from '../audit/steps.js';
+import { runTask } from '../audit/tasks.js';
 import { InputError } from '../errors.js';
 import { loadProtocol } from '../protocols/load.js';
 import type { BundleOutcome, BundleRunner } from './cluster/bundle-runner.js';
@@ -30,7 +31,7 @@ function rethrow(error: unknown): never {
 export function ready(): void {}
 
 /** One task of a local audit. The thread's setup is a `LocalSetup`. */
-export function task(task: Task): Promise<TaskResult> {
+export function task(task: Task): Promise<unknown> {
   context ??= localContext(workerData);
   return context.then((loaded) => runTask(loaded, task)).catch(rethrow);
 }

@@ -1,5 +1,5 @@
 // bytes.ts for browsers.
-import { bytesToHex, hexToBytes, utf8ToBytes } from '@noble/hashes/utils.js';
+import { bytesToHex, hexToBytes, concatBytes as joinBytes, utf8ToBytes } from '@noble/hashes/utils.js';
 import type * as Bytes from './bytes.js';
 
 const strictDecoder = new TextDecoder('utf-8', { fatal: true });
@@ -27,3 +27,5 @@ export const sameBytes: typeof Bytes.sameBytes = (a, b) =>
   a.length === b.length && a.every((byte, at) => byte === b[at]);
 
 export const copyBytes: typeof Bytes.copyBytes = (target, bytes, at) => target.set(bytes, at);
+
+export const concatBytes: typeof Bytes.concatBytes = (pieces) => joinBytes(...pieces);

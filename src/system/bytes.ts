@@ -21,3 +21,7 @@ export function copyBytes(target: Uint8Array, bytes: Uint8Array, at: number): vo
   if (bytes.length < 2 ** 10) target.set(bytes, at);
   else Buffer.from(target.buffer, target.byteOffset + at, bytes.length).fill(bytes);
 }
+
+export function concatBytes(pieces: Uint8Array[]): Uint8Array {
+  return Buffer.concat(pieces);
+}

@@ -101,7 +101,7 @@ describe('jobs', () => {
     const cost = fc.oneof(fc.constant(0), fc.double({ min: 0, max: 100, noNaN: true }));
     fc.assert(
       fc.property(fc.array(fc.nat(1000), { maxLength: 600, size: 'max' }), cost, (weights, seconds) => {
-        const bundles = bundlesOf({ count: weights.length, seconds, progress: { weights } });
+        const bundles = bundlesOf({ seconds, weights });
         const indexes = bundles.flatMap(({ first, count }) => Array.from({ length: count }, (_, at) => first + at));
         expect(indexes).toEqual([...weights.keys()]);
       }),

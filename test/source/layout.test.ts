@@ -31,6 +31,23 @@ test('imports point down the list', () => {
   expect(imports.filter(pointsUp)).toEqual([]);
 });
 
+test('no module needs itself to load', () => {
+  const needs = new Map(
+    sources.map(({ path, text }) => [
+      path,
+      Array.from(text.matchAll(/^(?:import|export) (?!type )[^;]*? from '(\.[^']+)\.js'/gm), ([, target]) =>
+        join(dirname(path), `${target}.ts`),
+      ),
+    ]),
+  );
+  const needsItself = (path) => {
+    const reached = new Set(needs.get(path));
+    for (const other of reached) for (const next of needs.get(other) ?? []) reached.add(next);
+    return reached.has(path);
+  };
+  expect([...needs.keys()].filter(needsItself)).toEqual([]);
+});
+
 test('the product imports no reference twin, and the audit not the guard', () => {
   expect(imports.filter(({ from, to }) => to === 'reference' || (from === 'audit' && to === 'guard'))).toEqual([]);
 });

@@ -1,12 +1,11 @@
 // Decides how a replay relates to the recording, and finds the lines that show it. docs/replays.md gives the rules.
 import { type AgentSummary, agentsOf, type Edges, NONE, type Position, type Summary } from '../../kernels/trace.js';
 import type { Context } from '../job.js';
-import type { Steps } from '../steps.js';
+import { inParallel, type Steps } from '../steps.js';
 import { TraceReader } from './events.js';
 import type { LinkedTrace } from './link.js';
 import { type Consequences, FOLLOW_ORIGIN, LOCATE_POINTS, type LocatedPoint, type Point } from './passes.js';
 import type { BrokenEdge, Divergence, Fidelity, ReplayCause, ReplayResult, SwappedDelivery } from './results.js';
-import { inParallel } from './tasks.js';
 
 const MAX_DOWNSTREAM_LISTED = 100;
 

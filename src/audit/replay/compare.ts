@@ -1,14 +1,14 @@
 // Compares one replay with the recording, or weighs a recording by itself.
 import type { Context } from '../job.js';
-import type { Steps } from '../steps.js';
+import { inParallel, runHere, type Steps, type TaskType } from '../steps.js';
 import { memoryStorage } from '../storage.js';
 import { classify } from './classify.js';
 import { FIND_LEADS } from './leads.js';
-import { LINK_PARTITION, linkTraces, NUMBER_AGENTS } from './link.js';
-import { FOLLOW_ORIGIN, LOCATE_POINTS, SUMMARISE } from './passes.js';
+import { linkTraces } from './link.js';
+import { SUMMARISE } from './passes.js';
 import type { Lead, ReplayResult } from './results.js';
 import type { StoredTrace } from './stored-trace.js';
-import { inParallel, type TraceFunction, type TraceTask } from './tasks.js';
+import { FOLLOWING_EVENTS } from './stored-trace.js';
 
 export interface Comparison {
   /** The recording, and the replay if there is one. */
@@ -53,32 +53,11 @@ export function* compare(context: Context, comparison: Comparison): Steps<Compar
 }
 
 /** All of `compare` in one task. What passes between its steps stays in that task's memory. */
-export const COMPARE_AT_ONCE: TraceFunction<Comparison, Compared | undefined> = {
+export const COMPARE_AT_ONCE: TaskType<Comparison, Compared | undefined> = {
   name: 'compare-at-once',
+  work: FOLLOWING_EVENTS,
   run(outer, comparison) {
-    const context: Context = {
-      ...outer,
-      storage: { read: outer.storage.read.bind(outer.storage), keep: memoryStorage.keep },
-    };
-    const steps = compare(context, comparison);
-    for (let step = steps.next(); ; step = steps.next()) {
-      if (step.done) return step.value;
-      const { count, task, collect } = step.value;
-      for (let index = 0; index < count; index++) collect(index, runTraceTask(context, task(index) as TraceTask));
-    }
+    const context = { ...outer, storage: { read: outer.storage.read.bind(outer.storage), keep: memoryStorage.keep } };
+    return runHere(context, compare(context, comparison));
   },
 };
-
-const FUNCTIONS: TraceFunction<never, unknown>[] = [
-  NUMBER_AGENTS,
-  LINK_PARTITION,
-  SUMMARISE,
-  LOCATE_POINTS,
-  FOLLOW_ORIGIN,
-  FIND_LEADS,
-  COMPARE_AT_ONCE,
-];
-
-export function runTraceTask(context: Context, { name, input }: TraceTask): unknown {
-  return (FUNCTIONS.find((known) => known.name === name) as TraceFunction<unknown, unknown>).run(context, input);
-}

@@ -1,12 +1,13 @@
 // Decides which agents stand out enough from their peers to be worth a look. Nothing here accuses anyone.
 import { agentsOf, type Position, type Summary } from '../../kernels/trace.js';
 import { readReceipt } from '../../protocols/native/receipt.js';
+import type { TaskType } from '../steps.js';
 import { Census, type Member, type MissedRound, type ShortMessage } from './census.js';
 import { TraceReader } from './events.js';
 import { selectiveLead, silenceLead, unsentLead } from './lead-wording.js';
 import type { LinkedTrace } from './link.js';
 import type { Lead } from './results.js';
-import type { TraceFunction } from './tasks.js';
+import { FOLLOWING_EVENTS } from './stored-trace.js';
 
 const MAX_LEADS_PER_TYPE = 20;
 /** How many times the usual rate of lapses an agent must exceed. */
@@ -32,8 +33,9 @@ interface Receipt {
 }
 
 /** The leads of a trace whose causality holds, or undefined if it is too large to weigh. */
-export const FIND_LEADS: TraceFunction<{ trace: LinkedTrace; summary: Summary }, Lead[] | undefined> = {
+export const FIND_LEADS: TaskType<{ trace: LinkedTrace; summary: Summary }, Lead[] | undefined> = {
   name: 'find-leads',
+  work: FOLLOWING_EVENTS,
   run(context, { trace, summary }) {
     const census = Census.take(context.storage, trace.census);
     if (!census) return undefined;

@@ -9,9 +9,10 @@ import {
   RECEIVES,
   ROLE_BITS,
 } from '../../kernels/trace.js';
-import type { Steps } from '../steps.js';
+import { inParallel, type Steps, type TaskType } from '../steps.js';
 import type { Extent } from '../storage.js';
 import {
+  FOLLOWING_EVENTS,
   hasIdentities,
   keepAll,
   lastAtMost,
@@ -20,7 +21,6 @@ import {
   type StoredTrace,
   stored,
 } from './stored-trace.js';
-import { inParallel, type TraceFunction } from './tasks.js';
 
 export const MAX_TRACE_AGENTS = 2 ** 20;
 /** A partition of this size stays in the processor's cache. */
@@ -56,8 +56,9 @@ interface Numbering {
 }
 
 /** It returns undefined for too many agents. */
-export const NUMBER_AGENTS: TraceFunction<{ agents: Extent[]; bad: BigUint64Array }[], Numbering | undefined> = {
+export const NUMBER_AGENTS: TaskType<{ agents: Extent[]; bad: BigUint64Array }[], Numbering | undefined> = {
   name: 'number-agents',
+  work: FOLLOWING_EVENTS,
   run({ storage }, sides) {
     const hashes = sides.flatMap(({ agents }) => agents.map((extent) => stored(storage, extent)));
     const { count, lists } = numberAgents(hashes, MAX_TRACE_AGENTS + 1);
@@ -86,8 +87,9 @@ interface LinkedPartition {
   censuses: (CensusPart<Extent> | undefined)[];
 }
 
-export const LINK_PARTITION: TraceFunction<Partition, LinkedPartition> = {
+export const LINK_PARTITION: TaskType<Partition, LinkedPartition> = {
   name: 'link-partition',
+  work: FOLLOWING_EVENTS,
   run(context, { agents, listeners, bad, ofChunks, events, firstPositions, takesCensus }) {
     const { storage } = context;
     const sides = events.map((extents, side) => ({

@@ -15,9 +15,10 @@ import {
   type Summary,
   summarise,
 } from '../../kernels/trace.js';
+import type { TaskType } from '../steps.js';
 import type { Extent } from '../storage.js';
 import type { LinkedTrace } from './link.js';
-import type { TraceFunction } from './tasks.js';
+import { FOLLOWING_EVENTS } from './stored-trace.js';
 import { walk } from './walk.js';
 
 const MAX_EDGES_LISTED = 10;
@@ -27,8 +28,9 @@ const WINDOW_RADIUS = 12;
 const OPENING_STEPS = 2 ** 16;
 
 /** For a trace that has to be sorted, it also keeps the first steps, which spares later passes the sort. */
-export const SUMMARISE: TraceFunction<LinkedTrace, { summary: Summary; opening?: Extent }> = {
+export const SUMMARISE: TaskType<LinkedTrace, { summary: Summary; opening?: Extent }> = {
   name: 'summarise',
+  work: FOLLOWING_EVENTS,
   run(context, trace) {
     if (trace.ordered) return { summary: summarise(walk(context, trace), trace.agents, MAX_EDGES_LISTED) };
     const earlyReceives: Edges = { count: 0, listed: [] };
@@ -67,8 +69,9 @@ export interface LocatedPoint extends Point {
 }
 
 /** `ends` says where each agent's history ends. The pass stops at the last of the points. */
-export const LOCATE_POINTS: TraceFunction<{ trace: LinkedTrace; points: Point[]; ends: Int32Array }, LocatedPoint[]> = {
+export const LOCATE_POINTS: TaskType<{ trace: LinkedTrace; points: Point[]; ends: Int32Array }, LocatedPoint[]> = {
   name: 'locate-points',
+  work: FOLLOWING_EVENTS,
   run(context, { trace, points, ends }) {
     const located = points.map(({ agent, position }) => ({
       agent,
@@ -131,8 +134,9 @@ export interface Consequences {
   downstream: Point[];
 }
 
-export const FOLLOW_ORIGIN: TraceFunction<Origin, Consequences> = {
+export const FOLLOW_ORIGIN: TaskType<Origin, Consequences> = {
   name: 'follow-origin',
+  work: FOLLOWING_EVENTS,
   run(context, { trace, events, receiveCounts, rank: origin, hasEvent }) {
     const windowStart = Math.min(origin, events - 1) - WINDOW_RADIUS;
     const windowEnd = origin + WINDOW_RADIUS;

@@ -4,7 +4,11 @@ import type { ChunkPosition } from '../../kernels/entry.js';
 import { type Position, readPlaces, readSends, type Stored, sortChunk } from '../../kernels/trace.js';
 import type { NumberedChunk } from '../chunk.js';
 import type { Context } from '../job.js';
+import type { Work } from '../steps.js';
 import type { Extent, Storage } from '../storage.js';
+
+/** The work of every task that compares traces, by the event. */
+export const FOLLOWING_EVENTS: Work = { label: 'Following messages', unit: 'items', secondsPerUnit: 20e-9 };
 
 /** The parts of a `SortedChunk`. */
 export interface ChunkEvents {

@@ -6,14 +6,13 @@ import type { Outcome } from '../conclude.js';
 import { withholdUnfaithful } from '../convictions.js';
 import { scanTrace } from '../map.js';
 import type { Note } from '../report.js';
-import type { Steps } from '../steps.js';
+import { inParallel, type Steps } from '../steps.js';
 import type { Input } from '../storage.js';
 import type { AuditedTrace, Session } from '../trace.js';
 import { COMPARE_AT_ONCE, type Compared, type Comparison, compare } from './compare.js';
 import { MAX_TRACE_AGENTS } from './link.js';
 import type { Lead, ReplayResult, TraceOptions } from './results.js';
 import type { ChunkEvents, StoredTrace } from './stored-trace.js';
-import { inParallel } from './tasks.js';
 
 /** Without replays, leads cost a second scan, so past this they must be asked for. */
 const MAX_EVENTS_UNASKED = 500_000;

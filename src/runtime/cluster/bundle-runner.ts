@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Context } from '../../audit/job.js';
-import { runTask, type Task, type TaskResult } from '../../audit/steps.js';
+import type { Task } from '../../audit/steps.js';
+import { runTask } from '../../audit/tasks.js';
 import { loadProtocol } from '../../protocols/load.js';
 import type { Roster } from '../../protocols/roster.js';
 import {
@@ -27,7 +28,7 @@ export interface RunnerSetup {
   roster?: Roster;
 }
 
-export type BundleOutcome = { results: TaskResult[] } | { failure: Failure };
+export type BundleOutcome = { results: unknown[] } | { failure: Failure };
 
 /** Runs bundles on a thread of the pool, so that the main thread stays free to renew its lease on their jobs. */
 export class BundleRunner {

@@ -1,8 +1,8 @@
 // Sees an audit's batches through the workers. The store is the record of what is done; the queue only says who does
 // the rest, so a job that it loses is added again and one that it delivers twice is collected once.
 import { mergeTraces } from '../../audit/findings.js';
-import type { ReduceResult } from '../../audit/reduce.js';
-import type { Batch, Task, TaskResult } from '../../audit/steps.js';
+import { REDUCE, type ReduceResult, type ReduceTask } from '../../audit/reduce.js';
+import type { Batch, Task } from '../../audit/steps.js';
 import { sum } from '../../system/sum.js';
 import type { Executor } from '../executor.js';
 import type { ThreadPool } from '../thread-pool.js';
@@ -133,21 +133,25 @@ class Dispatch {
   }
 
   /** Adds what only the MAC secrets can settle: see secrets.ts. */
-  async #addOwnShare(id: string, bundle: Bundle, results: TaskResult[]): Promise<void> {
+  async #addOwnShare(id: string, bundle: Bundle, results: unknown[]): Promise<void> {
     const { folder, pool } = this.cluster;
     const tasks = pool ? this.#tasksOf(bundle) : [];
-    if (!pool || !tasks.some(({ type }) => type === 'reduce')) return;
+    if (!pool || tasks[0].type !== REDUCE.name) return;
     const outcome = await pool.call('bundle', { audit: folder.name, bundle: id });
     if ('failure' in outcome) throw errorOf(outcome.failure);
-    for (const [offset, task] of tasks.entries()) {
-      if (task.type === 'reduce')
-        mergeTraces(results[offset] as ReduceResult, outcome.results[offset] as ReduceResult, task.limits);
+    for (const [offset, { input }] of tasks.entries()) {
+      mergeTraces(
+        results[offset] as ReduceResult,
+        outcome.results[offset] as ReduceResult,
+        (input as ReduceTask).limits,
+      );
     }
   }
 }
 
 /** They depend on the batch alone, so a rerun makes the same ones however many workers there are. */
-export function bundlesOf({ count, seconds, progress: { weights } }: Batch): Bundle[] {
+export function bundlesOf({ seconds, weights }: Batch): Bundle[] {
+  const count = weights.length;
   const fullWeight = sum(weights) * Math.min(1 / MIN_BUNDLES, BUNDLE_SECONDS / seconds);
   const bundles: Bundle[] = [];
   for (let first = 0, end = 0; first < count; first = end) {

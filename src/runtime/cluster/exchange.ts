@@ -8,7 +8,6 @@
 //   BUNDLE-CRC.kept     the partitions and events that the results point into
 import { readFileSync } from 'node:fs';
 import { serialize } from 'node:v8';
-import type { TaskResult } from '../../audit/steps.js';
 import type { Extent } from '../../audit/storage.js';
 import { scanBinary } from '../../kernels/binaries/scan.js';
 import { traceBinary } from '../../kernels/binaries/trace.js';
@@ -17,7 +16,7 @@ import { packageVersion } from '../../system/version.js';
 import type { SharedJob } from './secrets.js';
 
 /** Raise it with any change to what the store's files or the queue's messages hold. */
-const FORMAT_VERSION = 2;
+const FORMAT_VERSION = 3;
 
 /** The data of a job in the queue. */
 export interface Reference {
@@ -43,7 +42,7 @@ export interface Manifest extends SharedJob {
 }
 
 export interface Results {
-  results: TaskResult[];
+  results: unknown[];
   kept: Extent | undefined;
 }
 

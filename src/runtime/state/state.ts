@@ -1,5 +1,5 @@
 // What audits remember from one to the next: in a folder with --state, and otherwise in a bounded part of the memory.
-import type { Archive } from '../../audit/archive.js';
+import type { Archive } from '../../audit/history.js';
 import type { AuditOptions, Job } from '../../audit/job.js';
 import type { Session } from '../../audit/trace.js';
 import { InputError } from '../../errors.js';
