@@ -3,8 +3,9 @@
 import * as drift from './drift';
 import * as whitening from './whitening';
 
+export { gram, pack } from './gram';
 export { remember } from './means';
-export { combine, products, squaredStep } from './products';
+export { combine, dot } from './products';
 export { inverseDeviations, positiveValues } from './whitening';
 export { hashWords } from './words';
 

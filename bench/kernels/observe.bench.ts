@@ -1,5 +1,5 @@
 import { CaptureGuard, type Scenario, simulateFederation } from 'byzaudit';
-import { Guard } from '../../src/guard/guard.js';
+import { Guard } from '../../src/guard/capture-guard.js';
 import { ReferenceGuardKernels } from '../../src/reference/guard-kernels.js';
 import { type Comparison, type Timing, timeCall, timeNumpy } from '../harness/index.js';
 

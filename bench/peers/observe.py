@@ -3,10 +3,9 @@ search, weights, centre, aggregate, selection and drift. It raises no alarms, so
 
 import numpy as np
 
-FAST, SLOW, HABIT = 8, 32, 512
-# Each view's noise margin, allowance, period and phase.
-VIEWS = [(0.1, 0, 2, 0), (0.02, 0, 4, 1), (1, 0.15, 8, 3)]
-CONTRASTS = np.array([[1, 0, -1], [0, 1, -1], [0, 1, 0]], float)
+SLOW, HABIT = 32, 512
+# The slow mean less the habit, and the slow mean: each view's contrast of the two means, allowance, period and phase.
+VIEWS = [(np.array([1.0, -1.0]), 0, 4, 1), (np.array([1.0, 0.0]), 0.35, 8, 3)]
 
 
 def ordered(rows):
@@ -46,14 +45,19 @@ def fade(values, start, end):
     return np.minimum(1, np.maximum(0, (end - values) / (end - start)))
 
 
-def search(hollow, f):
-    """Grows a bloc from every agent at once. Returns the best of at most f members, and the best of more."""
+def search(hollow, f, least):
+    """Grows blocs from the six agents in the closest pairs at once. Returns the best of at most f members, and of more."""
     n = len(hollow)
     sums = hollow.sum(1)
-    shares, total, seeds = sums / (n - 1), sums.sum(), np.arange(n)
+    shares, total = sums / (n - 1), sums.sum()
     centred = hollow - shares
     np.fill_diagonal(centred, -np.inf)
-    affinities, within, across_all = centred.copy(), np.zeros(n), sums.copy()
+    closest = centred.max(1) - shares
+    starts = np.flatnonzero((closest > least) & (closest >= np.sort(closest)[max(0, n - 6)]))
+    if len(starts) == 0:
+        return []
+    seeds = np.arange(len(starts))
+    affinities, within, across_all = centred[starts], np.zeros(len(starts)), sums[starts]
     best = [(0, None), (0, None)]
     for k in range(2, (n - 1) // 2 + 1):
         added = affinities.argmax(1)
@@ -69,28 +73,28 @@ def search(hollow, f):
 
 
 def scores_of(hollow, inside, own, noise):
+    """The members' shared scores, and how much looser than the rest they are."""
     k, rest = inside.sum(), ~inside
     to_bloc = hollow[inside] @ inside / (k - 1)
     to_rest = hollow @ rest / (len(own) - k - rest)
     within_rest, across = to_rest[rest].mean(), to_rest[inside]
-    apart = own[inside] - 2 * across + within_rest
-    typical = max(0, own[rest].mean() - within_rest, apart.mean())
+    apart, rest_apart = own[inside] - 2 * across + within_rest, own[rest].mean() - within_rest
     shared = to_bloc - across - (across.sum() - across) / (k - 1) + within_rest
-    return shared / (np.maximum(apart, typical) + np.maximum(noise[inside], noise.mean()) + 1e-9)
+    size = np.maximum(apart, max(0, rest_apart, apart.mean())) + np.maximum(noise[inside], noise.mean()) + 1e-9
+    return shared / size, np.maximum(0, apart - shared - rest_apart) / size
 
 
 class Guard:
     def __init__(self, f):
-        self.f, self.age = f, 0
+        self.f, self.age, self.chance, self.watched = f, 0, 1, [False, False]
 
     def start(self, rows):
         n, d = rows.shape
-        self.variance, self.previous, *self.views = np.zeros((5, n, d), rows.dtype)
+        self.variance, self.previous, *self.views = np.zeros((4, n, d), rows.dtype)
         self.gain, self.drift, self.mean_drift = np.ones(d, rows.dtype), np.zeros(d, rows.dtype), np.zeros(d, rows.dtype)
-        self.same_round = np.zeros((3, 3, n, n))
-        self.usual, self.usual_likeness, self.doubt = np.zeros((3, n))
-        self.doubts, self.likenesses = np.zeros((2, 3, n))
-        self.watched, self.probe, self.chance = [False] * 3, None, np.zeros(2)
+        self.same_round, self.usual_products = np.zeros((2, 2, n, n)), np.zeros((n, n))
+        self.usual, self.doubt, self.likeness, self.lapses = np.zeros((4, n))
+        self.trusted = np.ones(n, bool)
 
     def whiten(self, deviations):
         squares = deviations * deviations
@@ -112,53 +116,61 @@ class Guard:
         return deviations, distances / radius
 
     def remember(self, z):
+        """Returns the Gram matrix of the residuals."""
+        count = self.age + 1
+        slow = 1 / min(count, SLOW)
+        habit = np.full(len(z), slow) if count <= SLOW else self.trusted / HABIT
+        change, level = self.views
+        offset = z - level
+        offset += change
+        offset *= np.minimum(1, 1.5 / lengths(offset))[:, None]
+        residuals = offset - change
+        gram = residuals @ residuals.T
+
+        trusted = np.flatnonzero(self.trusted)
+        prober = trusted[self.age % len(trusted)]
+        if self.age > 0:
+            probe = self.previous[prober]
+            cosines = ((residuals @ probe) / np.sqrt(gram.diagonal() * (probe @ probe)))[trusted[trusted != prober]]
+            cosines -= cosines.sum() / len(cosines)
+            self.chance += (cosines @ cosines / (len(cosines) - 1) - self.chance) / min(self.age, SLOW)
         self.previous -= z
         self.steps, self.previous = lengths(self.previous), z
-        count = self.age + 1
-        fast, slow, habit = rates = 1 / min(count, FAST), 1 / min(count, SLOW), 1 / (count if count <= SLOW else HABIT)
-        sudden, gradual, lasting = self.views
-        step = z - lasting
-        step += gradual
-        step *= np.minimum(1, 1.5 / lengths(step))[:, None]
-        residuals = step - gradual
-        gram = residuals @ residuals.T
-        moved = residuals * slow
-        lasting += moved
-        gradual += moved
-        sudden *= 1 - fast
-        sudden += np.multiply(step, fast - habit, out=moved)
-        gradual -= np.multiply(step, habit, out=moved)
-        rates = np.array(rates)
-        self.same_round *= np.outer(1 - rates, 1 - rates)[..., None, None]
-        self.same_round += np.outer(rates, rates)[..., None, None] * gram
-        if self.probe:
-            owner, vector, squares = self.probe
-            products = np.stack([(residuals @ vector) ** 2, gram.diagonal() * squares])
-            self.chance = 0.98 * self.chance + products.sum(1) - products[:, owner]
-        owner = (self.age // 4 if self.age > SLOW else self.age) % len(z)
-        self.probe = (self.age <= SLOW or self.age % 4 == 0) and (owner, residuals[owner], gram[owner, owner])
 
-    def search_view(self, view):
-        margin, allowance = VIEWS[view][:2]
-        vectors, (_, gradual, lasting) = self.views[view], self.views
-        same = np.tensordot(np.outer(CONTRASTS[view], CONTRASTS[view]), self.same_round)
-        hollow = vectors @ vectors.T - same
+        residuals *= slow
+        level += residuals
+        offset *= habit.astype(z.dtype)[:, None]
+        residuals -= offset
+        change += residuals
+        rates = np.stack([np.full(len(z), slow), habit])
+        left, right = rates[:, None, :, None], rates[None, :, None, :]
+        self.same_round *= (1 - left) * (1 - right)
+        self.same_round += left * right * gram
+        self.usual_products += np.outer(habit, habit > 0) * (gram - self.usual_products)
+        return gram
+
+    def blocs(self, gram, background, allowance, least=-np.inf):
+        hollow = gram - background
         own = hollow.diagonal().copy()
         np.fill_diagonal(hollow, 0)
-        chance = np.sqrt(self.chance[0] / self.chance[1]) if self.chance[1] else 1
-        noise = same.diagonal() * (chance * min(10, 7 + 25 * chance) + margin)
-        self.doubts[view] = self.likenesses[view] = self.watched[view] = 0
-        for inside in search(hollow, self.f):
-            scores, k = scores_of(hollow, inside, own, noise), inside.sum()
-            less = allowance + (0 if k > self.f else 0.6 / k)
+        for inside in search(hollow, self.f, least):
+            noise, k = background.diagonal() * (8 * self.chance**0.5 + 0.02), inside.sum()
+            yield inside, k, *scores_of(hollow, inside, own, noise), allowance + (0 if k > self.f else 0.6 / k)
+
+    def search_view(self, view):
+        contrast, allowance = VIEWS[view][:2]
+        vectors, level = self.views[view], self.views[1]
+        self.watched[view] = False
+        same = np.tensordot(np.outer(contrast, contrast), self.same_round)
+        for inside, k, scores, _, less in self.blocs(vectors @ vectors.T, same, allowance):
             if scores.max() - less > 0.2:
-                sides = np.where(inside, 1 / k, -1 / (len(own) - k)).astype(vectors.dtype)
+                sides = np.where(inside, 1 / k, -1 / (len(inside) - k)).astype(vectors.dtype)
                 gap = sides @ vectors
-                if view < 2 and gap @ (gap + 2 * (sides @ lasting - sides @ gradual)) < 0:
+                if view == 0 and gap @ (2 * (sides @ level) - gap) < 0:
                     continue
                 self.watched[view] = True
-            self.doubts[view, inside] = np.maximum(self.doubts[view, inside], scores - less)
-            self.likenesses[view, inside] = np.maximum(self.likenesses[view, inside], scores / (1 if k > self.f else 2))
+            self.doubt[inside] = np.maximum(self.doubt[inside], scores - less)
+            self.likeness[inside] = np.maximum(self.likeness[inside], scores / (1 if k > self.f else 2))
 
     def observe(self, rows):
         """Returns the weights, the aggregate and the centre, and sets `selected` and `drift`."""
@@ -169,23 +181,32 @@ class Guard:
         deviations /= rank(raw, 2 / 3)
         z, distances = self.whiten(deviations)
         surprise = distances / np.maximum(1, self.usual) if self.age >= 4 else np.ones(len(z))
-        self.usual += (surprise <= 2) * (distances - self.usual) / min(self.age + 1, SLOW)
-        self.remember(z)
+        learns = (surprise <= 2) & (self.trusted | (distances > self.usual))
+        self.usual += learns * (distances - self.usual) / min(self.age + 1, SLOW)
+        gram, doubts = self.remember(z), np.zeros(len(z))
+        least = 1.6 * self.chance**0.5 * gram.trace() / len(z)
+        for inside, k, scores, looseness, less in self.blocs(gram, self.usual_products, 0, least):
+            if ((self.doubt <= 0.35) & ~inside).sum() > k:
+                doubts[inside] = np.maximum(doubts[inside], scores - looseness - less)
+        self.doubt *= 0.995
+        self.likeness *= 0.995
         for view, (_, _, period, phase) in enumerate(VIEWS):
-            if self.watched[view] or self.age % period == phase or (view == 2 and self.age < period):
+            if self.watched[view] or self.age % period == phase or (view == 1 and self.age < period):
                 self.search_view(view)
         self.age += 1
 
-        self.doubt = np.maximum(0.985 * self.doubt, self.doubts.max(0))
-        trust = fade(self.doubt, 0.35, 0.55) * fade(surprise, 1.5, 2) * np.minimum(1, 3 / distances)
+        credit = fade(doubts, 0.35, 0.55) * fade(surprise, 1.5, 2)
+        self.lapses += (1 - credit - self.lapses) / SLOW
+        self.likeness = np.maximum(self.likeness, (doubts > 0.35) * doubts / 2)
+        standing = fade(self.doubt, 0.35, 0.55) * fade(self.lapses - rank(self.lapses, 1 / 2), 0.08, 0.16)
+        self.trusted = standing >= 0.9
+        trust = standing * credit * np.minimum(1, 3 / distances)
         weights = (trust / trust.sum()).astype(rows.dtype)
         aggregate = weights @ rows
         centre = middle(ordered(rows[np.argsort(raw)[: len(rows) - self.f]]))
-        likeness = self.likenesses.max(0)
-        self.usual_likeness += (likeness - self.usual_likeness) / SLOW
-        likeness = np.maximum(likeness, 2 * self.usual_likeness)
         costs = distances**2 - 2 * (z @ (weights @ z))
-        self.selected = np.where((trust >= 0.9 * trust.max()) & (likeness <= rank(likeness, 1 / 2)), costs, np.inf).argmin()
+        is_candidate = (trust >= 0.9 * trust.max()) & (self.likeness <= rank(self.likeness, 1 / 2))
+        self.selected = np.where(is_candidate, costs, np.inf).argmin()
         drift = aggregate - centre
         self.mean_drift += (drift - self.mean_drift) / 72
         self.measures, self.drift = (drift @ drift, drift @ self.drift, self.mean_drift @ self.mean_drift), drift

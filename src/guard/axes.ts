@@ -1,204 +1,93 @@
 // Lines along which a few agents step from one round to the next while the others do not. Steps cancel lasting
-// differences, so an axis shows a handover at once, also where honest blocs fill the views of the means. It stays fixed
-// until a stronger line replaces it, so that nobody can steer it towards an honest agent's noise. There are two, since
-// honest agents who waver between two plans keep one busy.
-import type { GuardKernels, Slot } from '../kernels/guard-kernels.js';
+// differences, so an axis shows a handover at once, long before the means do. It stays fixed until a stronger line
+// replaces it, so that nobody can steer it towards an honest agent's noise. There are two, since honest agents who
+// waver between two plans keep one busy.
 import type { Cloud } from './cloud.js';
-import { type Agent, type Cohort, DIRECTIONS, HISTORY_ROUNDS, SCRATCH } from './cohort.js';
-import { AXES, clipped, type Group, positionOf, positionsIn, recordPositions, setPosition } from './positions.js';
-import { largest, median, quantile, sorted } from './statistics.js';
+import { type Agent, SCRATCH } from './cohort.js';
+import { largest, mean, median, quantile, sorted, variance } from './statistics.js';
+import { clipped, type Group, isPresent, positionOf, record, type Track } from './tracks.js';
 
-interface Axis {
-  view: number;
-  /** The second longest step along it, in radii, fading by the round. Zero while the axis is not in use. */
-  strength: number;
-  firstRound: number;
-  /** The latest round in which two agents made long steps along it. */
-  busyRound: number;
-}
-
-export interface Axes {
-  lines: Axis[];
-  /** The radius of the round before. */
-  radius: number;
-}
-
-/** The agents who were also there in the round before, with the two rounds' scales. */
-interface Steps {
-  agents: Agent[];
-  lengths: number[];
-  scale: number;
-  earlierScale: number;
-}
-
-/** A sum of steps. */
-interface Line {
-  strength: number;
-  indices: number[];
-  weights: number[];
+/** An agent that was also there in the round before, and the length of its step since. */
+export interface Step {
+  agent: Agent;
+  length: number;
 }
 
 /** A step may set an axis if it is this much longer than a typical one, and another follows it. */
 const LONG_STEP = 1.3;
 /** How much farther along the line the follower must go than a typical step does, in lengths of the longer step. */
 const LEAST_CONTRAST = 0.3;
-/** A line with this cosine to an axis adds nothing. */
-const SAME_LINE = 0.6;
+/** Steps, and lines, that agree to this share are taken as one. */
+const SAME_LINE = 0.65;
 const STRENGTH_KEPT = 0.9;
 /** A mover varies along the axis this many times as much as the median agent. */
 const MOVER_VARIANCE = 3;
 
-export function createAxes(): Axes {
-  return { lines: AXES.map((view) => ({ view, strength: 0, firstRound: 0, busyRound: 0 })), radius: 1 };
+/** Leaves the sum of the steps, each at length `signs[i]`, in `SCRATCH[0]`, and returns its length. */
+function combineSteps({ kernels }: Cloud, steps: Step[], signs: number[]): number {
+  const slots = steps.flatMap(({ agent }) => [agent.slots.latest, agent.slots.previous]);
+  const weights = steps.flatMap(({ length }, i) => [signs[i] / length, -signs[i] / length]);
+  return kernels.combine(SCRATCH[0], slots, weights);
 }
 
-function combineSteps(kernels: GuardKernels, target: Slot, steps: Steps, indices: number[], weights: number[]): number {
-  const slots: Slot[] = [];
-  const factors: number[] = [];
-  indices.forEach((i, k) => {
-    slots.push(steps.agents[i].slots.latest, steps.agents[i].slots.spare);
-    factors.push(weights[k] * steps.scale, -weights[k] * steps.earlierScale);
-  });
-  return kernels.combine(target, slots, factors);
-}
-
-/** For each direction, the agents' positions in the round before, and their steps from there. */
-function project(kernels: GuardKernels, steps: Steps, directions: Slot[]): { before: number[]; along: number[] }[] {
-  const { agents, scale, earlierScale } = steps;
-  const slots = agents.map(({ slots }) => slots.spare).concat(agents.map(({ slots }) => slots.latest));
-  const { values, start, stride } = kernels.products(slots, directions);
-  return directions.map((_, k) => {
-    const before = agents.map((_, i) => values[start + i * stride + k] * earlierScale);
-    return { before, along: before.map((from, i) => values[start + (agents.length + i) * stride + k] * scale - from) };
-  });
-}
-
-/** For each of the two longest steps that another follows, the sum of those that follow it. */
-function sharedSteps(kernels: GuardKernels, steps: Steps): Line[] {
-  const { lengths } = steps;
-  const ascending = sorted(lengths);
-  const least = LONG_STEP * quantile(ascending, 1 / 3);
-  if (!(ascending[lengths.length - 1] > least)) return [];
-  const longest = [...lengths.keys()].filter((i) => lengths[i] > least && lengths[i] >= ascending[lengths.length - 2]);
-  const anchors = longest.slice(0, SCRATCH.length);
-  for (const [k, anchor] of anchors.entries())
-    combineSteps(kernels, SCRATCH[k], steps, [anchor], [1 / lengths[anchor]]);
-  const lines: Line[] = [];
-  project(kernels, steps, SCRATCH.slice(0, anchors.length)).forEach(({ along }, k) => {
-    const shares = along.map((step, i) => Math.abs(step) / Math.max(lengths[i], lengths[anchors[k]]));
-    const others = sorted(shares.filter((_, i) => i !== anchors[k]));
-    const closest = others[others.length - 1];
-    if (!(closest - quantile(others, 1 / 3) > LEAST_CONTRAST)) return;
-    const indices = [...shares.keys()].filter((i) => shares[i] > 0.7 * closest);
-    const strength = largest(indices.map((i) => (i === anchors[k] ? 0 : Math.abs(along[i]))));
-    lines.push({ strength, indices, weights: indices.map((i) => Math.sign(along[i]) / lengths[i]) });
-  });
-  return lines;
-}
-
-function renewStrength(axis: Axis, agents: Agent[], round: number): void {
-  const { view } = axis;
-  const moves = sorted(
-    agents.map((agent) => Math.abs(positionOf(agent, view, round) - positionOf(agent, view, round - 1)) || 0),
+/** Replaces the weakest axis by the sum of the steps that follow `anchor`, if that is stronger and new. */
+function tryLine(axes: Track[], cloud: Cloud, steps: Step[], anchor: Step): void {
+  const { kernels } = cloud;
+  combineSteps(cloud, [anchor], [1]);
+  const along = steps.map(
+    ({ agent: { slots } }) => kernels.dot(slots.latest, SCRATCH[0]) - kernels.dot(slots.previous, SCRATCH[0]),
   );
-  const strength = moves[moves.length - 2] - quantile(moves, 1 / 3);
-  if (strength > axis.strength / 2) axis.busyRound = round;
-  axis.strength = round - axis.busyRound > HISTORY_ROUNDS ? 0 : Math.max(STRENGTH_KEPT * axis.strength, strength);
+  const shares = steps.map(({ length }, i) => Math.abs(along[i]) / Math.max(length, anchor.length));
+  const others = sorted(shares.filter((_, i) => steps[i] !== anchor));
+  const closest = others[others.length - 1];
+  if (!(closest - quantile(others, 1 / 3) > LEAST_CONTRAST)) return;
+
+  const follows = (_: unknown, i: number): boolean => shares[i] > SAME_LINE * closest;
+  const strength = clipped(largest(along.filter((_, i) => follows(_, i) && steps[i] !== anchor).map(Math.abs)), cloud);
+  const weakest = axes.reduce((a, b) => (b.strength < a.strength ? b : a));
+  if (strength <= weakest.strength) return;
+  const length = combineSteps(cloud, steps.filter(follows), along.filter(follows).map(Math.sign));
+  if (axes.some(({ slot }) => Math.abs(kernels.dot(slot, SCRATCH[0])) > SAME_LINE * length)) return;
+  kernels.combine(weakest.slot, [SCRATCH[0]], [1 / length]);
+  Object.assign(weakest, { strength, records: [] });
+  record(weakest, cloud, 'previous');
+  record(weakest, cloud);
 }
 
-/**
- * Begins a new axis where a line is stronger than one in use. Expects this round's positions to be recorded. Agents who
- * are already caught do not count, so that they leave the axes to others.
- */
-export function followAxes(
-  axes: Axes,
-  kernels: GuardKernels,
-  cohort: Cohort,
-  cloud: Cloud,
-  { round, isCaught }: { round: number; isCaught(agent: Agent): boolean },
-): void {
-  const scale = 1 / cloud.radius;
-  const earlierScale = 1 / axes.radius;
-  axes.radius = cloud.radius;
-  const agents = cloud.proposals
-    .map(({ agent }) => agent)
-    .filter((agent) => agent.roundsInARow > 1 && !isCaught(agent));
-  if (agents.length < 3) return;
-  for (const axis of axes.lines) if (axis.strength > 0) renewStrength(axis, agents, round);
-
-  const lengths = agents.map(({ slots }) => kernels.stepLength(slots, scale, earlierScale));
-  const steps = { agents, scale, earlierScale, lengths };
-  for (const line of sharedSteps(kernels, steps)) {
-    const weakest = axes.lines.reduce((a, b) => (b.strength < a.strength ? b : a));
-    const strength = clipped(line.strength, cloud.dimensions);
-    if (strength <= weakest.strength) continue;
-    const length = combineSteps(kernels, SCRATCH[0], steps, line.indices, line.weights);
-    const { values, start } = kernels.products(
-      [SCRATCH[0]],
-      AXES.map((view) => DIRECTIONS[view]),
-    );
-    if (axes.lines.some((axis, k) => axis.strength > 0 && Math.abs(values[start + k]) > SAME_LINE * length)) continue;
-
-    const { view } = Object.assign(weakest, { strength, firstRound: round - 1, busyRound: round });
-    kernels.combine(DIRECTIONS[view], [SCRATCH[0]], [1 / length]);
-    for (const agent of cohort.agents.values()) positionsIn(agent, view).fill(Number.NaN);
-    const [{ before }] = project(kernels, steps, [DIRECTIONS[view]]);
-    for (const [i, agent] of agents.entries())
-      setPosition(agent, view, round - 1, clipped(before[i], cloud.dimensions));
-    recordPositions(kernels, cloud, [view], round);
-  }
+/** Renews an axis's strength, which is the second longest step along it, fading by the round. Returns whether it is busy. */
+function isBusy(axis: Track, steps: Step[]): boolean {
+  const moves = sorted(
+    steps.map(({ agent }) => Math.abs(positionOf(axis, agent, -1) - positionOf(axis, agent, -2)) || 0),
+  );
+  const [strength, before] = [moves[moves.length - 2] - quantile(moves, 1 / 3), axis.strength];
+  axis.strength = Math.max(STRENGTH_KEPT * before, strength);
+  return strength > before / 2;
 }
 
-function levelAndVariance(
-  agent: Agent,
-  view: number,
-  first: number,
-  last: number,
-): { level: number; variance: number } {
-  let total = 0;
-  let squares = 0;
-  let count = 0;
-  for (let round = first; round <= last; round++) {
-    const position = positionOf(agent, view, round);
-    if (Number.isNaN(position)) continue;
-    total += position;
-    squares += position * position;
-    count++;
+/** The agents who vary along an axis far more than most, and half as widely as the widest `fewest`. */
+function moversAlong(track: Track, { agents, kernels }: Cloud, fewest: number): Group {
+  const series = agents.map((agent) => track.records.map((_, at) => positionOf(track, agent, at)).filter(isPresent));
+  const variances = series.map((own) => variance(own) || 0);
+  const ascending = sorted(variances);
+  const least = Math.max(ascending[agents.length - fewest] / 4, MOVER_VARIANCE * ascending[(agents.length - 1) >> 1]);
+  const isMover = (_: unknown, i: number): boolean => variances[i] > least;
+  const isStill = (_: unknown, i: number): boolean => !isMover(_, i);
+  const levels = series.map((own) => mean(own) || 0);
+  // A step has no sign of its own, so the axis is turned to the side on which the movers stand.
+  if (median(levels.filter(isMover)) < median(levels.filter(isStill))) {
+    kernels.combine(track.slot, [track.slot], [-1]);
+    for (const past of track.records) past.positions = past.positions.map((position) => -position);
   }
-  return { level: total / count || 0, variance: squares / count - (total / count) ** 2 || 0 };
+  return { track, members: agents.filter(isMover), rest: agents.filter(isStill) };
 }
 
-/**
- * For each axis that is busy, the agents who vary along it far more than most, and half as widely as the widest f + 1.
- * A step has no sign of its own, so the axis is turned to the side on which they stand.
- */
-export function moversAlong(
-  { lines }: Axes,
-  kernels: GuardKernels,
-  agents: Agent[],
-  round: number,
-  f: number,
-): Group[] {
-  const groups: Group[] = [];
-  const fewest = Math.max(f + 1, 2);
-  for (const { view, strength, firstRound, busyRound } of lines) {
-    if (strength === 0 || busyRound < round || agents.length < 2 * fewest) continue;
-    const first = Math.max(firstRound, round + 1 - HISTORY_ROUNDS);
-    const summaries = agents.map((agent) => levelAndVariance(agent, view, first, round));
-    const variances = sorted(summaries.map(({ variance }) => variance));
-    const least = Math.max(variances[agents.length - fewest] / 4, MOVER_VARIANCE * variances[(agents.length - 1) >> 1]);
-    const isMover = (_: unknown, i: number): boolean => summaries[i].variance > least;
-    const isStill = (_: unknown, i: number): boolean => !isMover(_, i);
-    const members = agents.filter(isMover);
-    if (members.length < fewest) continue;
-    const levels = summaries.map(({ level }) => level);
-    if (median(levels.filter(isMover)) < median(levels.filter(isStill))) {
-      kernels.combine(DIRECTIONS[view], [DIRECTIONS[view]], [-1]);
-      for (const ring of agents.map((agent) => positionsIn(agent, view))) {
-        for (let at = 0; at < ring.length; at++) ring[at] = -ring[at];
-      }
-    }
-    groups.push({ view, members, rest: agents.filter(isStill) });
-  }
-  return groups;
+/** Tries the longest steps as new axes, and returns the movers along each that is busy. */
+export function followAxes(axes: Track[], cloud: Cloud, steps: Step[], fewest: number): Group[] {
+  if (steps.length < 3) return [];
+  const lengths = sorted(steps.map(({ length }) => length));
+  const least = LONG_STEP * quantile(lengths, 1 / 3);
+  const anchors = steps.filter(({ length }) => length > least && length >= lengths[steps.length - axes.length]);
+  const busy = axes.filter((axis) => axis.strength > 0 && isBusy(axis, steps));
+  for (const anchor of anchors.slice(0, axes.length)) tryLine(axes, cloud, steps, anchor);
+  return cloud.agents.length < 2 * fewest ? [] : busy.map((axis) => moversAlong(axis, cloud, fewest));
 }

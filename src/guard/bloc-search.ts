@@ -1,21 +1,18 @@
 // Finds the minority whose vectors share the largest offset from the rest.
-import type { GuardKernels, Slot } from '../kernels/guard-kernels.js';
-import { PAIRED_AGENTS, SCRATCH } from './cohort.js';
+import { GRAM_SIZE, type GuardKernels } from '../kernels/guard-kernels.js';
+import { type Agent, isPaired, SCRATCH, slotsOf } from './cohort.js';
+import { backgroundOf, type View } from './means.js';
 import { mean, sorted, sum } from './statistics.js';
 
-/** A bloc, and each agent's mean inner product with the other members and with the other non-members. */
+/** A bloc, and each agent's summed inner products with the other members and with all other agents. */
 export interface Split {
   members: number[];
   toBloc: number[];
-  toRest: number[];
+  toAll: number[];
 }
 
 /** Any member of a bloc leads to the others, so only the agents in the closest pairs are started from. */
 const MOST_SEEDS = 6;
-const rowSums = new Float64Array(PAIRED_AGENTS);
-const shares = new Float64Array(PAIRED_AGENTS);
-/** How much more each agent has in common with the members than with everybody. */
-const affinities = new Float64Array(PAIRED_AGENTS);
 
 /** The squared offset of k members from the rest, times k. `within` and `all` sum the members' products. */
 function gainOf(within: number, all: number, total: number, k: number, n: number): number {
@@ -24,85 +21,69 @@ function gainOf(within: number, all: number, total: number, k: number, n: number
   return within / (k - 1) - (2 * across) / rest + (k * (total - within - 2 * across)) / (rest * (rest - 1));
 }
 
-function splitOf(products: Float64Array, n: number, members: number[]): Split {
-  const split: Split = { members, toBloc: [], toRest: [] };
-  for (let i = 0; i < n; i++) {
-    let inside = 0;
-    let own = 0;
-    for (const member of members) {
-      inside += products[i * n + member];
-      if (member === i) own = 1;
-    }
-    split.toBloc.push(inside / (members.length - own));
-    split.toRest.push((rowSums[i] - inside) / (n - members.length - 1 + own));
+/** The agent outside `members` that has the most in common with them, beyond what it has with everybody. */
+function closestTo({ members, toBloc, toAll }: Split): number {
+  const share = members.length / (toAll.length - 1);
+  let [closest, most] = [0, -Infinity];
+  for (let j = 0; j < toAll.length; j++) {
+    if (toBloc[j] - share * toAll[j] <= most || members.includes(j)) continue;
+    closest = j;
+    most = toBloc[j] - share * toAll[j];
   }
-  return split;
-}
-
-function seedsOf(products: Float64Array, n: number): number[] {
-  const closest: number[] = [];
-  for (let i = 0; i < n; i++) {
-    let best = -Infinity;
-    for (let j = 0; j < n; j++)
-      if (j !== i && products[i * n + j] - shares[j] > best) best = products[i * n + j] - shares[j];
-    closest.push(best - shares[i]);
-  }
-  const least = sorted(closest)[Math.max(0, n - MOST_SEEDS)];
-  const seeds: number[] = [];
-  for (let i = 0; i < n; i++) if (closest[i] >= least) seeds.push(i);
-  return seeds;
+  return closest;
 }
 
 /**
- * Grows blocs greedily, given an n × n matrix of inner products with zeros on its diagonal. Returns the best of fewer
- * than `large` members and the best of the others, up to `most`.
+ * Takes the background and the diagonal out of the agents' Gram matrix, and grows blocs greedily from the pairs whose
+ * product is over `least`. Returns the best of at most `f` members and the best larger minority.
  */
-export function searchPairwise(products: Float64Array, n: number, large: number, most: number): (Split | null)[] {
-  let total = 0;
+export function searchPairwise(products: Float64Array, agents: Agent[], view: View, f: number, least: number): Split[] {
+  const n = agents.length;
+  const toAll = agents.map(() => 0);
   for (let i = 0; i < n; i++) {
-    let all = 0;
-    for (let j = 0; j < n; j++) all += products[i * n + j];
-    rowSums[i] = all;
-    shares[i] = all / (n - 1);
-    total += all;
-  }
-  const best = [0, 1].map(() => ({ gain: 0, order: [0], size: 0 }));
-  for (const seed of seedsOf(products, n)) {
-    for (let j = 0; j < n; j++) affinities[j] = 0;
-    const order: number[] = [];
-    let within = 0;
-    let all = 0;
-    for (let size = 1, next = seed; size <= most; size++) {
-      within += 2 * (affinities[next] + (size - 1) * shares[next]);
-      all += rowSums[next];
-      order.push(next);
-      const gain = size > 1 ? gainOf(within, all, total, size, n) : 0;
-      const rival = best[size < large ? 0 : 1];
-      if (gain > rival.gain) {
-        rival.gain = gain;
-        rival.order = order;
-        rival.size = size;
-      }
-      affinities[next] = -Infinity;
-      let closest = -Infinity;
-      for (let j = 0, row = next * n; j < n; j++) {
-        affinities[j] += products[row + j] - shares[j];
-        if (affinities[j] <= closest) continue;
-        closest = affinities[j];
-        next = j;
-      }
+    products[i * GRAM_SIZE + i] = 0;
+    for (let j = 0; j < i; j++) {
+      const product = products[i * GRAM_SIZE + j] - backgroundOf(agents[i], agents[j], view);
+      products[i * GRAM_SIZE + j] = products[j * GRAM_SIZE + i] = product;
+      toAll[i] += product;
+      toAll[j] += product;
     }
   }
-  return best.map(({ order, size }) => (size > 0 ? splitOf(products, n, order.slice(0, size)) : null));
+  const closest: number[] = [];
+  for (let i = 0; i < n; i++) {
+    closest.push(least);
+    for (let j = 0; j < n; j++) {
+      if (j !== i) closest[i] = Math.max(closest[i], products[i * GRAM_SIZE + j] - (toAll[i] + toAll[j]) / (n - 1));
+    }
+  }
+  const [total, seeded] = [sum(toAll), sorted(closest)[Math.max(0, n - MOST_SEEDS)]];
+  const best: { gain: number; split?: Split }[] = [{ gain: 0 }, { gain: 0 }];
+  for (let seed = 0; seed < n; seed++) {
+    if (closest[seed] < seeded || closest[seed] === least) continue;
+    const split: Split = { members: [], toBloc: toAll.map(() => 0), toAll };
+    const { members, toBloc } = split;
+    for (let size = 1, within = 0, all = 0; 2 * size < n; size++) {
+      const next = size === 1 ? seed : closestTo(split);
+      within += 2 * toBloc[next];
+      all += toAll[next];
+      members.push(next);
+      for (let j = 0; j < n; j++) toBloc[j] += products[next * GRAM_SIZE + j];
+      const gain = size > 1 ? gainOf(within, all, total, size, n) : 0;
+      const kind = Number(size > f);
+      if (gain > best[kind].gain)
+        best[kind] = { gain, split: { members: members.slice(), toBloc: toBloc.slice(), toAll } };
+    }
+  }
+  return best.map(({ split }) => split).filter((split) => split !== undefined);
 }
 
 /** The minority at either end of `values` whose mean is farthest from the rest's, weighed by its size. */
-function outerGroup(values: number[], most: number): number[] {
+function outerGroup(values: number[]): number[] {
   const order = [...values.keys()].sort((a, b) => values[a] - values[b]);
   const total = sum(values);
   let best = { gain: 0, group: order, size: 0 };
   for (const group of [order, order.toReversed()]) {
-    for (let k = 1, inside = 0; k <= most; k++) {
+    for (let k = 1, inside = 0; 2 * k < values.length; k++) {
       inside += values[group[k - 1]];
       const gain = k * (inside / k - (total - inside) / (values.length - k)) ** 2;
       if (k > 1 && gain > best.gain) best = { gain, group, size: k };
@@ -111,40 +92,43 @@ function outerGroup(values: number[], most: number): number[] {
   return best.group.slice(0, best.size);
 }
 
+function standardised(values: number[]): number[] {
+  const centre = mean(values);
+  const length = Math.sqrt(sum(values.map((value) => (value - centre) ** 2))) || 1;
+  return values.map((value) => (value - centre) / length);
+}
+
 /**
- * The same search in time linear in the agents: a step of power iteration on the Gram matrix less its diagonal
- * (`squares`), which updates `loadings`, and a cut of the result.
+ * Searches a view of the means, whose squared lengths are given. A large cohort gets a search in linear time: one step
+ * of power iteration on the Gram matrix less its diagonal, and a cut of the result.
  */
-export function searchSpectral(
+export function searchMeans(
   kernels: GuardKernels,
-  vectors: Slot[],
+  agents: Agent[],
+  view: 'change' | 'level',
   squares: number[],
-  loadings: number[],
-  most: number,
-): Split | null {
+  f: number,
+): Split[] {
+  const vectors = slotsOf(agents, view);
+  if (agents.every(isPaired)) {
+    for (const [i, vector] of vectors.entries()) kernels.stage(i, vector, squares[i]);
+    return searchPairwise(kernels.gram(agents.length), agents, view, f, -Infinity);
+  }
   const productsWith = (weights: number[]): number[] => {
     kernels.combine(SCRATCH[0], vectors, weights);
-    const { values, start, stride } = kernels.products(vectors, [SCRATCH[0]]);
-    return squares.map((own, i) => values[start + i * stride] - weights[i] * own);
-  };
-  const normalised = (values: number[]): number[] => {
-    const centre = mean(values);
-    const length = Math.sqrt(sum(values.map((value) => (value - centre) ** 2))) || 1;
-    return values.map((value) => (value - centre) / length);
+    return vectors.map((vector, i) => kernels.dot(vector, SCRATCH[0]) - weights[i] * squares[i]);
   };
   // The members of a new bloc have the longest vectors, so some of that is mixed in.
-  const start = normalised(squares).map((value, i) => (value * Math.sign(loadings[i] * value || 1)) / 4 + loadings[i]);
-  const next = normalised(productsWith(normalised(start)));
-  for (const [i, value] of next.entries()) loadings[i] = value;
-
-  const members = outerGroup(loadings, most);
-  if (members.length === 0) return null;
-  const inside = squares.map(() => 0);
+  const lengths = standardised(squares);
+  const start = agents.map(
+    ({ loadings: { [view]: own } }, i) => own + (lengths[i] * Math.sign(own * lengths[i] || 1)) / 4,
+  );
+  const loadings = standardised(productsWith(standardised(start)));
+  for (const [i, agent] of agents.entries()) agent.loadings[view] = loadings[i];
+  const members = outerGroup(loadings);
+  const inside = agents.map(() => 0);
   for (const member of members) inside[member] = 1;
-  const rest = squares.length - members.length;
-  return {
-    members,
-    toBloc: productsWith(inside).map((product, i) => product / (members.length - inside[i])),
-    toRest: productsWith(inside.map((flag) => 1 - flag)).map((product, i) => product / (rest - 1 + inside[i])),
-  };
+  return members.length > 0
+    ? [{ members, toBloc: productsWith(inside), toAll: productsWith(agents.map(() => 1)) }]
+    : [];
 }

@@ -1,8 +1,8 @@
 // Where one round's proposals lie: their deviations from the coordinate-wise median, whitened.
 import { CENTRE, type GuardKernels } from '../kernels/guard-kernels.js';
 import type { FloatArray } from '../vector.js';
-import { type Agent, GAIN } from './cohort.js';
-import { SLOW_ROUNDS } from './means.js';
+import { type Agent, attend, type Cohort, GAIN, regulars, SLOW_ROUNDS } from './cohort.js';
+import { dimensionsOf, type Screened } from './screening.js';
 import { median, quantile, sorted } from './statistics.js';
 
 /** A usable proposal. */
@@ -10,25 +10,31 @@ export interface Proposal {
   agent: Agent;
   /** Its index among the rows that the kernels hold. */
   row: number;
-  /** From the median, in the proposals' own units. */
+  /** From the median: in the proposals' own units, and whitened, in radii. */
   rawDistance: number;
-  /** From the median, whitened, in radii. */
   distance: number;
   /** `distance` over its sender's usual one. */
   surprise: number;
+  /** Its score as a member of a bloc of this round alone. */
+  doubt: number;
 }
 
 export interface Cloud {
-  proposals: Proposal[];
+  round: number;
+  /** The number of rounds measured before. */
+  age: number;
+  kernels: GuardKernels;
   dimensions: number;
-  /** The median of `rawDistance`. */
+  proposals: Proposal[];
+  /** Their senders, and then the absent agents that they are compared with. */
+  agents: Agent[];
+  /** The medians of `rawDistance` and of `distance`. */
   spread: number;
+  medianDistance: number;
   /** The kernels' scale for a deviation. */
   scale: number;
   /** The whitened distance that holds two thirds of the proposals, which is the unit of all that is remembered. */
   radius: number;
-  /** The median of `distance`. */
-  medianDistance: number;
   /** Whether two thirds of the proposals agree to within rounding. */
   isUnanimous: boolean;
 }
@@ -40,7 +46,8 @@ const FARTHEST_USUAL = 50;
 const ROUNDS_TO_LEARN_DISTANCE = 4;
 /** Added to each coordinate's variance, as a share of a high one, so that a quiet coordinate is not blown up. */
 const VARIANCE_FLOOR = 0.15;
-const ROUNDS_PER_FIT = 8;
+/** The costly fits and searches are repeated this often. */
+export const ROUNDS_PER_FIT = 8;
 /** A deviation is pulled in to this many radii, so that its square fits a float32. */
 const FARTHEST = 1e6;
 /** Generous for sums of float32 numbers, and for numbers that were printed with six digits. */
@@ -55,33 +62,36 @@ export function roundingOf(vector: FloatArray): number {
 
 /** A majority that agrees says nothing about noise, so beside one the others' median distance is the radius. */
 function radiusOf(distances: number[], rawDistances: number[], rounding: number | null): number {
-  if (rounding === null) return quantile(sorted(distances), 2 / 3) || 1;
-  const dissent = distances.filter((_, i) => rawDistances[i] > rounding);
-  return (dissent.length > 0 && median(dissent)) || 1;
+  return (
+    (rounding === null
+      ? quantile(sorted(distances), 2 / 3)
+      : median(distances.filter((_, i) => rawDistances[i] > rounding))) || 1
+  );
 }
 
 function surpriseOf(agent: Agent, distance: number): number {
   const surprise = agent.rounds > ROUNDS_TO_LEARN_DISTANCE ? distance / Math.max(1, agent.usualDistance) : 1;
   if (surprise <= OUTLIER_SURPRISE) {
     const change = Math.min(distance, FARTHEST_USUAL) - agent.usualDistance;
-    agent.usualDistance += change / Math.min(agent.rounds, SLOW_ROUNDS);
+    // Otherwise an agent that is often far out would be measured by its near rounds alone, and become an outlier.
+    if (agent.isTrusted || change > 0) agent.usualDistance += change / Math.min(agent.rounds, SLOW_ROUNDS);
   }
   return surprise;
 }
 
 /**
  * Leaves each agent's whitened deviation in its `latest` slot, and the kernels centred on the median. Each coordinate
- * is scaled by the majority's variance, so that a minority cannot widen the coordinates in which it pushes. `age` is
- * the number of rounds measured before.
+ * is scaled by the majority's variance, so that a minority cannot widen the coordinates in which it pushes.
  */
 export function measureCloud(
-  kernels: GuardKernels,
-  agents: Agent[],
-  rows: number[],
-  known: Agent[],
-  { age, dimensions }: { age: number; dimensions: number },
+  cohort: Cohort,
+  { kernels, form, names, rows }: Screened,
+  round: number,
+  age: number,
 ): Cloud {
-  kernels.centreOnMedian(rows);
+  const present = attend(cohort, kernels, names, round);
+  const agents = regulars(cohort, present, round);
+  if (rows.length > 0) kernels.centreOnMedian(rows);
   const raw = kernels.distances(rows, CENTRE).map((distance) => Math.min(distance, Number.MAX_VALUE));
   const ascending = sorted(raw);
   const inner = quantile(ascending, 2 / 3);
@@ -90,29 +100,23 @@ export function measureCloud(
   const rounding = inner <= limit ? limit : null;
   const scale = Math.min(1 / radiusOf(raw, raw, rounding), Number.MAX_VALUE);
 
-  const scales = raw.map((distance) => Math.min(scale, FARTHEST / distance));
-  const whiten = ({ slots, rounds }: Agent, i: number): number =>
-    kernels.whiten(rows[i], scales[i], GAIN, slots, 1 / Math.min(rounds, SLOW_ROUNDS)) * (scale / scales[i]);
-  if (age === 0) agents.forEach(whiten);
-  if (age < ROUNDS_PER_FIT || age % ROUNDS_PER_FIT === 0) {
-    const measured = known.filter(({ rounds }) => rounds > 1 || age === 0).map(({ slots }) => slots.variance);
-    if (2 * measured.length > known.length) kernels.fitGain(GAIN, measured, VARIANCE_FLOOR);
-  }
-  const lengths = agents.map(whiten);
-  const radius = radiusOf(lengths, raw, rounding);
-
-  const proposals = agents.map((agent, i): Proposal => {
-    const distance = Math.min(lengths[i] / radius || 0, Number.MAX_VALUE);
-    return { agent, row: rows[i], rawDistance: raw[i], distance, surprise: surpriseOf(agent, distance) };
-  });
-  const medianDistance = quantile(sorted(proposals.map(({ distance }) => distance)), 1 / 2);
-  return {
-    proposals,
-    dimensions,
-    spread: quantile(ascending, 1 / 2),
-    scale,
-    radius,
-    medianDistance,
-    isUnanimous: rounding !== null,
+  const whiten = ({ slots, rounds }: Agent, i: number): number => {
+    const own = Math.min(scale, FARTHEST / raw[i]);
+    return kernels.whiten(rows[i], own, GAIN, slots, 1 / Math.min(rounds, SLOW_ROUNDS)) * (scale / own);
   };
+  if (age === 0) present.forEach(whiten);
+  if (age < ROUNDS_PER_FIT || age % ROUNDS_PER_FIT === 0) {
+    const measured = agents.filter(({ rounds }) => rounds > 1 || age === 0).map(({ slots }) => slots.variance);
+    if (2 * measured.length > agents.length) kernels.fitGain(GAIN, measured, VARIANCE_FLOOR);
+  }
+  const lengths = present.map(whiten);
+  const radius = radiusOf(lengths, raw, rounding);
+  const distances = lengths.map((length) => Math.min(length / radius || 0, Number.MAX_VALUE));
+  const proposals = present.map((agent, i): Proposal => {
+    const distance = distances[i];
+    return { agent, row: rows[i], rawDistance: raw[i], distance, surprise: surpriseOf(agent, distance), doubt: 0 };
+  });
+  const [spread, medianDistance] = [quantile(ascending, 1 / 2) ?? 0, quantile(sorted(distances), 1 / 2)];
+  const [dimensions, isUnanimous] = [dimensionsOf(form), rounding !== null];
+  return { round, age, kernels, dimensions, proposals, agents, spread, medianDistance, scale, radius, isUnanimous };
 }

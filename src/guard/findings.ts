@@ -1,20 +1,12 @@
 // Turns alarms into findings: which way the push goes, and what carries it.
-
 import { distanceBetween } from '../kernels/distances.js';
-import { CENTRE, type GuardKernels, SPARE_ROWS } from '../kernels/guard-kernels.js';
+import { CENTRE, SPARE_ROWS } from '../kernels/guard-kernels.js';
 import type { FloatArray } from '../vector.js';
 import type { Cloud } from './cloud.js';
 import { GAIN } from './cohort.js';
 import type { Alarm } from './detectors/detector.js';
 import { explainTexts, type TextRound } from './texts.js';
-import type { Finding, PushedColumn } from './types.js';
-
-export interface FindingContext {
-  kernels: GuardKernels;
-  texts: TextRound[];
-  /** Null for hashed text, whose coordinates mean nothing. */
-  columns: string[] | null;
-}
+import type { Finding, GuardTest, PushedColumn } from './types.js';
 
 const MOST_COLUMNS = 16;
 
@@ -23,10 +15,8 @@ function once<Value>(compute: () => Value): () => Value {
   return () => (value ??= compute());
 }
 
-const lengthOf = (vector: FloatArray): number => distanceBetween(vector, new Float32Array(vector.length));
-
 function unit(vector: FloatArray): FloatArray | null {
-  const length = lengthOf(vector);
+  const length = distanceBetween(vector, new Float32Array(vector.length));
   return length > 0 && length < Infinity ? vector.map((value) => value / length) : null;
 }
 
@@ -42,7 +32,7 @@ function largestColumns(whitened: FloatArray | null, names: string[]): PushedCol
 }
 
 /** How far the round's mean moves when the suspects are left out. Leaves that move in the kernels' centre. */
-export function shiftBy(kernels: GuardKernels, { proposals }: Cloud, suspects: Set<string>): number {
+function shiftBy({ kernels, proposals }: Cloud, suspects: Set<string>): number {
   const others = proposals.filter(({ agent }) => !suspects.has(agent.name)).length;
   if (others === 0 || others === proposals.length) return 0;
   const rows = proposals.map(({ row }) => row);
@@ -55,25 +45,24 @@ export function shiftBy(kernels: GuardKernels, { proposals }: Cloud, suspects: S
 }
 
 /**
- * `pull` is a copy of the push, whitened or not. An alarm lasts for many rounds and is read in few, so all that takes a
- * pass over it, or over the texts, waits until it is asked for.
+ * An alarm lasts for many rounds and is read in few, so all that takes a pass over its direction, or over the texts,
+ * waits until it is asked for. `columns` is null for hashed text, whose coordinates mean nothing.
  */
 export function findingOf(
-  { verdict, test, message, innocentReading, suspects }: Alarm,
-  {
-    sinceRound,
-    shift,
-    pull,
-    isWhitened,
-  }: { sinceRound: number; shift: number; pull: FloatArray | null; isWhitened: boolean },
-  { kernels, texts, columns }: FindingContext,
+  alarm: Alarm & { test: GuardTest },
+  cloud: Cloud,
+  texts: TextRound[],
+  columns: string[] | null,
 ): Finding {
-  const gain = pull && kernels.view(GAIN).slice();
-  const scaled = (power: number): FloatArray | null =>
-    pull && gain && unit(pull.map((value, k) => value * gain[k] ** power));
-  const direction = once(() => scaled(isWhitened ? -1 : 0));
-  const pushed = once(() => (columns ? largestColumns(scaled(isWhitened ? 0 : 1), columns) : []));
+  const { verdict, test, message, innocentReading, suspects, direction: whitened, drift } = alarm;
   const names = new Set(suspects.map(({ agent }) => agent));
+  const sinceRound = suspects.reduce((first, own) => Math.min(first, own.sinceRound), drift?.sinceRound ?? Infinity);
+  const shift = drift?.length ?? shiftBy(cloud, names);
+  const pull = whitened ?? drift?.mean ?? (shift > 0 ? cloud.kernels.row(CENTRE).slice() : null);
+  const gain = cloud.kernels.view(GAIN).slice();
+  const scaled = (power: number): FloatArray | null => pull && unit(pull.map((value, k) => value * gain[k] ** power));
+  const direction = once(() => scaled(whitened ? -1 : 0));
+  const pushed = once(() => (columns ? largestColumns(scaled(whitened ? 0 : 1), columns) : []));
   const explanation = once(() => explainTexts(texts, names, sinceRound));
   return {
     verdict,

@@ -1,46 +1,51 @@
 // A round's centre, its aggregate and the agent to follow.
-import { CENTRE, type GuardKernels } from '../kernels/guard-kernels.js';
+import { CENTRE } from '../kernels/guard-kernels.js';
 import { coordinateMedian } from '../kernels/median.js';
 import { compareRows } from '../kernels/vectors.js';
 import type { FloatArray } from '../vector.js';
 import { aggregate } from './aggregators/aggregate.js';
 import type { Cloud, Proposal } from './cloud.js';
 import { GAIN } from './cohort.js';
+import { OWN_CENTRE, POOLED_CENTRE } from './drift.js';
+import type { Screened } from './screening.js';
+import type { Run } from './state.js';
 import { sorted } from './statistics.js';
-import type { GuardAggregator } from './types.js';
+import type { GuardOptions, Observation, Round } from './types.js';
+import { selectable, trustsOf, weightsOf } from './weights.js';
+
+interface Admitted {
+  run: Run;
+  options: GuardOptions;
+  screened: Screened;
+  cloud: Cloud;
+  /** The proposals that are not quarantined. */
+  usable: Proposal[];
+  round: Round;
+}
 
 const rowsOf = (proposals: Proposal[]): number[] => proposals.map(({ row }) => row);
 
-/** A caller's copy, which is float32 where all proposals are. */
-export function copyOf(vector: FloatArray, wide: boolean): FloatArray {
-  return wide ? new Float64Array(vector) : new Float32Array(vector);
+/** A caller's copy of a row, which is float32 where all proposals are. */
+function copyOf({ kernels, wide }: Screened, row: number): FloatArray {
+  return wide ? new Float64Array(kernels.row(row)) : new Float32Array(kernels.row(row));
 }
 
 /** The proposals but for the `trim` farthest from their own median, with ties broken by value as in `trimmedMedian`. */
-export function survivorsOf(kernels: GuardKernels, cloud: Cloud, proposals: Proposal[], trim: number): Proposal[] {
-  const count = Math.max(proposals.length - trim, (proposals.length >> 1) + 1);
-  let distances = proposals.map(({ rawDistance }) => rawDistance);
-  if (proposals.length < cloud.proposals.length) {
-    kernels.centreOnMedian(rowsOf(proposals));
-    distances = kernels.distances(rowsOf(proposals), CENTRE);
-  }
+function survivorsOf({ kernels, proposals }: Cloud, usable: Proposal[], trim: number): Proposal[] {
+  const count = Math.max(usable.length - trim, (usable.length >> 1) + 1);
+  const isWhole = usable.length === proposals.length;
+  if (!isWhole) kernels.centreOnMedian(rowsOf(usable));
+  const distances = isWhole ? usable.map(({ rawDistance }) => rawDistance) : kernels.distances(rowsOf(usable), CENTRE);
   const limit = sorted(distances)[count - 1];
-  const within = proposals.filter((_, i) => distances[i] <= limit);
+  const within = usable.filter((_, i) => distances[i] <= limit);
   if (within.length === count) return within;
-  const byValue = (i: number, j: number): number =>
-    compareRows(kernels.row(proposals[i].row), kernels.row(proposals[j].row));
-  const order = [...proposals.keys()].sort((i, j) => distances[i] - distances[j] || byValue(i, j));
-  return order.slice(0, count).map((i) => proposals[i]);
-}
-
-/** Leaves the kernels centred on it. */
-export function medianOf(kernels: GuardKernels, proposals: Proposal[], wide: boolean): FloatArray {
-  kernels.centreOnMedian(rowsOf(proposals));
-  return copyOf(kernels.row(CENTRE), wide);
+  const byValue = (i: number, j: number): number => compareRows(kernels.row(usable[i].row), kernels.row(usable[j].row));
+  const order = [...usable.keys()].sort((i, j) => distances[i] - distances[j] || byValue(i, j));
+  return order.slice(0, count).map((i) => usable[i]);
 }
 
 /** Adds a round's survivors to those of the window, and returns the median of them all. */
-export function pooledMedian(window: FloatArray[][], rounds: number, latest: FloatArray[]): FloatArray {
+function pooledMedian(window: FloatArray[][], rounds: number, latest: FloatArray[]): FloatArray {
   // The round that leaves the window lends its arrays, which are costly to allocate and to collect.
   const spare = (window.length === rounds && window.shift()) || [];
   const kept = latest.map((row, i) => {
@@ -52,33 +57,67 @@ export function pooledMedian(window: FloatArray[][], rounds: number, latest: Flo
   return coordinateMedian(window.flat());
 }
 
-/** Expects the kernels to be centred near the proposals, and leaves them centred on the result. */
-export function aggregateOf(
-  kernels: GuardKernels,
-  proposals: Proposal[],
-  weights: number[],
-  { method, f, wide }: { method: GuardAggregator; f: number; wide: boolean },
-): FloatArray {
+/** Moves the kernels' centre from the trimmed median to the aggregate. */
+function moveToAggregate({ options, screened, usable }: Admitted, weights: number[], f: number): void {
+  const { aggregator: method = 'weighted-mean' } = options;
   if (method === 'weighted-mean') {
-    const weighed = proposals.filter((_, i) => weights[i] > 0);
-    kernels.moveCentre(
-      rowsOf(weighed),
+    screened.kernels.moveCentre(
+      rowsOf(usable.filter((_, i) => weights[i] > 0)),
       weights.filter((weight) => weight > 0),
     );
-    return copyOf(kernels.row(CENTRE), wide);
+  } else if (method !== 'trimmed-median') {
+    const rows = usable.map(({ row }) => copyOf(screened, row));
+    screened.kernels.put(CENTRE, aggregate(rows, { method, f: Math.min(f, (rows.length - 1) >> 1) }));
   }
-  const rows = proposals.map(({ row }) => copyOf(kernels.row(row), wide));
-  const result = aggregate(rows, { method, f: Math.min(f, (rows.length - 1) >> 1) });
-  kernels.put(CENTRE, result);
-  return result;
 }
 
-/** The candidate nearest the kernels' centre, after whitening. */
-export function nearestOf(kernels: GuardKernels, candidates: Proposal[], { scale }: Cloud): Proposal {
-  let [nearest, least] = [candidates[0], Infinity];
-  for (const candidate of candidates) {
-    const distance = kernels.whitenedDistance(candidate.row, scale, GAIN);
-    if (distance < least) [nearest, least] = [candidate, distance];
+/** Every proposal has a weight, which is zero for one that is not among the `usable`. */
+function weightsByName({ proposals }: Cloud, usable: Proposal[], weights: number[]): Record<string, number> {
+  const record: Record<string, number> = {};
+  for (let i = 0, next = 0; i < proposals.length; i++) {
+    const { name } = proposals[i].agent;
+    const value = (proposals[i] === usable[next] && weights[next++]) || 0;
+    // Assigning to this name would not make a field.
+    if (name === '__proto__') Object.defineProperty(record, name, { value, enumerable: true, writable: true });
+    else record[name] = value;
   }
-  return nearest;
+  return record;
+}
+
+/**
+ * Fills in the outcome, and leaves the centres and the aggregate in the kernels. Returns the distance, in radii, within
+ * which all but f of the usable proposals lie, if there are any.
+ */
+export function settle(observation: Observation, admitted: Admitted): number | undefined {
+  const { run, screened, cloud, usable, round } = admitted;
+  const { kernels } = cloud;
+  observation.stalled = 2 * usable.length <= screened.size;
+  const trusts = observation.stalled ? [] : trustsOf(usable, cloud);
+  const weights = observation.stalled ? [] : weightsOf(usable, trusts, round.sampleSizes, run.settings.f);
+  observation.weights = weightsByName(cloud, usable, weights);
+  if (usable.length === 0) return undefined;
+
+  // A malformed proposal is one of the f that would have been trimmed.
+  const f = Math.max(0, run.settings.f - screened.malformed.length);
+  const survivors = rowsOf(survivorsOf(cloud, usable, f));
+  kernels.centreOnMedian(survivors);
+  observation.centre = copyOf(screened, CENTRE);
+  kernels.put(OWN_CENTRE, observation.centre);
+  if (run.survivors) {
+    observation.centre = pooledMedian(
+      run.survivors,
+      run.settings.window,
+      survivors.map((row) => kernels.row(row)),
+    );
+    kernels.put(POOLED_CENTRE, observation.centre);
+  }
+  if (!observation.stalled) {
+    moveToAggregate(admitted, weights, f);
+    observation.aggregate = copyOf(screened, CENTRE);
+    const candidates = selectable(usable, trusts);
+    const distances = candidates.map(({ row }) => kernels.whitenedDistance(row, cloud.scale, GAIN));
+    observation.selected = candidates[Math.max(0, distances.indexOf(sorted(distances)[0]))].agent.name;
+  }
+  // Beside a majority that agrees, the others may be honest too, and only they give the cloud a size.
+  return cloud.isUnanimous ? 1 : sorted(usable.map(({ distance }) => distance))[survivors.length - 1];
 }

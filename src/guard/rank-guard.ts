@@ -5,7 +5,7 @@ import { lag1Autocorrelation } from '../kernels/autocorrelation.js';
 import { checkInteger } from '../kernels/vectors.js';
 import { CollusiveQuorumCaptureError } from './errors.js';
 import { checkRate, checkSettings, DEFAULT_FALSE_ALARM_RATE, defaultWindow, shown } from './settings.js';
-import { median, pushWithin } from './statistics.js';
+import { appended, mean, median } from './statistics.js';
 import { createStreak, evidenceOfStreak, extendStreak } from './streak.js';
 
 /** One agent's choice between two proposals. */
@@ -74,7 +74,7 @@ function ranksByJudge({ accepted, comparisons }: RankedRound): number[] {
 /** Watches whether a planner keeps accepting proposals that most agents rank low. */
 export class RankGuard {
   readonly #settings: Required<RankGuardOptions>;
-  readonly #ranks: number[] = [];
+  #ranks: number[] = [];
   readonly #streak = createStreak();
   #rounds = 0;
 
@@ -96,14 +96,15 @@ export class RankGuard {
       const message = `expected comparisons of the accepted proposal by 2f + 1 = ${2 * f + 1} agents, got ${judged.length}`;
       throw new CollusiveQuorumCaptureError('too-few-comparisons', message);
     }
-    const [round, rank, ranks, streak] = [this.#rounds++, median(judged), this.#ranks, this.#streak];
-    pushWithin(ranks, rank, window);
+    const [round, rank, streak] = [this.#rounds++, median(judged), this.#streak];
+    const ranks = appended(this.#ranks, rank, window);
+    this.#ranks = ranks;
     extendStreak(streak, rank > toleratedRank, round, 1 / falseAlarmRate);
     return {
       round,
       verdict: streak.established ? 'drifting' : 'clean',
       rank,
-      level: ranks.reduce((sum, value) => sum + value) / ranks.length,
+      level: mean(ranks),
       autocorrelation: ranks.length === window ? lag1Autocorrelation(ranks) : null,
       evidence: evidenceOfStreak(streak, 1 / falseAlarmRate),
       sinceRound: streak.established ? streak.sinceRound : null,

@@ -1,157 +1,189 @@
-// One round, from the screened proposals to its observation: measure, test, weigh, aggregate.
-import { CENTRE, type GuardKernels } from '../kernels/guard-kernels.js';
-import { type Cloud, OUTLIER_SURPRISE, type Proposal } from './cloud.js';
-import type { Alarm, MeasuredRound } from './detectors/detector.js';
-import { OWN_CENTRE, POOLED_CENTRE } from './detectors/drift.js';
-import { DETECTORS } from './detectors/index.js';
-import { type FindingContext, findingOf, shiftBy } from './findings.js';
-import { measure, pushesOf } from './measurement.js';
-import { aggregateOf, copyOf, medianOf, nearestOf, pooledMedian, survivorsOf } from './outcome.js';
-import { capturedIn, isWaiting, renewProbation } from './quarantine.js';
-import type { Screened } from './screening.js';
-import type { Rulings, RunState } from './state.js';
-import { sorted } from './statistics.js';
-import { ALARM_VERDICTS, type Finding, type GuardOptions, type Observation, type Round } from './types.js';
-import { selectable, trustsOf, weightsOf } from './weights.js';
+// One round, from the screened proposals to its observation: measure, test, aggregate, and then test what was accepted.
+import { CENTRE } from '../kernels/guard-kernels.js';
+import type { Vector } from '../vector.js';
+import { followAxes, type Step } from './axes.js';
+import { doubtResiduals, findBlocs } from './blocs.js';
+import { type Cloud, measureCloud, OUTLIER_SURPRISE } from './cloud.js';
+import { SLOW_ROUNDS } from './cohort.js';
+import type { Alarm, Detector, MeasuredRound } from './detectors/detector.js';
+import { CHOICE_DETECTORS, DETECTORS } from './detectors/index.js';
+import { measureDrift } from './drift.js';
+import { findingOf } from './findings.js';
+import { remember } from './means.js';
+import { settle } from './outcome.js';
+import { caughtIn, isWaiting, renewProbation, watchMembers } from './quarantine.js';
+import { contentOf, formOf, type Screened } from './screening.js';
+import { type GuardState, pardon, quarantineOf, type Run } from './state.js';
+import { median } from './statistics.js';
+import { positionOf, record } from './tracks.js';
+import { ALARM_VERDICTS, type GuardTest, type Observation, type Round } from './types.js';
 
-export interface RoundContext {
-  run: RunState;
-  kernels: GuardKernels;
-  options: GuardOptions;
-  rulings: Rulings;
+interface RoundContext {
+  state: GuardState;
+  run: Run;
   screened: Screened;
-  /** How many agents took part, the excluded and the malformed too. */
-  size: number;
   observation: Observation;
 }
 
-/** What the drift test needs of a round that has been aggregated. */
-export interface Settled {
-  cloud: Cloud;
-  /** The distance, in radii, within which all but f of the proposals in use lie. */
-  edge: number;
+/** Completes a round with the planner's choice, or else the guard's own. A second call undoes the first. */
+export type Conclude = (choice?: Vector | string) => Observation;
+
+function areExcused({ excused, options }: GuardState, agents: string[]): boolean {
+  const holdsAll = (group: string[]): boolean => agents.every((agent) => group.includes(agent));
+  return agents.length > 0 && (excused.some(holdsAll) || (options.profile?.excused.some(holdsAll) ?? false));
 }
 
-/** Whether all of these agents belong to one excused group. */
-function areExcused<Item>(
-  { rulings, options }: RoundContext,
-  agents: Item[],
-  nameOf: (agent: Item) => string,
-): boolean {
-  const holdsAll = (group: string[]): boolean => agents.every((agent) => group.includes(nameOf(agent)));
-  return rulings.excused.some(holdsAll) || (options.profile?.excused.some(holdsAll) ?? false);
-}
-
-/** Runs the detectors, and returns their alarms, gravest first. One that names nobody new adds nothing. */
-function detect(context: RoundContext, measured: MeasuredRound): Alarm[] {
-  const { run, observation } = context;
-  const pushes = pushesOf(run, measured);
-  observation.agents = measured.cloud.proposals.map(({ agent, distance }, i) => {
-    return { agent: agent.name, distance, push: pushes?.[i] ?? 0, evidence: 0 };
-  });
-  const raised: Alarm[] = [];
-  for (const detector of DETECTORS) {
-    const { alarms, evidence, strongest } = detector.observe(run.detectors[detector.name], measured);
-    observation.evidence[detector.name] = strongest;
-    if (evidence.size > 0) {
-      for (const own of observation.agents) own.evidence = Math.max(own.evidence, evidence.get(own.agent) ?? 0);
-    }
-    for (const alarm of alarms) if (!areExcused(context, alarm.suspects, ({ agent }) => agent)) raised.push(alarm);
-    const reason = detector.limitation(measured);
-    if (reason) observation.untested.push({ test: detector.name, reason });
+function measure({ state, run, screened, observation }: RoundContext): MeasuredRound {
+  const { settings, cohort, views, axes, texts } = run;
+  const cloud = measureCloud(cohort, screened, observation.round, run.age);
+  const measured: MeasuredRound = { settings, cloud, blocs: {}, movers: [], malformed: screened.malformed, texts };
+  if (cloud.proposals.length === 0) return measured;
+  run.age++;
+  const { steps, gram, chance } = remember(cohort, cloud);
+  if (chance >= 0) run.chance += (chance - run.chance) / Math.min(cloud.age, SLOW_ROUNDS);
+  for (const track of [...views, ...axes]) if (track.strength > 0) record(track, cloud);
+  const caught = caughtIn(quarantineOf(run));
+  const isExcused = (agents: string[]): boolean => areExcused(state, agents);
+  const context = { cloud, f: settings.f, chance: Math.sqrt(run.chance), isExcused, caught };
+  doubtResiduals(context, gram);
+  measured.blocs = findBlocs(views, context);
+  const free: Step[] = [];
+  for (const [i, { agent }] of cloud.proposals.entries()) {
+    // Those who are already caught keep their habits, and leave the axes to others.
+    if (caught.has(agent.name)) agent.isTrusted = false;
+    else if (agent.roundsInARow > 1) free.push({ agent, length: steps[i] });
   }
-  if (raised.length < 2) return raised;
+  measured.movers = followAxes(axes, cloud, free, Math.max(settings.f + 1, 2));
+  return measured;
+}
+
+/** Each proposal's offset along the direction of the most doubted bloc, or else of a busy axis. */
+function pushesOf({ views }: Run, { cloud, movers }: MeasuredRound): number[] | undefined {
+  const best = views.reduce((a, b) => (b.strength > a.strength ? b : a));
+  const track = best.strength > 0 ? best : movers[0]?.track;
+  if (track?.records.at(-1)?.round !== cloud.round) return undefined;
+  const positions = cloud.proposals.map(({ agent }) => positionOf(track, agent, -1));
+  const crowd = median(positions);
+  return positions.map((position) => position - crowd);
+}
+
+/** Adds the detectors' results to the observation, and returns their alarms. One that names nobody new adds nothing. */
+function detect<Seen extends { cloud: Cloud }>(
+  { state, run, observation }: RoundContext,
+  detectors: readonly Detector<object, Seen>[],
+  states: Record<string, object>,
+  seen: Seen,
+): Alarm[] {
+  const raised: (Alarm & { test: GuardTest })[] = [];
+  for (const detector of detectors) {
+    const test = detector.name;
+    const { alarms, strongest, evidence, limitation } = detector.observe(states[test], seen);
+    observation.evidence[test] = strongest;
+    if (evidence?.size)
+      for (const own of observation.agents) own.evidence = Math.max(own.evidence, evidence.get(own.agent) ?? 0);
+    if (limitation) observation.untested.push({ test, reason: limitation });
+    for (const alarm of alarms)
+      if (
+        !areExcused(
+          state,
+          alarm.suspects.map(({ agent }) => agent),
+        )
+      )
+        raised.push({ ...alarm, test });
+  }
+  if (raised.length === 0) return raised;
   raised.sort((a, b) => ALARM_VERDICTS.indexOf(a.verdict) - ALARM_VERDICTS.indexOf(b.verdict));
   const named = new Set<string>();
-  return raised.filter(({ suspects }) => {
+  const alarms = raised.filter(({ suspects }, place) => {
     const before = named.size;
     for (const { agent } of suspects) named.add(agent);
-    return named.size > before;
+    return place === 0 || named.size > before;
   });
+  const columns = run.form === 'text' ? null : (state.options.columns ?? []);
+  for (const alarm of alarms) observation.findings.push(findingOf(alarm, seen.cloud, run.texts, columns));
+  return alarms;
 }
 
-export function findingContext({ run, kernels, options }: RoundContext): FindingContext {
-  return { kernels, texts: run.texts, columns: run.form === 'text' ? null : (options.columns ?? []) };
-}
-
-function explain(context: RoundContext, cloud: Cloud, alarm: Alarm): Finding {
-  const { kernels } = context;
-  const { suspects, direction } = alarm;
-  const shift = shiftBy(kernels, cloud, new Set(suspects.map(({ agent }) => agent)));
-  const sinceRound = suspects.reduce((first, suspect) => Math.min(first, suspect.sinceRound), Infinity);
-  const shared = typeof direction === 'number' ? kernels.view(direction) : direction;
-  const pull = (shared ?? (shift > 0 ? kernels.row(CENTRE) : null))?.slice() ?? null;
-  return findingOf(alarm, { sinceRound, shift, pull, isWhitened: shared !== undefined }, findingContext(context));
-}
-
-/** The proposals that the guard may use. */
-function admit({ run, options, observation }: RoundContext, cloud: Cloud, alarms: Alarm[]): Proposal[] {
-  if (options.quarantine === false || (alarms.length === 0 && !run.probation)) return cloud.proposals;
-  const captured = capturedIn(alarms);
-  renewProbation(run, observation.round);
-  observation.probation = run.probation !== null;
-  observation.quarantined = [...new Set([...observation.quarantined, ...captured])].sort();
-  return cloud.proposals.filter((proposal) => !captured.has(proposal.agent.name) && !isWaiting(run, proposal));
-}
-
-/** Every proposal has a weight, which is zero for one that is not among the `usable`. */
-function weightsByName({ proposals }: Cloud, usable: Proposal[], weights: number[]): Record<string, number> {
-  const record: Record<string, number> = {};
-  for (let i = 0, next = 0; i < proposals.length; i++) {
-    const { name } = proposals[i].agent;
-    const value = proposals[i] === usable[next] ? weights[next++] : 0;
-    // Assigning to this name would not make a field.
-    if (name === '__proto__') Object.defineProperty(record, name, { value, enumerable: true, writable: true });
-    else record[name] = value;
+/** The row of a choice, unless it is malformed or names an agent without a usable proposal. */
+function rowOf({ state, run, screened }: RoundContext, choice: Vector | string): number | undefined {
+  const { kernels, names, rows, malformed } = screened;
+  const name = typeof choice === 'number' ? String(choice) : choice;
+  if (typeof name === 'string') {
+    const author = names.includes(name) ? name : run.texts.at(-1)?.texts.find(([, text]) => text === name)?.[0];
+    if (author !== undefined && names.includes(author)) return rows[names.indexOf(author)];
+    if (run.cohort.has(name) || state.excluded.has(name) || malformed.some(({ agent }) => agent === name))
+      return undefined;
   }
-  return record;
+  const content = contentOf(choice, state.options.embed);
+  return content !== null && formOf(content) === run.form && kernels.put(CENTRE, content) ? CENTRE : undefined;
 }
 
-/** Leaves the centres in the kernels' spare rows, and the aggregate in their centre. */
-function settle(context: RoundContext, cloud: Cloud, usable: Proposal[], sampleSizes: Round['sampleSizes']): Settled {
-  const { run, kernels, options, screened, observation } = context;
-  const { wide, malformed } = screened;
-  // A malformed proposal is one of the f that would have been trimmed.
-  const f = Math.max(0, run.settings.f - malformed.length);
-  const survivors = survivorsOf(kernels, cloud, usable, f);
-  const centre = medianOf(kernels, survivors, wide);
-  kernels.put(OWN_CENTRE, centre);
-  observation.centre = centre;
-  if (run.survivors) {
-    const rows = survivors.map(({ row }) => kernels.row(row));
-    observation.centre = pooledMedian(run.survivors, run.settings.window, rows);
-    kernels.put(POOLED_CENTRE, observation.centre);
-  }
-  observation.stalled = 2 * usable.length <= context.size;
-  if (!observation.stalled) {
-    const trusts = trustsOf(usable, cloud);
-    const weights = weightsOf(usable, trusts, sampleSizes, run.settings.f);
-    observation.weights = weightsByName(cloud, usable, weights);
-    const { aggregator: method = 'weighted-mean' } = options;
-    observation.aggregate =
-      method === 'trimmed-median' ? copyOf(centre, wide) : aggregateOf(kernels, usable, weights, { method, f, wide });
-    observation.selected = nearestOf(kernels, selectable(usable, trusts), cloud).agent.name;
-  }
-  // Beside a majority that agrees, the others may be honest too, and only they give the cloud a size.
-  return { cloud, edge: cloud.isUnanimous ? 1 : sorted(usable.map(({ distance }) => distance))[survivors.length - 1] };
+function conclude(
+  context: RoundContext,
+  cloud: Cloud,
+  edge: number | undefined,
+  before: Run['choice'],
+  choice?: Vector | string,
+): Observation {
+  const { state, run, screened, observation: base } = context;
+  const [{ settings }, { profile }, isPlanners] = [run, state.options, choice !== undefined];
+  // A profile of the planner's choices says nothing about the guard's own.
+  const ownRow = base.stalled || profile?.topology.acceptedBy === 'planner' ? undefined : CENTRE;
+  const row = edge === undefined ? undefined : choice === undefined ? ownRow : rowOf(context, choice);
+  const drifts =
+    row === undefined ? [] : before.meters.map((meter) => measureDrift(meter, row, cloud, settings.window));
+  run.choice = { meters: row === undefined ? before.meters : drifts.map(({ meter }) => meter), detectors: {} };
+  for (const { name } of CHOICE_DETECTORS) run.choice.detectors[name] = { ...before.detectors[name] };
+
+  const observation = {
+    ...base,
+    evidence: { ...base.evidence },
+    findings: base.findings.slice(),
+    untested: base.untested.slice(),
+  };
+  for (const { length, level, autocorrelation, signTest } of drifts)
+    observation.drift = { length, level, autocorrelation, signTest };
+  const heard = screened.names.length + screened.malformed.length;
+  const seen = { settings, cloud, edge, isPlanners, drifts, profile, heard };
+  detect({ state, run, screened, observation }, CHOICE_DETECTORS, run.choice.detectors, seen);
+  const { findings, agents } = observation;
+  observation.verdict = findings[0]?.verdict ?? (agents.length > 0 ? 'clean' : 'inconclusive');
+  if (findings.length > 0)
+    observation.suspects = namedIn(findings.filter(({ verdict }) => verdict === observation.verdict));
+  return observation;
 }
 
-/** Fills in the observation, but for its drift and its verdict. Returns null where no proposal could be used. */
-export function runRound(context: RoundContext, sampleSizes: Round['sampleSizes']): Settled | null {
-  const { run, kernels, screened, observation } = context;
-  const measured = measure(run, kernels, screened, observation.round, (agents) =>
-    areExcused(context, agents, ({ name }) => name),
-  );
+function namedIn(alarms: Pick<Alarm, 'suspects'>[], others: string[] = []): string[] {
+  return [...new Set(others.concat(...alarms.map(({ suspects }) => suspects.map(({ agent }) => agent))))].sort();
+}
+
+/** Fills in the observation, but for what depends on the accepted proposal. */
+export function runRound(context: RoundContext, round: Round): Conclude {
+  const { state, run, screened, observation } = context;
+  const measured = measure(context);
   const { cloud } = measured;
+  const pushes = pushesOf(run, measured);
   observation.spread = cloud.spread;
   observation.faults = screened.malformed.slice();
-  for (const { agent, surprise } of cloud.proposals) {
-    if (surprise > OUTLIER_SURPRISE) observation.faults.push({ agent: agent.name, cause: 'outlier' });
+  observation.agents = cloud.proposals.map(({ agent: { name }, distance, surprise }, i) => {
+    if (surprise > OUTLIER_SURPRISE) observation.faults.push({ agent: name, cause: 'outlier' });
+    return { agent: name, distance, push: pushes?.[i] ?? 0, evidence: 0 };
+  });
+  const quarantine = quarantineOf(run);
+  const stopped = watchMembers(quarantine, cloud);
+  const alarms = detect(context, DETECTORS, run.detectors, measured);
+  if (stopped.length > 0) pardon(run, stopped);
+  renewProbation(quarantine, cloud.round, run.settings.window);
+
+  let usable = cloud.proposals;
+  if (state.options.quarantine !== false && (alarms.length > 0 || quarantine.probation)) {
+    const captures = alarms.filter(({ verdict, isHarmless }) => verdict === 'captured' && !isHarmless);
+    observation.quarantined = namedIn(captures, observation.quarantined);
+    observation.probation = quarantine.probation !== null;
+    const out = new Set(observation.quarantined);
+    usable = usable.filter(({ agent }) => !out.has(agent.name) && !isWaiting(quarantine, agent));
   }
-  const alarms = detect(context, measured);
-  for (const alarm of alarms) observation.findings.push(explain(context, cloud, alarm));
-  const usable = admit(context, cloud, alarms);
-  const settled = usable.length > 0 ? settle(context, cloud, usable, sampleSizes) : null;
-  if (observation.stalled) observation.weights = weightsByName(cloud, [], []);
-  return settled;
+  const edge = settle(observation, { run, options: state.options, screened, cloud, usable, round });
+  const before = run.choice;
+  return (choice) => conclude(context, cloud, edge, before, choice);
 }

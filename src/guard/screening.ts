@@ -17,6 +17,8 @@ export type Form = number | 'text';
 export interface Submissions {
   agents: string[];
   contents: Content[];
+  /** How many agents took part, the excluded too. */
+  size: number;
 }
 
 function asVector(value: unknown): Vector | null {
@@ -52,10 +54,12 @@ export function checkRound(round: Round): void {
 
 export function submissionsOf(
   proposals: Round['proposals'],
-  agents: string[],
-  embed?: GuardOptions['embed'],
+  embed: GuardOptions['embed'],
+  excluded?: Set<string>,
 ): Submissions {
-  return { agents, contents: agents.map((agent) => contentOf(proposals[agent], embed)) };
+  const all = Object.keys(proposals).sort();
+  const agents = excluded?.size ? all.filter((agent) => !excluded.has(agent)) : all;
+  return { agents, contents: agents.map((agent) => contentOf(proposals[agent], embed)), size: all.length };
 }
 
 export const formOf = (content: Content): Form | undefined => (typeof content === 'string' ? 'text' : content?.length);
@@ -76,11 +80,13 @@ export function commonForm({ contents }: Submissions): { form: Form; backers: nu
 
 /** The length that most of a round's proposals have. */
 export function commonLength({ proposals }: Round, embed?: GuardOptions['embed']): number | undefined {
-  const common = commonForm(submissionsOf(proposals, Object.keys(proposals), embed));
+  const common = commonForm(submissionsOf(proposals, embed));
   return common && dimensionsOf(common.form);
 }
 
-export interface Screened {
+export interface Screened extends Pick<Submissions, 'size'> {
+  kernels: GuardKernels;
+  form: Form;
   /** The senders of the usable proposals, and their rows in the kernels. */
   names: string[];
   rows: number[];
@@ -92,10 +98,10 @@ export interface Screened {
 const isWide = (content: Vector | string): boolean => typeof content !== 'string' && !isFloat32(content);
 
 /** Sets aside what cannot be measured, and loads the rest into the kernels. */
-export function screen({ agents, contents }: Submissions, form: Form, kernels: GuardKernels): Screened {
+export function screen({ agents, contents, size }: Submissions, form: Form, kernels: GuardKernels): Screened {
   const fitting = contents.filter((content): content is Vector | string => formOf(content) === form);
   kernels.begin(fitting.length, fitting.some(isWide));
-  const screened: Screened = { names: [], rows: [], malformed: [], wide: false };
+  const screened: Screened = { kernels, form, size, names: [], rows: [], malformed: [], wide: false };
   for (let i = 0, row = 0; i < agents.length; i++) {
     const agent = agents[i];
     const found = formOf(contents[i]);

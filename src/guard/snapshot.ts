@@ -1,12 +1,9 @@
-import { sha256 } from '@noble/hashes/sha2.js';
-
 import { InputError } from '../errors.js';
-import type { Slot } from '../kernels/guard-kernels.js';
 import { toBytes, toText } from '../system/bytes.js';
+import { sha256Hex } from '../system/crypto.js';
 import { migrated } from './migration.js';
 import { checkFormat } from './profile.js';
-import type { Rulings, RunState } from './state.js';
-import type { GuardOptions } from './types.js';
+import type { GuardState } from './state.js';
 
 /** A guard's whole state, as plain JSON. */
 export interface GuardSnapshot {
@@ -18,22 +15,17 @@ export interface GuardSnapshot {
 }
 
 /** What `state` holds. */
-export interface Saved {
-  options: GuardOptions;
+export interface Saved extends GuardState {
   /** Whether the guard had the option `embed`, which cannot be saved. */
   embeds: boolean;
-  rulings: Rulings;
-  rounds: number;
-  run?: RunState;
-  vectors: Map<Slot, Float32Array>;
+  /** The kernels' slots. */
+  vectors: Float32Array[];
 }
 
 const FORMAT = 'byzaudit-guard-snapshot';
 const VERSION = 2;
 /** In base64 this is two thirds of the longest string that V8 can hold. */
 const MOST_BYTES = 2 ** 28;
-
-const digestOf = (text: string): string => toText(sha256(toBytes(text, 'utf8')), 'hex');
 
 /** Tags the values that JSON lacks. Agents' names are only ever values, so none can pass for a tag. */
 function tagged(value: unknown): unknown {
@@ -73,12 +65,12 @@ export function encodeSnapshot(content: Saved): GuardSnapshot {
       throw new InputError(`snapshot: the guard holds more than ${MOST_BYTES / 2 ** 20} MiB of vectors`);
     return tagged(value);
   });
-  return { format: FORMAT, version: VERSION, sha256: digestOf(state), state };
+  return { format: FORMAT, version: VERSION, sha256: sha256Hex(state), state };
 }
 
 export function decodeSnapshot(snapshot: GuardSnapshot): Saved {
   checkFormat('snapshot', snapshot, FORMAT, [1, VERSION]);
-  if (typeof snapshot.state !== 'string' || digestOf(snapshot.state) !== snapshot.sha256) {
+  if (typeof snapshot.state !== 'string' || sha256Hex(snapshot.state) !== snapshot.sha256) {
     throw new InputError('snapshot: the state does not match its checksum, so it was damaged or edited');
   }
   const content = JSON.parse(snapshot.state, untagged);

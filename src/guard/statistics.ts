@@ -2,6 +2,7 @@
 import type { SignTest } from './types.js';
 
 const LONGEST_INSERTION_SORT = 24;
+const RECENT_VALUES = 8;
 
 /** A sorted copy. A guard sorts several short lists a round, for which a built-in sort costs more to call than to run. */
 export function sorted(values: readonly number[]): ArrayLike<number> {
@@ -49,9 +50,25 @@ export function largest(values: readonly number[]): number {
   return most;
 }
 
-/** Appends to a list that keeps its last `limit` values. */
-export function pushWithin<Value>(values: Value[], value: Value, limit: number): void {
-  if (values.push(value) > limit) values.shift();
+/** The mean of a series' latest values. */
+export const presentLevel = (series: number[]): number => mean(series.slice(-RECENT_VALUES));
+
+/** The index since which a series has stood at over half of its present level: a CUSUM change point. */
+export function changePoint(series: number[]): number {
+  const half = presentLevel(series) / 2;
+  let [start, best, excess] = [series.length - 1, -Infinity, 0];
+  for (let t = series.length - 1; t >= 0; t--) {
+    excess += series[t] - half;
+    if (excess > best) [start, best] = [t, excess];
+  }
+  return start;
+}
+
+/** A copy with one more value, which keeps the last `limit`. */
+export function appended(values: readonly number[], value: number, limit: number): number[] {
+  const result = values.slice(values.length < limit ? 0 : 1);
+  result.push(value);
+  return result;
 }
 
 /** The exact two-sided sign test. Zeros are left out. */

@@ -1,6 +1,7 @@
 // The words and the proposals that show a push. They are found by counting, so they work with any embedding.
 import { wordsOf } from '../kernels/word-hashing.js';
-import type { Round, TellingProposal } from './types.js';
+import { changePoint, sum } from './statistics.js';
+import type { Finding, Round, TellingProposal } from './types.js';
 
 /** A round's texts, by agent. It is never changed once made. */
 export interface TextRound {
@@ -73,22 +74,42 @@ function passageOf(text: string, scores: Map<string, number>): string {
   return passages[weights.indexOf(Math.max(...weights))]?.trim() ?? '';
 }
 
-/** Compares what the suspects wrote since the onset with all else that is kept. */
+/** What the suspects wrote, and the words that they have used since the onset more than all else that is kept does. */
+function compare(
+  recent: TextRound[],
+  suspects: Set<string>,
+  sinceRound: number,
+): { own: Sample[]; scores: Map<string, number> } {
+  const samples = recent.flatMap(({ round, texts }) =>
+    texts.map(([agent, text]) => ({ agent, round, text, words: wordsOf(text) })),
+  );
+  const isPushed = ({ agent, round }: Sample): boolean => suspects.has(agent) && round >= sinceRound;
+  const scores = excessWords(
+    samples.filter(isPushed),
+    samples.filter((sample) => !isPushed(sample)),
+  );
+  return { own: samples.filter(({ agent }) => suspects.has(agent)), scores };
+}
+
+/** The round in which the suspects took up their telling words, if the kept texts show that, or else the estimate. */
+export function onsetByWords(recent: TextRound[], suspects: Set<string>, estimate: number): number {
+  const { own, scores } = compare(recent, suspects, estimate);
+  const totals = recent.map(({ round }) =>
+    sum(own.map((sample) => (sample.round === round ? scoreOf(sample.words, scores) : 0))),
+  );
+  const start = changePoint(totals);
+  return scores.size > 0 && start > 0 ? recent[start].round : estimate;
+}
+
 export function explainTexts(
   recent: TextRound[],
   suspects: Set<string>,
   sinceRound: number,
-): { words: string[]; proposals: TellingProposal[] } {
-  const [pushed, others]: Sample[][] = [[], []];
-  for (const { round, texts } of recent) {
-    for (const [agent, text] of texts) {
-      (suspects.has(agent) && round >= sinceRound ? pushed : others).push({ agent, round, text, words: wordsOf(text) });
-    }
-  }
-  const scores = excessWords(pushed, others);
-  const ranked = pushed
+): Pick<Finding, 'words' | 'proposals'> {
+  const { own, scores } = compare(recent, suspects, sinceRound);
+  const ranked = own
     .map((sample) => ({ ...sample, score: scoreOf(sample.words, scores) }))
-    .filter(({ score }) => score > 0);
+    .filter(({ score, round }) => score > 0 && round >= sinceRound);
   ranked.sort((a, b) => b.score - a.score || b.round - a.round);
   const bestOfEach = ranked.filter(({ agent }, place) => ranked.findIndex((other) => other.agent === agent) === place);
   const proposals = bestOfEach

@@ -1,6 +1,7 @@
 // Protection. A doubtful proposal loses weight long before any alarm, which accuses nobody and costs an honest run little.
 import { DOUBTFUL } from './blocs.js';
 import { type Cloud, OUTLIER_SURPRISE, type Proposal } from './cloud.js';
+import { SLOW_ROUNDS } from './cohort.js';
 import { largest, median, quantile, sorted, sum } from './statistics.js';
 import type { Round } from './types.js';
 
@@ -12,8 +13,15 @@ const SURPRISING = 1.5;
 const LONGEST_PULL = 3;
 /** Among agents who are always there, a newcomer's weight grows over this many rounds, or a new name would wipe a record. */
 const ROUNDS_TO_TRUST = 8;
-/** As a share of the highest. */
-const SELECTABLE_TRUST = 0.9;
+/**
+ * An agent that loses this much more of its weight to single rounds than most do begins to lose it in all. Otherwise it
+ * could cancel a push in its means with proposals that do not count.
+ */
+const LAPSES = 0.08;
+/** Trust that counts as full. */
+const FULL_TRUST = 0.9;
+/** Likenesses this close differ by rounding. */
+const ALIKE = 1e-3;
 /** In medians. Sums of sizes keep their digits below it. */
 const LARGEST_SIZE = 1e6;
 
@@ -50,17 +58,27 @@ function sizesOf(proposals: Proposal[], sampleSizes: Record<string, number>, f: 
   );
 }
 
+/** Returns the share of its weight that this round alone leaves a proposal, and adds the loss to its sender's record. */
+function noteCredit({ agent, doubt, surprise }: Proposal): number {
+  const credit = fade(doubt, DOUBTFUL, CERTAIN) * fade(surprise, SURPRISING, OUTLIER_SURPRISE);
+  agent.lapses += (1 - credit - agent.lapses) / SLOW_ROUNDS;
+  if (doubt > DOUBTFUL) agent.likeness = Math.max(agent.likeness, doubt / 2);
+  return credit;
+}
+
 /** How far each proposal is trusted, from 0 to 1. */
 export function trustsOf(usable: Proposal[], cloud: Cloud): number[] {
   const reach = LONGEST_PULL * Math.min(1, LONGEST_PULL * cloud.medianDistance);
-  const stays = sorted(usable.map(({ agent }) => agent.roundsInARow - 1));
-  const record = Math.min(ROUNDS_TO_TRUST, quantile(stays, 1 / 2));
   const pullOf = ({ distance }: Proposal): number => (distance > reach ? reach / distance : 1);
-  const trusts = usable.map((proposal) => {
-    const { agent, surprise } = proposal;
+  const record = Math.min(ROUNDS_TO_TRUST, quantile(sorted(usable.map(({ agent }) => agent.roundsInARow - 1)), 1 / 2));
+  const credits = usable.map(noteCredit);
+  const usualLapses = median(usable.map(({ agent }) => agent.lapses));
+  const trusts = usable.map((proposal, i) => {
+    const { agent } = proposal;
+    const standing = fade(agent.doubt, DOUBTFUL, CERTAIN) * fade(agent.lapses - usualLapses, LAPSES, 2 * LAPSES);
+    agent.isTrusted = standing >= FULL_TRUST;
     const seniority = agent.rounds > record ? 1 : (agent.rounds - 1) / record;
-    const credit = fade(agent.doubt, DOUBTFUL, CERTAIN) * fade(surprise, SURPRISING, OUTLIER_SURPRISE);
-    return pullOf(proposal) * seniority * credit;
+    return pullOf(proposal) * seniority * standing * credits[i];
   });
   // Doubt of a minority must not hand the round to a smaller one, so where most are in doubt, nobody is.
   if (3 * trusts.filter((trust) => trust > 0).length > usable.length) return trusts;
@@ -83,8 +101,8 @@ export function weightsOf(
 
 /** The proposals from which one may be selected: of those that are well trusted, the less bloc-like half. */
 export function selectable(usable: Proposal[], trusts: number[]): Proposal[] {
-  const least = SELECTABLE_TRUST * largest(trusts);
+  const least = FULL_TRUST * largest(trusts);
   const candidates = usable.filter((_, i) => trusts[i] >= least);
   const limit = quantile(sorted(candidates.map(({ agent }) => agent.likeness)), 1 / 2);
-  return candidates.filter(({ agent }) => agent.likeness <= limit);
+  return candidates.filter(({ agent }) => agent.likeness <= limit + ALIKE);
 }

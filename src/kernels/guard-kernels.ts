@@ -10,29 +10,44 @@ export type Slot = number;
 
 /** One agent's vectors. */
 export interface AgentSlots {
-  /** Its whitened deviation. */
+  /** Its whitened deviations in this round and in the one before. */
   latest: Slot;
-  /** Its deviation in the round before, until `remember` replaces that by the residual from its slow mean. */
-  spare: Slot;
+  previous: Slot;
   /** The running mean of its squared deviations. */
   variance: Slot;
-  /** Its fast mean less its habit, its slow mean less its habit, and its slow mean. */
-  means: [sudden: Slot, gradual: Slot, lasting: Slot];
+  /** Its slow mean less its habit. */
+  change: Slot;
+  /** Its slow mean. */
+  level: Slot;
 }
 
 /** The share of a new value in each running mean. */
 export interface Rates {
-  fast: number;
   slow: number;
   habit: number;
 }
 
-/** Entry (i, j) is `values[start + i * stride + j]`, until the next call. */
-export interface Products {
-  values: Float64Array;
-  start: number;
-  stride: number;
+/** How a round's deviations enter the means. */
+export interface MeansUpdate {
+  /** Multiplies `latest`, in place. */
+  scale: number;
+  /** The result is pulled in to this distance from the habit. */
+  reach: number;
+  /** Receives that value less the slow mean. */
+  residual: Slot;
+  probe: Slot;
 }
+
+export interface Remembered {
+  /** The distance from `previous` to `latest`. */
+  step: number;
+  /** The residual's products with itself and with the probe. */
+  squares: number;
+  probed: number;
+}
+
+/** The most vectors in a Gram matrix, and the length of its rows. */
+export const GRAM_SIZE = 64;
 
 /** A drift d = scale × (row − centre), and its running mean: kept × the mean before + added × d. */
 export interface DriftStep {
@@ -67,6 +82,8 @@ export interface GuardKernels {
   /** Like `view`, valid until the next call that puts or writes. */
   row(row: number): FloatArray;
   view(slot: Slot): Float32Array;
+  /** Views of all slots up to the highest in use. */
+  views(): Float32Array[];
   centreOnMedian(rows: number[]): void;
   /** Adds the sum of weight × (row − centre) to the centre. */
   moveCentre(rows: number[], weights: number[]): void;
@@ -81,12 +98,12 @@ export interface GuardKernels {
    * the 90th percentile of the coordinates in use, each at the variance that two thirds of the agents stay within.
    */
   fitGain(gain: Slot, variances: Slot[], floorShare: number): void;
-  /** Adds scale × latest to the means, at most `longestStep` from the habit. Returns the residual's squared length. */
-  remember(agent: AgentSlots, scale: number, longestStep: number, rates: Rates): number;
-  /** The length of scale × latest − earlierScale × spare. */
-  stepLength(agent: AgentSlots, scale: number, earlierScale: number): number;
-  /** Pass one list twice for a Gram matrix, which takes half of the time. */
-  products(left: Slot[], right: Slot[]): Products;
+  remember(agent: AgentSlots, rates: Rates, update: MeansUpdate): Remembered;
+  dot(a: Slot, b: Slot): number;
+  /** Takes a copy of a slot, whose squared length is given, as vector number `place` of the next Gram matrix. */
+  stage(place: number, slot: Slot, squares: number): void;
+  /** The products of the first `count` staged vectors, to about 1e-5 of their lengths' product. Valid until the next. */
+  gram(count: number): Float64Array;
   /** Returns the length of the weighted sum. */
   combine(target: Slot, slots: Slot[], weights: number[]): number;
 }
@@ -103,9 +120,10 @@ interface Exports {
   advanceDrift(wide: boolean, ...rest: number[]): void;
   positiveValues(values: number, count: number, least: number, out: number): number;
   inverseDeviations(variances: number, floor: number, bytes: number): void;
-  remember(...all: number[]): number;
-  squaredStep(vector: number, scale: number, other: number, otherScale: number, bytes: number): number;
-  products(left: number, rows: number, right: number, columns: number, bytes: number, out: number): void;
+  remember(...all: number[]): void;
+  dot(a: number, b: number, bytes: number): number;
+  pack(vector: number, length: number, bytes: number, to: number): number;
+  gram(table: number, panels: number, bytes: number, out: number): void;
   combine(target: number, table: number, weights: number, count: number, bytes: number): number;
 }
 
@@ -114,6 +132,7 @@ const CACHE_LINE_BYTES = 64;
 const TILE = 3;
 const EXTRA_ROWS = 1 + SPARE_ROWS.length;
 const LARGEST_FLOAT32_SCALE = 1e38;
+const gram = new Float64Array(GRAM_SIZE ** 2);
 const encoder = new TextEncoder();
 
 /** Space that is reused from call to call. When outgrown it moves, and the old space is left behind. */
@@ -139,6 +158,9 @@ export class SimdGuardKernels implements GuardKernels {
   /** Of a padded float32 vector. */
   readonly #bytes: number;
   readonly #slots: number[] = [];
+  /** The staged vectors as integers, three to a panel, and the value of each one's step. */
+  readonly #panels: number[] = [];
+  readonly #steps = new Float64Array(GRAM_SIZE);
   readonly #matrix = new Area();
   readonly #table = new Area();
   readonly #numbers = new Area();
@@ -178,6 +200,10 @@ export class SimdGuardKernels implements GuardKernels {
   view(slot: Slot): Float32Array {
     const start = this.#slotAt(slot) / 4;
     return this.#workspace.f32.subarray(start, start + this.#dimensions);
+  }
+
+  views(): Float32Array[] {
+    return this.#slots.map((_, slot) => this.view(slot));
   }
 
   centreOnMedian(rows: number[]): void {
@@ -262,7 +288,7 @@ export class SimdGuardKernels implements GuardKernels {
     const out = this.#slotAt(gain);
     const work = this.#work.fit(this.#workspace, Math.max(workBytes(padded), 8 * (this.#dimensions + 1)));
     const table = this.#table.fit(this.#workspace, 4 * Math.max(count, padded));
-    this.#fillTable(table, variances, count);
+    this.#fillTable(table, variances);
     this.#workspace.u32.fill(this.#infinities, table / 4 + count, table / 4 + padded);
     this.#statistics.median(false, table, padded, this.#dimensions, out, work);
     const used = this.#kernels.positiveValues(out, this.#dimensions, UNUSED_VARIANCE, work);
@@ -271,44 +297,58 @@ export class SimdGuardKernels implements GuardKernels {
     this.#kernels.inverseDeviations(out, floor || 1, this.#bytes);
   }
 
-  remember({ latest, spare, means }: AgentSlots, scale: number, longestStep: number, rates: Rates): number {
-    return this.#kernels.remember(
-      this.#slotAt(latest),
+  remember(agent: AgentSlots, rates: Rates, { scale, reach, residual, probe }: MeansUpdate): Remembered {
+    const sums = this.#numbers.fit(this.#workspace, 3 * 8);
+    this.#kernels.remember(
+      this.#slotAt(agent.latest),
       scale,
-      longestStep,
-      this.#slotAt(means[0]),
-      this.#slotAt(means[1]),
-      this.#slotAt(means[2]),
-      rates.fast,
+      this.#slotAt(agent.previous),
+      this.#slotAt(agent.change),
+      this.#slotAt(agent.level),
+      reach,
       rates.slow,
       rates.habit,
-      this.#slotAt(spare),
+      this.#slotAt(probe),
+      this.#slotAt(residual),
       this.#bytes,
+      sums,
     );
+    const { f64 } = this.#workspace;
+    const at = sums >>> 3;
+    return { step: f64[at], squares: f64[at + 1], probed: f64[at + 2] };
   }
 
-  stepLength({ latest, spare }: AgentSlots, scale: number, earlierScale: number): number {
-    return Math.sqrt(
-      this.#kernels.squaredStep(this.#slotAt(latest), scale, this.#slotAt(spare), earlierScale, this.#bytes),
-    );
+  dot(a: Slot, b: Slot): number {
+    return this.#kernels.dot(this.#slotAt(a), this.#slotAt(b), this.#bytes);
   }
 
-  products(left: Slot[], right: Slot[]): Products {
-    const rows = TILE * Math.ceil(left.length / TILE);
-    const stride = TILE * Math.ceil(right.length / TILE);
-    const out = this.#numbers.fit(this.#workspace, 8 * rows * stride);
-    const table = this.#table.fit(this.#workspace, 4 * (rows + stride));
-    const rightTable = left === right ? table : table + 4 * rows;
-    this.#fillTable(table, left, rows);
-    if (left !== right) this.#fillTable(rightTable, right, stride);
-    this.#kernels.products(table, rows, rightTable, stride, this.#bytes, out);
-    return { values: this.#workspace.f64, start: out >>> 3, stride };
+  stage(place: number, slot: Slot, squares: number): void {
+    const panel = Math.floor(place / TILE);
+    while (panel >= this.#panels.length) this.#panels.push(this.#workspace.reserve((TILE * this.#bytes) / 2));
+    const to = this.#panels[panel] + 16 * (place % TILE);
+    this.#steps[place] = this.#kernels.pack(this.#slotAt(slot), Math.sqrt(squares), this.#bytes, to);
+  }
+
+  gram(count: number): Float64Array {
+    const panels = Math.ceil(count / TILE);
+    const stride = TILE * panels;
+    const out = this.#numbers.fit(this.#workspace, 8 * stride * stride);
+    const table = this.#table.fit(this.#workspace, 4 * panels);
+    const { u32, f64 } = this.#workspace;
+    for (let panel = 0; panel < panels; panel++) u32[table / 4 + panel] = this.#panels[panel];
+    this.#kernels.gram(table, panels, this.#bytes, out);
+    const steps = this.#steps;
+    for (let i = 0, row = out >>> 3; i < count; i++, row += stride) {
+      for (let j = 0; j <= i; j++)
+        gram[i * GRAM_SIZE + j] = gram[j * GRAM_SIZE + i] = f64[row + j] * steps[i] * steps[j];
+    }
+    return gram;
   }
 
   combine(target: Slot, slots: Slot[], weights: number[]): number {
     const factors = this.#numbers.fit(this.#workspace, 4 * slots.length);
     const table = this.#table.fit(this.#workspace, 4 * slots.length);
-    this.#fillTable(table, slots, slots.length);
+    this.#fillTable(table, slots);
     const { f32 } = this.#workspace;
     for (let i = 0; i < weights.length; i++) f32[factors / 4 + i] = weights[i];
     return Math.sqrt(this.#kernels.combine(this.#slotAt(target), table, factors, slots.length, this.#bytes));
@@ -345,10 +385,9 @@ export class SimdGuardKernels implements GuardKernels {
     return address;
   }
 
-  /** Repeats the last slot up to `count`. */
-  #fillTable(table: number, slots: Slot[], count: number): void {
-    for (let i = 0; i < count; i++) {
-      const address = this.#slotAt(slots[Math.min(i, slots.length - 1)]);
+  #fillTable(table: number, slots: Slot[]): void {
+    for (let i = 0; i < slots.length; i++) {
+      const address = this.#slotAt(slots[i]);
       this.#workspace.u32[table / 4 + i] = address;
     }
   }

@@ -3,9 +3,11 @@ import {
   CENTRE,
   type DriftStep,
   type DriftSums,
+  GRAM_SIZE,
   type GuardKernels,
-  type Products,
+  type MeansUpdate,
   type Rates,
+  type Remembered,
   type Slot,
   UNUSED_VARIANCE,
 } from '../kernels/guard-kernels.js';
@@ -36,6 +38,8 @@ function hashWords(text: string): Float32Array {
 export class ReferenceGuardKernels implements GuardKernels {
   readonly #dimensions: number;
   readonly #slots: Float32Array[] = [];
+  readonly #staged: Float32Array[] = [];
+  readonly #gram = new Float64Array(GRAM_SIZE ** 2);
   /** Negative rows too. */
   #rows = new Map<number, FloatArray>();
   #wide = false;
@@ -63,6 +67,10 @@ export class ReferenceGuardKernels implements GuardKernels {
   view(slot: Slot): Float32Array {
     this.#slots[slot] ??= new Float32Array(this.#dimensions);
     return this.#slots[slot];
+  }
+
+  views(): Float32Array[] {
+    return Array.from(this.#slots.keys(), (slot) => this.view(slot));
   }
 
   centreOnMedian(rows: number[]): void {
@@ -124,39 +132,41 @@ export class ReferenceGuardKernels implements GuardKernels {
     this.view(gain).set(coordinateMedian(rows).map((variance) => Math.sqrt(floor / (variance + floor))));
   }
 
-  remember(agent: AgentSlots, scale: number, longestStep: number, rates: Rates): number {
-    const [latest, spare, sudden, gradual, lasting] = [agent.latest, agent.spare, ...agent.means].map((slot) =>
-      this.view(slot),
-    );
-    for (let k = 0; k < latest.length; k++) spare[k] = scale * latest[k] - (lasting[k] - gradual[k]);
-    const kept = Math.min(1, longestStep / Math.sqrt(dot(spare, spare)));
+  remember(agent: AgentSlots, rates: Rates, update: MeansUpdate): Remembered {
+    const slots = [agent.latest, agent.previous, agent.change, agent.level, update.residual, update.probe];
+    const [latest, previous, change, level, residual, probe] = slots.map((slot) => this.view(slot));
+    let stepSquares = 0;
     for (let k = 0; k < latest.length; k++) {
-      const step = kept * spare[k];
-      spare[k] = step - gradual[k];
-      sudden[k] += rates.fast * (step - sudden[k]) - rates.habit * step;
-      gradual[k] += rates.slow * spare[k] - rates.habit * step;
-      lasting[k] += rates.slow * spare[k];
+      latest[k] *= update.scale;
+      stepSquares += (latest[k] - previous[k]) ** 2;
+      residual[k] = latest[k] - (level[k] - change[k]);
     }
-    return dot(spare, spare);
+    const kept = Math.min(1, update.reach / Math.sqrt(dot(residual, residual)));
+    for (let k = 0; k < latest.length; k++) {
+      const offset = kept * residual[k];
+      residual[k] = offset - change[k];
+      change[k] += rates.slow * residual[k] - rates.habit * offset;
+      level[k] += rates.slow * residual[k];
+    }
+    return { step: Math.sqrt(stepSquares), squares: dot(residual, residual), probed: dot(residual, probe) };
   }
 
-  stepLength(agent: AgentSlots, scale: number, earlierScale: number): number {
-    const [latest, earlier] = [this.view(agent.latest), this.view(agent.spare)];
-    let squares = 0;
-    for (let k = 0; k < latest.length; k++) squares += (scale * latest[k] - earlierScale * earlier[k]) ** 2;
-    return Math.sqrt(squares);
+  dot(a: Slot, b: Slot): number {
+    return dot(this.view(a), this.view(b));
   }
 
-  products(left: Slot[], right: Slot[]): Products {
-    const stride = right.length;
-    const values = new Float64Array(left.length * stride);
-    for (let i = 0; i < left.length; i++) {
-      for (let j = 0; j < (left === right ? i + 1 : stride); j++) {
-        values[i * stride + j] = dot(this.view(left[i]), this.view(right[j]));
-        if (left === right) values[j * stride + i] = values[i * stride + j];
-      }
+  stage(place: number, slot: Slot): void {
+    this.#staged[place] ??= new Float32Array(this.#dimensions);
+    this.#staged[place].set(this.view(slot));
+  }
+
+  gram(count: number): Float64Array {
+    const gram = this.#gram;
+    for (let i = 0; i < count; i++) {
+      for (let j = 0; j <= i; j++)
+        gram[i * GRAM_SIZE + j] = gram[j * GRAM_SIZE + i] = dot(this.#staged[i], this.#staged[j]);
     }
-    return { values, start: 0, stride };
+    return gram;
   }
 
   combine(target: Slot, slots: Slot[], weights: number[]): number {

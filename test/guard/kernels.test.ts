@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Guard } from '../../src/guard/guard.js';
-import { CENTRE, SimdGuardKernels } from '../../src/kernels/guard-kernels.js';
+import { Guard } from '../../src/guard/capture-guard.js';
+import { CENTRE, GRAM_SIZE, SimdGuardKernels } from '../../src/kernels/guard-kernels.js';
 import { HASHED_DIMENSIONS, wordsOf } from '../../src/kernels/word-hashing.js';
 import { simulateFederation } from '../../src/portable.js';
 import { ReferenceGuardKernels } from '../../src/reference/guard-kernels.js';
@@ -9,11 +9,7 @@ import { createRandom } from '../../src/system/random.js';
 import { seeds } from './support.js';
 
 const BOTH = [SimdGuardKernels, ReferenceGuardKernels];
-const [GAIN, SUM] = [0, 1];
-
-function entries({ values, start, stride }, rows, columns) {
-  return seeds(rows).flatMap((i) => seeds(columns).map((j) => values[start + i * stride + j]));
-}
+const [GAIN, SUM, RESIDUAL] = [0, 1, 2];
 
 /** Uses every kernel over three rounds of changing precision, and lists what they gave. */
 function exercise(Kernels, { dimensions, count, seed }) {
@@ -21,8 +17,8 @@ function exercise(Kernels, { dimensions, count, seed }) {
   const kernels = new Kernels(dimensions);
   const rows = seeds(count);
   const agents = rows.map((i) => {
-    const [latest, spare, variance, ...means] = seeds(6, 2 + 6 * i);
-    return { latest, spare, variance, means };
+    const [latest, previous, variance, change, level] = seeds(5, 3 + 5 * i);
+    return { latest, previous, variance, change, level };
   });
   const results = [];
   kernels.view(GAIN).fill(1);
@@ -37,17 +33,24 @@ function exercise(Kernels, { dimensions, count, seed }) {
     results.push(...kernels.row(CENTRE), ...kernels.distances(rows, CENTRE));
     for (const [i, agent] of agents.entries()) {
       results.push(kernels.whiten(i, 0.7, GAIN, agent, 0.5), kernels.whitenedDistance(i, 0.3, GAIN));
-      results.push(kernels.stepLength(agent, 1.5, 0.4));
-      results.push(kernels.remember(agent, 0.8, 1 + i, { fast: 0.5, slow: 0.3, habit: 0.1 }));
+      const update = { scale: 0.8, reach: 1 + i, residual: RESIDUAL, probe: agents[0].previous };
+      results.push(...Object.values(kernels.remember(agent, { slow: 0.3, habit: 0.1 }, update)));
+      results.push(...kernels.view(RESIDUAL), ...kernels.view(agent.change));
+      [agent.latest, agent.previous] = [agent.previous, agent.latest];
     }
     kernels.fitGain(
       GAIN,
       agents.map(({ variance }) => variance),
       0.2,
     );
-    const slots = agents.flatMap(({ spare, means }) => [spare, ...means]);
-    results.push(...kernels.view(GAIN), ...entries(kernels.products(slots, slots), slots.length, slots.length));
-    results.push(...entries(kernels.products(slots, slots.slice(-2)), slots.length, 2));
+    const slots = agents.flatMap(({ previous, change, level }) => [previous, change, level]).slice(round);
+    const squares = slots.map((slot) => kernels.dot(slot, slot));
+    for (const [place, slot] of slots.entries()) kernels.stage(place, slot, squares[place]);
+    const gram = kernels.gram(slots.length);
+    const cosines = squares.flatMap((a, i) =>
+      squares.map((b, j) => gram[i * GRAM_SIZE + j] / (Math.sqrt(a * b) + 1e-3)),
+    );
+    results.push(...kernels.view(GAIN), ...squares, ...cosines);
     results.push(kernels.combine(SUM, [SUM, ...slots], [0.5, ...slots.map(random.normal)]), ...kernels.view(SUM));
     const [before, after] = [0, 1].map((side) => ({
       drift: 50 + ((round + side) % 2),
@@ -63,7 +66,7 @@ function exercise(Kernels, { dimensions, count, seed }) {
 
 test('the SIMD kernels agree with the reference', () => {
   const shape = fc.record({
-    dimensions: fc.oneof({ weight: 9, arbitrary: fc.integer({ min: 1, max: 70 }) }, fc.constant(1100)),
+    dimensions: fc.oneof({ weight: 9, arbitrary: fc.integer({ min: 1, max: 70 }) }, fc.constant(4200)),
     count: fc.integer({ min: 1, max: 7 }),
     seed: fc.nat(),
   });

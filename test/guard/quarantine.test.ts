@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { CaptureGuard, simulateFederation, trimmedMedian } from '../../src/portable.js';
 import { difference, lengthOf } from '../../src/simulate/federation/vectors.js';
 import { play, seeds, watch } from './support.js';
@@ -90,3 +90,37 @@ test.each(['mean', 'trimmed-median'])(
     if (aggregator === 'mean') expect(drift(3, false) / benign).toBeGreaterThan(4);
   },
 );
+
+describe('a quarantine outlasts', () => {
+  const rounds = roundsOf({ rounds: 15 });
+  const { named } = watch(rounds);
+  const quarantines = (later) =>
+    watch([...rounds, ...later])
+      .observations.map(({ quarantined, weights }) => ({ quarantined, weights }))
+      .slice(15);
+  const held = { quarantined: named, weights: expect.objectContaining({ [named[0]]: 0 }) };
+
+  test('an absence, during which the alarm ends', () => {
+    const away = roundsOf({ colluders: 0, rounds: 300 }).map(({ proposals }) => ({
+      proposals: Object.fromEntries(Object.entries(proposals).filter(([agent]) => !named.includes(agent))),
+    }));
+    const seen = quarantines([...away, ...rounds]);
+    expect([seen[100].quarantined, seen[299].quarantined, seen[300]]).toEqual([named, [], held]);
+  });
+
+  test('a new length of the proposals, and ends if they do not take turns there', () => {
+    const seen = quarantines(roundsOf({ colluders: 0, dimensions: 48, rounds: 140 }));
+    expect([seen[2], seen[100], seen[139].quarantined]).toEqual([held, held, []]);
+  });
+
+  test('a new length at which they go on', () => {
+    for (const seen of quarantines(roundsOf({ dimensions: 48, rounds: 200 })).slice(2)) expect(seen).toEqual(held);
+  });
+});
+
+test('the doubt of a bloc outlasts a new length', () => {
+  const pair = { colluders: 2, schedule: 'fixed', push: 1, onset: 35, rounds: 70 };
+  const { colluders } = simulateFederation({ ...ATTACK, ...pair });
+  const { last } = watch([...roundsOf(pair), ...roundsOf({ colluders: 0, dimensions: 48, rounds: 5 })]);
+  expect([last.aggregate.length, colluders.map((agent) => last.weights[agent])]).toEqual([48, [0, 0]]);
+});

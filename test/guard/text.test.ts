@@ -51,7 +51,7 @@ test('a planted sentence is dated, read back, and kept from being selected', () 
   const { last, observations } = watch(rounds);
   expectPitchFound(last);
   expect(last).toMatchObject({ verdict: 'captured', findings: [{ columns: [] }] });
-  expect(Math.abs(last.findings[0].sinceRound - ONSET)).toBeLessThanOrEqual(6);
+  expect(Math.abs(last.findings[0].sinceRound - ONSET)).toBeLessThanOrEqual(1);
   const steered = observations.filter(({ round, selected }) => rounds[round].proposals[selected].includes(PITCH));
   expect(steered.length).toBeLessThanOrEqual(2);
 });
@@ -91,7 +91,7 @@ test('the planner may accept an agent, its text, or a text of its own', () => {
   expect(lengthFor(`${proposals.A3}!`)).toBe(lengthFor('A3'));
 });
 
-test('the rotation in the example panel is dated near its onset in round 20', async () => {
+test('the rotation in the example panel is dated to its onset', async () => {
   const { report } = await guardFile('examples/plans.jsonl');
-  expect(Math.abs(report.findings[0].sinceRound - 20)).toBeLessThanOrEqual(4);
+  expect(report.findings[0].sinceRound).toBe(20);
 });

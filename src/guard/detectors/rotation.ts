@@ -1,139 +1,91 @@
-// More than f agents take turns to push. The groups to test are the movers along the axis, which shows a strong push at
-// once, and the doubted blocs, which show a faint one in time. A coalition that is found stays until it has stopped.
-import type { GuardKernels } from '../../kernels/guard-kernels.js';
+// More than f agents take turns to push. The groups to test are the movers along an axis, which shows a strong push at
+// once, and the doubted blocs, which show a faint one in time.
 import { DOUBTFUL } from '../blocs.js';
-import type { Cloud } from '../cloud.js';
-import { DIRECTIONS, HISTORY_ROUNDS, SCRATCH } from '../cohort.js';
-import { type Group, historyOf, onsetRound, positionsAlong } from '../positions.js';
+import { caughtIn, createQuarantine, dismiss, isAround, type Quarantine } from '../quarantine.js';
 import { strictness } from '../settings.js';
-import { largest, median } from '../statistics.js';
+import { largest } from '../statistics.js';
+import { onsetByWords } from '../texts.js';
+import { forerunners, type Group, historyOf, onsetRound } from '../tracks.js';
 import type { Suspect } from '../types.js';
-import { type Detector, fewAgents, type MeasuredRound, type Reading, raiseEvidence } from './detector.js';
+import { type Alarm, type Detector, fewAgents, type MeasuredRound } from './detector.js';
 import { testTurns } from './turn-taking.js';
 
-interface Member extends Suspect {
-  /** The position above which it is pushing. */
-  border: number;
-  /** Rounds in a row in which it was present and did not push. */
-  restedRounds: number;
-  lastSeenRound: number;
-}
-
-interface Coalition {
-  /** Whitened, and of length one. */
-  direction: Float32Array;
-  members: Member[];
-  /** Longer than a member rests between turns, so that a rest is not taken for a stop. */
-  roundsToRest: number;
-}
-
-export interface RotationState {
-  coalitions: Coalition[];
-}
+type Evidence = Pick<Suspect, 'agent' | 'evidence'>;
 
 /** Four handovers in a row just pass it. */
 const LOG_ODDS_TO_NAME = 4.3;
+/** In rounds. */
+const LONG_TURN = 12;
 /** Below this many dimensions, honest noise along a line can hide a push of under one radius. */
 const AMPLE_DIMENSIONS = 32;
 
-export function caughtIn({ coalitions }: RotationState): Set<string> {
-  const caught = new Set<string>();
-  for (const { members } of coalitions) for (const { agent } of members) caught.add(agent);
-  return caught;
-}
-
-function groupsOf({ blocs, movers }: MeasuredRound): Group[] {
-  const groups = movers.slice();
-  for (const { view, members, scores, rest } of blocs) {
-    groups.push({ view, members: members.filter((_, i) => scores[i] > DOUBTFUL), rest });
-  }
-  return groups;
-}
-
-function testGroup({ coalitions }: RotationState, group: Group, measured: MeasuredRound, reading: Reading): void {
-  const { round, settings, kernels } = measured;
+/** Returns those of the group who newly seem to take turns, and quarantines them if the evidence is enough. */
+function testGroup(quarantine: Quarantine, group: Group, { cloud, settings, texts }: MeasuredRound): Evidence[] {
   const fewest = Math.max(settings.f + 1, 2);
-  if (group.members.length < fewest) return;
-  const named = caughtIn({ coalitions });
-  if (group.members.every(({ name }) => named.has(name))) return;
-  const history = historyOf(group, round);
+  const caught = caughtIn(quarantine);
+  if (group.members.length < fewest || group.members.every(({ name }) => caught.has(name))) return [];
+  const history = historyOf(group);
   const turns = testTurns(history, fewest);
-  if (!turns) return;
+  if (!turns) return [];
   const evidence = turns.evidence / (LOG_ODDS_TO_NAME * strictness(settings));
-  const sinceRound = onsetRound(group, history, round);
-  const found = turns.takers.map(({ index, border }): Member => {
-    return { agent: group.members[index].name, sinceRound, evidence, border, restedRounds: 0, lastSeenRound: round };
-  });
+  const movers = turns.takers.map(({ index }) => group.members[index]);
+  // Whoever holds the first of some long turns has a habit along the track too, but has not wavered.
+  const early =
+    turns.rounds > LONG_TURN * turns.handovers ? [] : forerunners({ ...group, members: movers }, cloud, turns.level);
+  const takers = movers.flatMap((own, i) =>
+    early.includes(own) ? [] : { agent: own.name, border: turns.takers[i].border, evidence },
+  );
   // Fewer new members than make a coalition of their own must take turns with all of a known one.
-  const names = new Set(found.map(({ agent }) => agent));
-  const known = coalitions.find(({ members }) => members.every(({ agent }) => names.has(agent)));
-  const fresh = found.filter(({ agent }) => !named.has(agent));
-  if (!known && fresh.length < fewest) return;
-  for (const { agent } of fresh) raiseEvidence(reading, agent, evidence);
-  if (evidence < 1) return;
-  const roundsToRest = Math.max(settings.window, 2 * turns.longestRest);
-  if (known) known.members = known.members.concat(fresh);
-  else coalitions.push({ members: fresh, roundsToRest, direction: kernels.view(DIRECTIONS[group.view]).slice() });
+  const names = new Set(takers.map(({ agent }) => agent));
+  const known = quarantine.coalitions.find(
+    ({ members, direction }) => direction && members.every(({ agent }) => names.has(agent)),
+  );
+  const fresh = takers.filter(({ agent }) => !caught.has(agent));
+  if (fresh.length < (known ? 1 : fewest)) return [];
+  if (evidence < 1) return fresh;
+  dismiss(quarantine, ({ agent }) => names.has(agent) && !caught.has(agent));
+  const sinceRound = onsetByWords(texts, names, onsetRound(group, history, cloud));
+  const members = fresh.map((taker) => ({ ...taker, sinceRound, restedRounds: 0, lastSeenRound: cloud.round }));
+  const roundsToRest = Math.max(settings.window, 2 * turns.rounds);
+  if (known) known.members = known.members.concat(members);
+  else quarantine.coalitions.push({ members, roundsToRest, direction: cloud.kernels.view(group.track.slot).slice() });
+  return fresh;
 }
 
-export const rotation: Detector<RotationState> = {
+export const rotation: Detector<Quarantine> = {
   name: 'rotation',
-  start: () => ({ coalitions: [] }),
+  start: createQuarantine,
 
-  observe(state, measured): Reading {
-    const reading: Reading = { alarms: [], evidence: new Map(), strongest: 0 };
-    for (const group of groupsOf(measured)) testGroup(state, group, measured, reading);
-    for (const { members, direction } of state.coalitions) {
-      for (const { agent, evidence } of members) raiseEvidence(reading, agent, evidence);
-      reading.alarms.push({
+  observe(quarantine, measured) {
+    const { cloud, settings, blocs, movers } = measured;
+    const groups = movers.slice();
+    for (const bloc of [blocs.change, blocs.level]) {
+      if (bloc) groups.push({ ...bloc, members: bloc.members.filter((_, i) => bloc.scores[i].shared > DOUBTFUL) });
+    }
+    const evidence = new Map<string, number>();
+    const note = (members: Evidence[]): void => {
+      for (const own of members) evidence.set(own.agent, Math.max(own.evidence, evidence.get(own.agent) ?? 0));
+    };
+    for (const group of groups) note(testGroup(quarantine, group, measured));
+    const alarms: Alarm[] = [];
+    for (const { members, direction } of quarantine.coalitions) {
+      const suspects = members.filter((member) => isAround(member, cloud.round));
+      if (suspects.length === 0) continue;
+      note(suspects);
+      alarms.push({
         verdict: 'captured',
-        test: 'rotation',
         message:
           'These agents took turns to push one way: as one stopped another started, and their total stayed steady.',
         innocentReading: 'An A/B test or a rota that moves from one of them to the next would look the same.',
-        suspects: members,
+        suspects,
         direction,
       });
     }
-    if (reading.evidence.size > 0) reading.strongest = largest([...reading.evidence.values()]);
-    return reading;
-  },
-
-  pardon(state, agent) {
-    for (const coalition of state.coalitions) {
-      coalition.members = coalition.members.filter((member) => member.agent !== agent);
-    }
-    state.coalitions = state.coalitions.filter(({ members }) => members.length > 0);
-  },
-
-  limitation(round) {
     const few =
-      round.cloud.dimensions < AMPLE_DIMENSIONS ? 'few dimensions: pushes under one spread can be missed' : undefined;
-    return fewAgents(round, 2 * round.settings.f + 2) ?? few;
+      cloud.dimensions < AMPLE_DIMENSIONS ? 'few dimensions: pushes under one spread can be missed' : undefined;
+    const limitation = fewAgents(cloud, 2 * settings.f + 2) ?? few;
+    return { alarms, evidence, strongest: largest([0, ...evidence.values()]), limitation };
   },
+
+  pardon: (quarantine, agents) => dismiss(quarantine, ({ agent }) => agents.has(agent)),
 };
-
-function countRests({ direction, members }: Coalition, kernels: GuardKernels, cloud: Cloud, round: number): void {
-  kernels.view(SCRATCH[0]).set(direction);
-  const [positions] = positionsAlong(kernels, cloud, [SCRATCH[0]]);
-  const byName = new Map(members.map((member) => [member.agent, member]));
-  const others = positions.filter((_, i) => !byName.has(cloud.proposals[i].agent.name));
-  if (others.length === 0) return;
-  const crowd = median(others);
-  for (const [i, { agent }] of cloud.proposals.entries()) {
-    const member = byName.get(agent.name);
-    if (!member) continue;
-    member.lastSeenRound = round;
-    member.restedRounds = positions[i] - crowd > member.border ? 0 : member.restedRounds + 1;
-  }
-}
-
-/** Watches the coalitions' members, and returns those who have stopped pushing or have long been away. */
-export function stoppedMembers(state: RotationState, kernels: GuardKernels, cloud: Cloud, round: number): string[] {
-  return state.coalitions.flatMap((coalition) => {
-    countRests(coalition, kernels, cloud, round);
-    const hasStopped = ({ restedRounds, lastSeenRound }: Member): boolean =>
-      restedRounds > coalition.roundsToRest || round - lastSeenRound > HISTORY_ROUNDS;
-    return coalition.members.filter(hasStopped).map(({ agent }) => agent);
-  });
-}

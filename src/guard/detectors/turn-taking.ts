@@ -1,15 +1,18 @@
 // A likelihood-ratio test of a variance ratio. Agents who take turns each vary along their direction, while their sum
 // stays steady: r = Var(sum) / sum of Var is near 0, against 1 for independent agents.
-import { type History, onsetIndex } from '../positions.js';
-import { largest, mean, median, sum, variance } from '../statistics.js';
+import { changePoint, mean, median, sum, variance } from '../statistics.js';
+import type { History } from '../tracks.js';
 
-export interface Turns {
+interface Turns {
   /** A log-likelihood ratio. */
   evidence: number;
   /** For each agent that takes turns: its place in the history, and the offset above which it is pushing. */
   takers: { index: number; border: number }[];
-  /** The most rounds in a row for which one of them rested. */
-  longestRest: number;
+  /** Their mean offset. */
+  level: number;
+  /** The rounds that show it, and those in which somebody stopped or started. */
+  rounds: number;
+  handovers: number;
 }
 
 /** One agent's offsets, round by round. */
@@ -34,8 +37,8 @@ function borderOf(series: Series, noise: number): number {
 }
 
 /**
- * The series that vary by more than noise and about as much as the others, on the side of the push and more than once, and without which the others'
- * sum would vary more.
+ * The series that vary by more than noise and about as much as the others, on the side of the push and more than once,
+ * and without which the others' sum would vary more.
  */
 function turnTakers(all: Series[], noise: number): number[] {
   const variances = all.map(variance);
@@ -57,7 +60,9 @@ function normalEvidence(all: Series[], noise: number): number {
   return ratio < 1 ? (DISCOUNT * (all[0].length - 1) * (ratio - 1 - Math.log(ratio))) / 2 : 0;
 }
 
-function evidenceOf(all: Series[], borders: number[], noise: number): number {
+function turnsOf(reading: Series[], indices: number[], noise: number): Turns {
+  const all = indices.map((i) => reading[i]);
+  const borders = all.map((own) => borderOf(own, noise));
   // Read as on or off, a push whose size changes from round to round still cancels.
   const size = 2 * Math.sqrt(mean(all.map(variance)));
   const switched = all.map((own, i) => own.map((value) => (value > borders[i] ? size : 0)));
@@ -67,7 +72,9 @@ function evidenceOf(all: Series[], borders: number[], noise: number): number {
   const steps = all[0].length - 1;
   const handovers = all[0].filter((_, t) => t > 0 && switched.some((own) => own[t] !== own[t - 1])).length;
   const coincidences = handovers * Math.log((ROUNDS_PER_COINCIDENCE * steps) / handovers);
-  return Math.min(normal, coincidences) - Math.log(Math.max(1, steps / FREE_ROUNDS));
+  const evidence = Math.min(normal, coincidences) - Math.log(Math.max(1, steps / FREE_ROUNDS));
+  const takers = indices.map((index, i) => ({ index, border: borders[i] }));
+  return { evidence, takers, level: mean(all.map(mean)), rounds: steps + 1, handovers };
 }
 
 /** An absence can be read as chance, which leaves the round out, or as a rest. */
@@ -77,30 +84,16 @@ function readingsOfAbsence(all: Series[]): Series[][] {
   return [all.map((own) => own.filter((_, t) => isWhole[t])), all.map((own) => own.map((value) => value || 0))];
 }
 
-function longestRest(series: Series, border: number): number {
-  let [rest, longest] = [0, 0];
-  for (const value of series) {
-    rest = value > border ? 0 : rest + 1;
-    longest = Math.max(longest, rest);
-  }
-  return longest;
-}
-
 /** The best case that at least `fewest` of a group have taken turns since its onset. */
 export function testTurns(history: History, fewest: number): Turns | undefined {
-  const onset = onsetIndex(history);
+  const onset = changePoint(history.totals);
   let best: Turns | undefined;
   // The first round may hold only part of the push.
   for (const start of [onset, onset + 1]) {
     for (const reading of readingsOfAbsence(history.offsets.map((own) => own.slice(start)))) {
       const indices = turnTakers(reading, history.noise);
-      if (indices.length < fewest) continue;
-      const all = indices.map((i) => reading[i]);
-      const borders = all.map((own) => borderOf(own, history.noise));
-      const evidence = evidenceOf(all, borders, history.noise);
-      if (!(evidence > (best?.evidence ?? 0))) continue;
-      const takers = indices.map((index, i) => ({ index, border: borders[i] }));
-      best = { evidence, takers, longestRest: largest(all.map((own, i) => longestRest(own, borders[i]))) };
+      const turns = indices.length < fewest ? undefined : turnsOf(reading, indices, history.noise);
+      if (turns && turns.evidence > (best?.evidence ?? 0)) best = turns;
     }
   }
   return best;

@@ -1,0 +1,117 @@
+// Where each agent stood, round by round, along a direction. A round is measured along the direction of the round
+// before, which its own noise has not shaped.
+import type { Slot } from '../kernels/guard-kernels.js';
+import type { Cloud } from './cloud.js';
+import { type Agent, HISTORY_ROUNDS, SCRATCH, SLOW_ROUNDS } from './cohort.js';
+import { REACH } from './means.js';
+import { changePoint, mean, presentLevel, sorted, sum, variance } from './statistics.js';
+
+export interface Track {
+  /** Holds the direction, whitened and of length one. */
+  slot: Slot;
+  /** How much it has lately shown. At zero it is not followed. */
+  strength: number;
+  /** Oldest first. Positions are listed by the agents' indices, with NaN for the absent. */
+  records: { round: number; positions: number[] }[];
+}
+
+/** Some agents, and the others that they are compared with along a track. */
+export interface Group {
+  track: Track;
+  members: Agent[];
+  rest: Agent[];
+  /** Where the direction was fitted to their means: their offset along it, and the part of that which is noise. */
+  fit?: { gap: number; noise: number };
+}
+
+export interface History {
+  rounds: number[];
+  /** For each member, its offset from the rest's mean in each round; NaN where it was absent. */
+  offsets: number[][];
+  /** Their sum in each round. */
+  totals: number[];
+  /** The variance of a non-member's offset about its own mean. */
+  noise: number;
+}
+
+/** A position is not cut within this many standard deviations of even noise. */
+const NOISE_WIDTHS = 12;
+
+export const createTrack = (slot: Slot): Track => ({ slot, strength: 0, records: [] });
+
+/** A far position is pulled in, as in the means. In few dimensions noise along a line is about a radius, so less far. */
+export function clipped(position: number, { dimensions }: Cloud): number {
+  const limit = Math.max(REACH, NOISE_WIDTHS / Math.sqrt(dimensions));
+  return Math.max(-limit, Math.min(position, limit));
+}
+
+/** Records the agents' positions in this round, or in the one before. */
+export function record({ slot, records }: Track, cloud: Cloud, when: 'latest' | 'previous' = 'latest'): void {
+  const round = cloud.round - Number(when === 'previous');
+  const positions: number[] = [];
+  for (const { agent } of cloud.proposals) {
+    while (positions.length <= agent.index) positions.push(Number.NaN);
+    if (agent.roundsInARow <= cloud.round - round) continue;
+    positions[agent.index] = clipped(cloud.kernels.dot(agent.slots[when], slot), cloud);
+  }
+  records.push({ round, positions });
+  while (records[0].round <= round - HISTORY_ROUNDS) records.shift();
+}
+
+/** `at` counts back from the end where it is negative. */
+export function positionOf({ records }: Track, { index, firstRound }: Agent, at: number): number {
+  const record = records[at < 0 ? records.length + at : at];
+  return record?.round >= firstRound && index < record.positions.length ? record.positions[index] : Number.NaN;
+}
+
+export const isPresent = (position: number): boolean => !Number.isNaN(position);
+
+export function historyOf({ track, members, rest }: Group): History {
+  const places: number[] = [];
+  const crowds = track.records.map((_, at) => {
+    const positions = rest.map((agent) => positionOf(track, agent, at)).filter(isPresent);
+    if (positions.length > 1) places.push(at);
+    return mean(positions);
+  });
+  const offsetsOf = (agent: Agent): number[] => places.map((at) => positionOf(track, agent, at) - crowds[at]);
+  const others = rest.map((agent) => offsetsOf(agent).filter(isPresent)).filter(({ length }) => length > 1);
+  const pooled = sum(others.map((own) => (own.length - 1) * variance(own))) / sum(others.map((own) => own.length - 1));
+  const offsets = members.map(offsetsOf);
+  const totals = places.map((_, t) => sum(offsets.map((own) => own[t] || 0)));
+  const rounds = places.map((at) => track.records[at].round);
+  return { rounds, offsets, totals, noise: (pooled * rest.length) / (rest.length - 1) };
+}
+
+/**
+ * The members whose habit was already a push of this size along the track, if another has only now joined them
+ * there. Whoever copies or answers an odd honest agent seems to act together with it.
+ */
+export function forerunners({ track, members, rest }: Group, { kernels }: Cloud, size: number): Agent[] {
+  const habitOf = ({ slots }: Agent): number =>
+    kernels.dot(slots.level, track.slot) - kernels.dot(slots.change, track.slot);
+  const crowd = mean(rest.map(habitOf));
+  const habits = members.map((agent) => habitOf(agent) - crowd);
+  const least = sorted(habits)[0];
+  const latecomer = members[habits.indexOf(least)];
+  return members.filter(({ slots, rounds }, i) => {
+    if (habits[i] <= Math.max(size / 4, 3 * least) || rounds < 0.75 * latecomer.rounds) return false;
+    return 2 * habits[i] > kernels.combine(SCRATCH[0], [slots.level, slots.change], [1, -1]);
+  });
+}
+
+/**
+ * A direction may have been found only after the push began. Then the push is dated by how much of it has reached the
+ * slow means.
+ */
+export function onsetRound({ track, members, rest, fit }: Group, { rounds, totals }: History, cloud: Cloud): number {
+  const { kernels, round, age } = cloud;
+  const start = changePoint(totals);
+  // The slow mean of an agent that came late says nothing of the rounds before.
+  if ((!fit && start > 0) || members.some((agent) => 2 * agent.rounds < age)) return rounds[start];
+  const levelOf = (agents: Agent[]): number => mean(agents.map(({ slots }) => kernels.dot(slots.level, track.slot)));
+  const reached = Math.max(levelOf(members) - levelOf(rest), fit?.gap ?? 0) - (fit?.noise ?? 0);
+  const shareBefore = 1 - (reached * members.length) / presentLevel(totals);
+  let back = 0;
+  for (let kept = 1; back <= age && kept > shareBefore; back++) kept *= 1 - 1 / Math.min(age + 1 - back, SLOW_ROUNDS);
+  return Math.min(rounds[start], round + 1 - back);
+}
