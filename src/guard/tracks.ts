@@ -93,9 +93,14 @@ export function forerunners({ track, members, rest }: Group, { kernels }: Cloud,
   const habits = members.map((agent) => habitOf(agent) - crowd);
   const least = sorted(habits)[0];
   const latecomer = members[habits.indexOf(least)];
+  const { change } = latecomer.slots;
   return members.filter(({ slots, rounds }, i) => {
-    if (habits[i] <= Math.max(size / 4, 3 * least) || rounds < 0.75 * latecomer.rounds) return false;
-    return 2 * habits[i] > kernels.combine(SCRATCH[0], [slots.level, slots.change], [1, -1]);
+    if (habits[i] <= Math.max(size / 8, 3 * least) || rounds < 0.75 * latecomer.rounds) return false;
+    const length = kernels.combine(SCRATCH[0], [slots.level, slots.change], [1, -1]);
+    // An axis may lie mostly across the push, which the latecomer's own change then shows better.
+    return (
+      2 * Math.max(habits[i], kernels.dot(SCRATCH[0], change) / Math.sqrt(kernels.dot(change, change)) || 0) > length
+    );
   });
 }
 

@@ -57,6 +57,13 @@ test.each(Object.entries(FRAMES))('f agents name nobody by %s', (_, edit) => {
   for (const seed of seeds(3)) expect(namedWhen(seed, edit)).toEqual([]);
 });
 
+test.each([
+  ['little of its lapses has reached its habit', 1004],
+  ['an axis lies mostly across them', 1074],
+])('nor by answering one that is often an outlier, where %s', (_, seed) => {
+  expect(namedWhen(seed, answering(4, 0.4))).toEqual([]);
+});
+
 test('nor by copying noise that lasts', () => {
   const edit = ({ rows, isOn }) => Object.assign(rows, isOn && { 1: rows[0], 2: rows[0] });
   for (const seed of seeds(3)) expect(namedWhen(seed, edit, 0.8)).toEqual([]);
