@@ -36,6 +36,8 @@ export interface History {
 
 /** A position is not cut within this many standard deviations of even noise. */
 const NOISE_WIDTHS = 12;
+/** In standard deviations of the others' habits. */
+const ODD_HABIT = 4;
 
 export const createTrack = (slot: Slot): Track => ({ slot, strength: 0, records: [] });
 
@@ -83,24 +85,25 @@ export function historyOf({ track, members, rest }: Group): History {
 }
 
 /**
- * The members whose habit was already a push of this size along the track, if another has only now joined them
- * there. Whoever copies or answers an odd honest agent seems to act together with it.
+ * The members whose habit already lay far along the track, by over `lead` and beyond the rest's lasting differences, if
+ * another has only now joined them there. Whoever copies or answers an odd honest agent seems to act together with it.
  */
-export function forerunners({ track, members, rest }: Group, { kernels }: Cloud, size: number): Agent[] {
+export function forerunners({ track, members, rest }: Group, { kernels }: Cloud, lead = 0): Agent[] {
   const habitOf = ({ slots }: Agent): number =>
     kernels.dot(slots.level, track.slot) - kernels.dot(slots.change, track.slot);
-  const crowd = mean(rest.map(habitOf));
+  const others = rest.map(habitOf);
+  const crowd = mean(others);
   const habits = members.map((agent) => habitOf(agent) - crowd);
   const least = sorted(habits)[0];
   const latecomer = members[habits.indexOf(least)];
+  const usual = Math.max(lead, 3 * least, ODD_HABIT * Math.sqrt(variance(others)));
   const { change } = latecomer.slots;
   return members.filter(({ slots, rounds }, i) => {
-    if (habits[i] <= Math.max(size / 8, 3 * least) || rounds < 0.75 * latecomer.rounds) return false;
+    if (habits[i] <= usual || rounds < 0.75 * latecomer.rounds) return false;
     const length = kernels.combine(SCRATCH[0], [slots.level, slots.change], [1, -1]);
     // An axis may lie mostly across the push, which the latecomer's own change then shows better.
-    return (
-      2 * Math.max(habits[i], kernels.dot(SCRATCH[0], change) / Math.sqrt(kernels.dot(change, change)) || 0) > length
-    );
+    const alongChange = kernels.dot(SCRATCH[0], change) / Math.sqrt(kernels.dot(change, change)) || 0;
+    return 2 * Math.max(habits[i], alongChange) > length;
   });
 }
 

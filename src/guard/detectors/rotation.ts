@@ -1,6 +1,7 @@
 // More than f agents take turns to push. The groups to test are the movers along an axis, which shows a strong push at
 // once, and the doubted blocs, which show a faint one in time.
 import { DOUBTFUL } from '../blocs.js';
+import { SLOW_ROUNDS } from '../cohort.js';
 import { caughtIn, createQuarantine, dismiss, isAround, type Quarantine } from '../quarantine.js';
 import { strictness } from '../settings.js';
 import { largest } from '../statistics.js';
@@ -14,8 +15,6 @@ type Evidence = Pick<Suspect, 'agent' | 'evidence'>;
 
 /** Four handovers in a row just pass it. */
 const LOG_ODDS_TO_NAME = 4.3;
-/** In rounds. */
-const LONG_TURN = 12;
 /** Below this many dimensions, honest noise along a line can hide a push of under one radius. */
 const AMPLE_DIMENSIONS = 32;
 
@@ -29,9 +28,9 @@ function testGroup(quarantine: Quarantine, group: Group, { cloud, settings, text
   if (!turns) return [];
   const evidence = turns.evidence / (LOG_ODDS_TO_NAME * strictness(settings));
   const movers = turns.takers.map(({ index }) => group.members[index]);
-  // Whoever holds the first of some long turns has a habit along the track too, but has not wavered.
-  const early =
-    turns.rounds > LONG_TURN * turns.handovers ? [] : forerunners({ ...group, members: movers }, cloud, turns.level);
+  // Turns that began while the habits were first learnt are in them, where those who went first lead by half a cycle.
+  const lead = (turns.level * movers.length * turns.rounds) / turns.handovers / 2 / SLOW_ROUNDS;
+  const early = cloud.age - turns.rounds < SLOW_ROUNDS ? [] : forerunners({ ...group, members: movers }, cloud, lead);
   const takers = movers.flatMap((own, i) =>
     early.includes(own) ? [] : { agent: own.name, border: turns.takers[i].border, evidence },
   );

@@ -33,7 +33,7 @@ export const shift: Detector<State> = {
 
   observe(state, { cloud, settings, texts, blocs: { change: bloc } }) {
     const evidence = new Map<string, number>();
-    const early = bloc ? forerunners(bloc, cloud, bloc.fit.gap) : [];
+    const early = bloc ? forerunners(bloc, cloud) : [];
     bloc?.members.forEach(({ name }, i) => {
       if (early.includes(bloc.members[i])) return;
       const { shared, apart, restApart } = bloc.scores[i];
