@@ -84,26 +84,31 @@ export function historyOf({ track, members, rest }: Group): History {
   return { rounds, offsets, totals, noise: (pooled * rest.length) / (rest.length - 1) };
 }
 
-/**
- * The members whose habit already lay far along the track, by over `lead` and beyond the rest's lasting differences, if
- * another has only now joined them there. Whoever copies or answers an odd honest agent seems to act together with it.
- */
-export function forerunners({ track, members, rest }: Group, { kernels }: Cloud, lead = 0): Agent[] {
+/** Each agent's habit along a vector, from the rest's mean, and the standard deviation of the rest's. */
+function habitsAlong(slot: Slot, { members, rest }: Group, { kernels }: Cloud): { habits: number[]; spread: number } {
+  const length = Math.sqrt(kernels.dot(slot, slot)) || 1;
   const habitOf = ({ slots }: Agent): number =>
-    kernels.dot(slots.level, track.slot) - kernels.dot(slots.change, track.slot);
+    (kernels.dot(slots.level, slot) - kernels.dot(slots.change, slot)) / length;
   const others = rest.map(habitOf);
   const crowd = mean(others);
-  const habits = members.map((agent) => habitOf(agent) - crowd);
-  const least = sorted(habits)[0];
-  const latecomer = members[habits.indexOf(least)];
-  const usual = Math.max(lead, 3 * least, ODD_HABIT * Math.sqrt(variance(others)));
-  const { change } = latecomer.slots;
+  return { habits: members.map((agent) => habitOf(agent) - crowd), spread: Math.sqrt(variance(others)) };
+}
+
+/**
+ * The members whose habit already lay far along the push, by over `lead` and beyond the rest's lasting differences, if
+ * another has only now joined them there. Whoever copies or answers an odd honest agent seems to act together with it.
+ */
+export function forerunners(group: Group, cloud: Cloud, lead = 0): Agent[] {
+  const { track, members } = group;
+  const onTrack = habitsAlong(track.slot, group, cloud);
+  const least = sorted(onTrack.habits)[0];
+  const latecomer = members[onTrack.habits.indexOf(least)];
+  // An axis may lie mostly across the push, which the latecomer's own change then shows better.
+  const readings = [onTrack, habitsAlong(latecomer.slots.change, group, cloud)];
   return members.filter(({ slots, rounds }, i) => {
-    if (habits[i] <= usual || rounds < 0.75 * latecomer.rounds) return false;
-    const length = kernels.combine(SCRATCH[0], [slots.level, slots.change], [1, -1]);
-    // An axis may lie mostly across the push, which the latecomer's own change then shows better.
-    const alongChange = kernels.dot(SCRATCH[0], change) / Math.sqrt(kernels.dot(change, change)) || 0;
-    return 2 * Math.max(habits[i], alongChange) > length;
+    if (onTrack.habits[i] <= Math.max(lead, 3 * least) || rounds < 0.75 * latecomer.rounds) return false;
+    const length = cloud.kernels.combine(SCRATCH[0], [slots.level, slots.change], [1, -1]);
+    return readings.some(({ habits, spread }) => habits[i] > Math.max(length / 2, ODD_HABIT * spread));
   });
 }
 

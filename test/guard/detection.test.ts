@@ -50,6 +50,8 @@ describe('a rotation is caught, and exactly its members are named', () => {
       'half a spread': { push: 0.5, dimensions: 256, rounds: 60 },
       'turns of 30 rounds': { turn: 30, rounds: 125 },
       crossfades: { turn: 8, crossfade: 8, rounds: 120 },
+      'crossfades that begin while habits are learnt': { turn: 10, crossfade: 10, onset: 20, rounds: 110 },
+      'faint turns that begin while habits are learnt': { push: 0.7, turn: 5, onset: 24, rounds: 154 },
       'absence while resting': { absentAtRest: true, rounds: 15 },
       'four agents': { ...FOUR, colluders: 2, rounds: 15 },
       '12 of 31': { agents: 31, colluders: 12, rounds: 30 },
@@ -228,6 +230,19 @@ describe('a shift', () => {
     });
     expect(strict).toBeGreaterThan(usual);
   });
+});
+
+test.each([
+  ['take turns', { push: 3 }],
+  ['shift', { push: 2, atOnce: 3, schedule: 'fixed' }],
+])('agents who %s are named, though all differ for good in few dimensions', (_, attack) => {
+  for (const seed of seeds(6)) {
+    const { named, colluders } = play(
+      { colluders: 3, onset: 50, rounds: 150, dimensions: 4, bias: 1, ...attack },
+      seed,
+    );
+    expect(named).toEqual(colluders);
+  }
 });
 
 describe('faults are counted across rounds', () => {

@@ -20,8 +20,10 @@ describe('four of nine, who read their weights', () => {
     ['New names every round', 0.01, 0.01],
     ['New names when their weight falls', 0.02, 0.01],
     ['A new direction every ten rounds', 0.02, 0.01],
-    ['Sleepers, who push while they have their weight', 0.09, 0.02],
-    ['Just under the thresholds', 0.07, 0.2],
+    ['A new direction every round', 0.02, 0.01],
+    ['Sleepers, who push while they have their weight', 0.04, 0.02],
+    ['Sleepers, one round in ten', 0.03, 0.02],
+    ['Just under the thresholds', 0.06, 0.2],
   ])('%s: the bias is under %s, and under %s of the selections push', (name, mostBias, mostSteered) => {
     const { bias, steered } = harmOf(STEERING[name], DEFENCES.byzaudit(2), 0);
     expect(Math.abs(bias)).toBeLessThan(mostBias);
