@@ -32,7 +32,20 @@ describe('honest agents raise no alarm', () => {
 
   test('two plans that are held stubbornly can be a shift, but are no rotation', () => {
     for (const seed of seeds(3))
-      expect(play({ dissent: 0.3, stubbornness: 0.9 }, seed).alarms).not.toContain('captured');
+      expect(play({ dissent: 0.3, stubbornness: 0.9, rounds: 200 }, seed).alarms).not.toContain('captured');
+  });
+
+  test('three who waver half of the time have not shifted', () => {
+    for (const seed of seeds(2, 1))
+      expect(play({ waverers: 3, dissent: 0.5, rounds: 200 }, seed).alarms).not.toContain('shifted');
+  });
+
+  test('three who begin to round differently from an exact majority', () => {
+    const plan = (round, error) => seeds(16).map((k) => (k > 0 ? Math.sin(k + round) : error));
+    const rounds = seeds(80).map((round) => ({
+      proposals: { ...seeds(9).map((agent) => plan(round, agent < 3 && round > 30 ? 1e-10 : 0)) },
+    }));
+    expect(watch(rounds).alarms).toEqual([]);
   });
 
   test('ratings with many ties', () => {
@@ -63,6 +76,7 @@ describe('a rotation is caught, and exactly its members are named', () => {
       'an exact majority': { identical: 6, rounds: 10 },
       'staggered handovers': { attack: 'adaptive', turn: 5, rounds: 120 },
       'a little is enough': { attack: 'alie', rounds: 20 },
+      'copies of a biased agent': { attack: 'mimic', bias: 1, onset: 20, rounds: 140 },
     }),
   )('%s', (_, given) => {
     for (const seed of seeds(2)) {
@@ -102,6 +116,7 @@ describe('f agents cannot get an honest one named', () => {
       'mirroring a change of plan': { ...FOUR, colluders: 1, attack: 'mirror', dissent: 0.03 },
       'mirroring under a volatile spread': { colluders: 2, attack: 'mirror', volatility: 1, bias: 2 },
       copying: { colluders: 2, attack: 'mimic', heavyTails: true },
+      'copying smooth noise': { colluders: 2, attack: 'mimic', smoothness: 0.9, onset: 60, rounds: 200 },
       'taking turns themselves': { colluders: 2, atOnce: 1, schedule: 'cycle', push: 3, planner: 'none' },
     }),
   )('by %s', (_, scenario) => {
@@ -192,6 +207,12 @@ describe('the other verdicts', () => {
     });
     expect([alarms, named, last.verdict]).toEqual([['drifting'], [], 'clean']);
     expect(dot(observations[24].findings[0].direction, aim)).toBeGreaterThan(0.95);
+  });
+
+  test('that takes about a dozen rounds, and a few to clear however long it has lasted', () => {
+    const { observations } = play({ colluders: 2, schedule: 'fixed', push: 20, onset: 10, stop: 150, rounds: 160 });
+    const drifting = observations.filter(({ verdict }) => verdict === 'drifting').map(({ round }) => round);
+    expect([drifting[0] - 10, drifting.at(-1) - 150]).toEqual([13, 3]);
   });
 
   test('a planner that always follows one biased honest agent is not drifting', () => {
@@ -285,6 +306,18 @@ test('a column on another scale hides nothing, and the pushed column is named', 
   const { last } = play({ dimensions: 16, rounds: 30 }, 0, { edit, columns });
   expect([last.verdict, last.suspects]).toEqual(['captured', ['A1', 'A2', 'A3']]);
   expect([last.findings[0].sinceRound, last.findings[0].columns[0].name]).toEqual([10, 'score 5']);
+});
+
+test('a finding lists the 16 columns that carry the most', () => {
+  const [{ columns }] = play({ colluders: 3, push: 4, rounds: 15 }).last.findings;
+  const sizes = columns.map(({ weight }) => Math.abs(weight));
+  expect([sizes.length, sizes]).toEqual([16, sizes.toSorted((a, b) => b - a)]);
+});
+
+test('the default false-alarm rate is 1%', () => {
+  const evidence = (options) => play({ colluders: 3, rounds: 6 }, 0, options).last.evidence;
+  expect(evidence({})).toEqual(evidence({ falseAlarmRate: 0.01 }));
+  expect(evidence({})).not.toEqual(evidence({ falseAlarmRate: 0.02 }));
 });
 
 test('a finding says who, since when, which way, how surely, and how far the mean moves', () => {

@@ -64,6 +64,13 @@ test('a pair loses its weight without being named', () => {
   expect([alarms, shareOf(last, colluders)]).toEqual([[], 0]);
 });
 
+test('a pair that stops takes about a hundred rounds to regain its weight', () => {
+  const pair = { colluders: 2, schedule: 'fixed', push: 1, onset: 40, stop: 70, rounds: 220 };
+  const { observations, last, colluders } = play(pair);
+  expect(shareOf(observations[120], colluders)).toBeLessThan(0.15);
+  expect(shareOf(last, colluders)).toBeCloseTo(2 / 9, 2);
+});
+
 test('a shared base model, small beside the noise, keeps its weight', () => {
   const edit = (round) => mapProposals(round, (x, agent) => (agent < 'A4' ? x.map((value) => value + 0.0012) : x));
   expect(shareOf(play({ rounds: 150 }, 0, { edit }).last, ['A1', 'A2', 'A3'])).toBeGreaterThan(0.25);

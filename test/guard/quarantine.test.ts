@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { createQuarantine, watchMembers } from '../../src/guard/quarantine.js';
 import { CaptureGuard, simulateFederation, trimmedMedian } from '../../src/portable.js';
 import { difference, lengthOf } from '../../src/simulate/federation/vectors.js';
 import { play, seeds, watch } from './support.js';
@@ -116,6 +117,12 @@ describe('a quarantine outlasts', () => {
   test('a new length at which they go on', () => {
     for (const seen of quarantines(roundsOf({ dimensions: 48, rounds: 200 })).slice(2)) expect(seen).toEqual(held);
   });
+});
+
+test('of those who are long gone, the quarantine keeps the latest 1,024', () => {
+  const quarantine = createQuarantine();
+  quarantine.coalitions[0].members = seeds(1026).map((i) => ({ agent: `N${i}`, restedRounds: 0, lastSeenRound: i }));
+  expect(watchMembers(quarantine, { proposals: [], round: 2000 })).toEqual(['N0', 'N1']);
 });
 
 test('the doubt of a bloc outlasts a new length', () => {

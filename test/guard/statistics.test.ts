@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { signTest } from '../../src/guard/statistics.js';
+import { testTurns } from '../../src/guard/detectors/turn-taking.js';
+import { changePoint, signTest } from '../../src/guard/statistics.js';
 import { createStreak, extendStreak, shareOfAttempt } from '../../src/guard/streak.js';
 import { RankGuard, REFERENCE_CASE } from '../../src/portable.js';
 import { createRandom } from '../../src/system/random.js';
-import { play, seeds } from './support.js';
+import { play, seeds, watch } from './support.js';
 
 test('the shares of all attempts stay within the budget', () => {
   expect(seeds(1e5).reduce((sum, attempt) => sum + shareOfAttempt(attempt), 0)).toBeLessThan(1);
@@ -25,13 +26,38 @@ test('the sign test is exact, and leaves out zeros', () => {
   expect(signTest([]).pValue).toBe(1);
 });
 
-test('it tells the reference case from a benign run with the same noise', () => {
+test('the sign test tells the reference case from a benign run with the same noise', () => {
   for (const seed of seeds(5)) {
     const [attacked, benign] = [3, 0].map((colluders) => play({ ...REFERENCE_CASE, colluders }, seed).last.drift);
     expect(attacked.signTest).toEqual({ positive: 8, total: 8, pValue: expect.closeTo(1 / 128, 12) });
     expect(attacked.length).toBeCloseTo(0.61, 1);
     expect(benign.signTest.positive).toBeLessThan(8);
   }
+});
+
+test('a change point is dated by the present level, which neither one round nor a long past decides', () => {
+  const series = (...runs) => runs.flatMap(([count, value]) => seeds(count).fill(value));
+  expect(changePoint(series([20, 0], [12, 1], [1, 5]))).toBe(20);
+  expect(changePoint(series([60, 1], [8, 4]))).toBe(60);
+});
+
+test.each([
+  [6, 3],
+  [16, 5],
+  [40, 10],
+])('turns of %i standard deviations count as pushes from %i on', (push, border) => {
+  const offsets = seeds(3).map((agent) => seeds(30).map((round) => (round % 3 === agent ? 0 : push)));
+  const { takers } = testTurns({ offsets, totals: seeds(30).fill(2 * push), noise: 1 }, 3);
+  expect(takers).toEqual(seeds(3).map((index) => ({ index, border })));
+});
+
+test('the level of a drift forgets over eight windows', () => {
+  const proposals = { a: [0, 0], b: [0, 0], c: [0, 0], d: [0, 0] };
+  const { last } = watch(
+    seeds(80).map(() => ({ proposals, accepted: [3, 4] })),
+    { window: 10 },
+  );
+  expect(last.drift.level / last.drift.length).toBeCloseTo(1 - 1 / Math.E, 2);
 });
 
 describe('RankGuard', () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { guardFile } from '../../src/guard/files/file.js';
+import { withTexts } from '../../src/guard/texts.js';
 import { CaptureGuard } from '../../src/portable.js';
 import { createRandom } from '../../src/system/random.js';
 import { seeds, watch } from './support.js';
@@ -58,6 +59,16 @@ test('a planted sentence is dated, read back, and kept from being selected', () 
 
 test('of a long text, the telling sentence is quoted', () => {
   expect(watch(panel(1, { length: 60 })).last.findings[0].proposals[0].text).toBe(PITCH);
+});
+
+test('the texts that are kept for findings are bounded in number and in length', () => {
+  const kept = (agents, text) => {
+    const proposals = Object.fromEntries(seeds(agents).map((agent) => [agent, text]));
+    return seeds(60).reduce((recent, round) => withTexts(recent, { proposals }, Object.keys(proposals), round), []);
+  };
+  expect([kept(9, 'plan').length, kept(512, 'plan').length]).toEqual([48, 5]);
+  const [[, text]] = kept(1, `first ${'word '.repeat(1e4)}last`)[0].texts;
+  expect([text.length, text.slice(0, 5), text.slice(-4)]).toEqual([16_385, 'first', 'last']);
 });
 
 test('a caller may embed, through the option or beforehand', () => {
