@@ -6,6 +6,8 @@ import { type Comparison, type Timing, timeCall, timeNumpy } from '../harness/in
 const SCRIPT = new URL('../peers/observe.py', import.meta.url);
 /** A multiple of the colluders' cycle and of the periods of the guard's searches, and too many to look like habits. */
 const ROUNDS = 240;
+/** A weight that is fading magnifies the rounding of the 16-bit Gram matrix. */
+const TOLERANCE = 5e-4;
 
 function observing(work: string, scenario: Partial<Scenario>, peerTargets: Record<string, number>): Comparison {
   const measure = async (): Promise<{ ours: Timing; peers: Timing[] }> => {
@@ -38,7 +40,7 @@ function observing(work: string, scenario: Partial<Scenario>, peerTargets: Recor
     return { ours, peers };
   };
   const { NumPy: target, ...others } = peerTargets;
-  return { work, target: target ?? others.reference, peerTargets: target ? others : {}, tolerance: 1e-4, measure };
+  return { work, target: target ?? others.reference, peerTargets: target ? others : {}, tolerance: TOLERANCE, measure };
 }
 
 const BOTH = { reference: 15, NumPy: 5 };
