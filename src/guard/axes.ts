@@ -4,7 +4,7 @@
 // waver between two plans keep one busy.
 import type { Cloud } from './cloud.js';
 import { type Agent, SCRATCH } from './cohort.js';
-import { largest, mean, median, quantile, sorted, variance } from './statistics.js';
+import { largest, median, quantile, sorted } from './statistics.js';
 import { clipped, type Group, isPresent, positionOf, record, type Track } from './tracks.js';
 
 /** An agent that was also there in the round before, and the length of its step since. */
@@ -64,15 +64,28 @@ function isBusy(axis: Track, steps: Step[]): boolean {
   return strength > before / 2;
 }
 
+/** An agent's mean position and its variance, in one pass (Welford), since a busy axis needs them in every round. */
+function momentsOf(track: Track, agent: Agent): { level: number; variance: number } {
+  let [count, level, squares] = [0, 0, 0];
+  for (let at = 0; at < track.records.length; at++) {
+    const position = positionOf(track, agent, at);
+    if (!isPresent(position)) continue;
+    const offset = position - level;
+    level += offset / ++count;
+    squares += offset * (position - level);
+  }
+  return { level, variance: squares / Math.max(1, count - 1) };
+}
+
 /** The agents who vary along an axis far more than most, and half as widely as the widest `fewest`. */
 function moversAlong(track: Track, { agents, kernels }: Cloud, fewest: number): Group {
-  const series = agents.map((agent) => track.records.map((_, at) => positionOf(track, agent, at)).filter(isPresent));
-  const variances = series.map((own) => variance(own) || 0);
+  const moments = agents.map((agent) => momentsOf(track, agent));
+  const variances = moments.map(({ variance }) => variance);
   const ascending = sorted(variances);
   const least = Math.max(ascending[agents.length - fewest] / 4, MOVER_VARIANCE * ascending[(agents.length - 1) >> 1]);
   const isMover = (_: unknown, i: number): boolean => variances[i] > least;
   const isStill = (_: unknown, i: number): boolean => !isMover(_, i);
-  const levels = series.map((own) => mean(own) || 0);
+  const levels = moments.map(({ level }) => level);
   // A step has no sign of its own, so the axis is turned to the side on which the movers stand.
   if (median(levels.filter(isMover)) < median(levels.filter(isStill))) {
     kernels.combine(track.slot, [track.slot], [-1]);
