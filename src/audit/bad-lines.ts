@@ -1,5 +1,4 @@
 // Lists the lines that could not be used, and those that carry a bad signature.
-
 import { sum } from '../system/sum.js';
 import { chunkIndexOf, type Location } from './chunk.js';
 import { byLocation, type FoundBadSignature } from './findings.js';

@@ -53,7 +53,7 @@ export const MAP: TaskType<MapTask, MapResult> = {
   run: mapChunk,
 };
 
-export function mapChunk(context: Context, { chunk, partitions, events }: MapTask): MapResult {
+function mapChunk(context: Context, { chunk, partitions, events }: MapTask): MapResult {
   const maxRejections = Math.min(REJECTIONS_EXPLAINED, context.job.maxListed);
   const { writer, began, next, lines } = scanChunk(context, chunk, { mergeCopies: true, events, maxRejections });
   const { scanner, rejected, doubtedCell } = writer;

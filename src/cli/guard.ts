@@ -5,12 +5,12 @@ import { summarise } from '../guard/files/timeline.js';
 import type { GuardOptions } from '../guard/types.js';
 import { describeRejected, type RejectedInput } from '../io/rounds/reading.js';
 import { renderGuardText } from '../report/guard-text.js';
-import { counted, paintFor, printable, printableJson } from '../report/terminal.js';
+import { counted, paintFor, printableJson } from '../report/terminal.js';
 import { refuseOverwriting } from '../system/outputs.js';
 import { parseTextFile } from '../system/text-file.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { commaList } from './options.js';
-import { PAGE_OUTPUT, SNAPSHOT_OUTPUT } from './outputs.js';
+import { PAGE_OUTPUT, SNAPSHOT_OUTPUT, warn } from './outputs.js';
 import { startProgress } from './progress.js';
 import { addRoundOptions, inputOptionsFrom, type RoundFlags } from './round-options.js';
 
@@ -73,8 +73,8 @@ function optionsFrom(flags: GuardFlags): GuardFileOptions {
   };
 }
 
-function warn(rejected: RejectedInput): void {
-  process.stderr.write(`byzaudit: ${printable(describeRejected(rejected))}\n`);
+function warnOfRejected(rejected: RejectedInput): void {
+  warn(describeRejected(rejected));
 }
 
 async function guardWhole(path: string, flags: GuardFlags): Promise<GuardedRun> {
@@ -82,7 +82,7 @@ async function guardWhole(path: string, flags: GuardFlags): Promise<GuardedRun> 
   const progress = await startProgress('Guarding', 'bytes');
   const run = await guardFile(path, { ...options, onProgress: progress.update }).finally(progress.stop);
   const { rejected, rejectedCount } = run.report;
-  rejected.forEach(warn);
+  rejected.forEach(warnOfRejected);
   if (rejectedCount > rejected.length) {
     process.stderr.write(`byzaudit: ${counted(rejectedCount - rejected.length, 'more line')} could not be used\n`);
   }
@@ -97,7 +97,7 @@ async function guardLive(path: string, flags: GuardFlags): Promise<GuardedRun> {
   return followGuard(path, {
     ...optionsFrom(flags),
     signal: stop.signal,
-    onRejected: warn,
+    onRejected: warnOfRejected,
     onRound(observation, round) {
       const { weights, faults, centre, aggregate } = observation;
       const vectors = flags.vectors && { centre: centre && [...centre], aggregate: aggregate && [...aggregate] };

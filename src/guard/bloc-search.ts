@@ -1,8 +1,10 @@
 // Finds the minority whose vectors share the largest offset from the rest.
+
 import { GRAM_SIZE, type GuardKernels } from '../kernels/guard-kernels.js';
+import { sum } from '../system/sum.js';
 import { type Agent, isPaired, SCRATCH, slotsOf } from './cohort.js';
 import { backgroundOf, type View } from './means.js';
-import { mean, sorted, sum } from './statistics.js';
+import { mean, sorted } from './statistics.js';
 
 /** A bloc, and each agent's summed inner products with the other members and with all other agents. */
 export interface Split {

@@ -1,10 +1,12 @@
 // The most bloc-like minorities in each view of the agents, and how much doubt they cast on their members.
+
 import { GRAM_SIZE } from '../kernels/guard-kernels.js';
+import { sum } from '../system/sum.js';
 import { type Split, searchMeans, searchPairwise } from './bloc-search.js';
 import { type Cloud, ROUNDS_PER_FIT } from './cloud.js';
 import { type Agent, isPaired, SCRATCH, slotsOf } from './cohort.js';
 import { backgroundOf, NEGLIGIBLE, type View } from './means.js';
-import { largest, mean, sum } from './statistics.js';
+import { largest, mean } from './statistics.js';
 import type { Group, Track } from './tracks.js';
 
 /** A member's squared offsets from the rest's mean, as shares of `size`. */

@@ -13,6 +13,7 @@ import { remember } from './means.js';
 import { settle } from './outcome.js';
 import { caughtIn, isWaiting, renewProbation, watchMembers } from './quarantine.js';
 import { contentOf, formOf, type Screened } from './screening.js';
+import { smallestCoalition } from './settings.js';
 import { type GuardState, pardon, quarantineOf, type Run } from './state.js';
 import { median } from './statistics.js';
 import { positionOf, record } from './tracks.js';
@@ -53,7 +54,7 @@ function measure({ state, run, screened, observation }: RoundContext): MeasuredR
     if (caught.has(agent.name)) agent.isTrusted = false;
     else if (agent.roundsInARow > 1) free.push({ agent, length: steps[i] });
   }
-  measured.movers = followAxes(axes, cloud, free, Math.max(settings.f + 1, 2));
+  measured.movers = followAxes(axes, cloud, free, smallestCoalition(settings));
   return measured;
 }
 

@@ -23,6 +23,9 @@ export function defaultWindow(f: number): number {
   return Math.max(SHORTEST_DEFAULT_WINDOW, 2 * f + 2);
 }
 
+/** The fewest agents who can be named for taking turns. */
+export const smallestCoalition = ({ f }: Settings): number => Math.max(f + 1, 2);
+
 /** The factor on thresholds that were set for the default rate. False alarms fall about exponentially with them. */
 export function strictness({ falseAlarmRate }: Settings): number {
   return Math.log(falseAlarmRate) / Math.log(DEFAULT_FALSE_ALARM_RATE);

@@ -42,7 +42,7 @@ export interface Run {
   /** The number of rounds measured. */
   age: number;
   cohort: Cohort;
-  /** The running mean of the cosine that chance gives: one over the root of the effective number of dimensions. */
+  /** The running variance of the cosine that chance gives: one over the effective number of dimensions. */
   chance: number;
   views: ViewTrack[];
   axes: Track[];

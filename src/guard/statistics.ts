@@ -1,4 +1,5 @@
 // Statistics of short lists.
+import { sum } from '../system/sum.js';
 import type { SignTest } from './types.js';
 
 const LONGEST_INSERTION_SORT = 24;
@@ -24,12 +25,6 @@ export function quantile(ascending: ArrayLike<number>, share: number): number {
 export function median(values: readonly number[]): number {
   const ascending = sorted(values);
   return ascending[(values.length - 1) >> 1] / 2 + ascending[values.length >> 1] / 2;
-}
-
-export function sum(values: readonly number[]): number {
-  let total = 0;
-  for (let i = 0; i < values.length; i++) total += values[i];
-  return total;
 }
 
 export function mean(values: readonly number[]): number {

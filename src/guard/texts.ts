@@ -1,6 +1,8 @@
 // The words and the proposals that show a push. They are found by counting, so they work with any embedding.
+
 import { wordsOf } from '../kernels/word-hashing.js';
-import { changePoint, sum } from './statistics.js';
+import { sum } from '../system/sum.js';
+import { changePoint } from './statistics.js';
 import type { Finding, Round, TellingProposal } from './types.js';
 
 /** A round's texts, by agent. It is never changed once made. */

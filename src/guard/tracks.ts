@@ -1,10 +1,12 @@
 // Where each agent stood, round by round, along a direction. A round is measured along the direction of the round
 // before, which its own noise has not shaped.
+
 import type { Slot } from '../kernels/guard-kernels.js';
+import { sum } from '../system/sum.js';
 import type { Cloud } from './cloud.js';
 import { type Agent, HISTORY_ROUNDS, SCRATCH, SLOW_ROUNDS } from './cohort.js';
 import { REACH } from './means.js';
-import { changePoint, mean, presentLevel, sorted, sum, variance } from './statistics.js';
+import { changePoint, mean, presentLevel, sorted, variance } from './statistics.js';
 
 export interface Track {
   /** Holds the direction, whitened and of length one. */

@@ -1,8 +1,9 @@
 // Protection. A doubtful proposal loses weight long before any alarm, which accuses nobody and costs an honest run little.
+import { sum } from '../system/sum.js';
 import { DOUBTFUL } from './blocs.js';
 import { type Cloud, OUTLIER_SURPRISE, type Proposal } from './cloud.js';
 import { SLOW_ROUNDS } from './cohort.js';
-import { largest, median, quantile, sorted, sum } from './statistics.js';
+import { largest, median, quantile, sorted } from './statistics.js';
 import type { Round } from './types.js';
 
 /** The score at which a bloc's members have no weight left. */

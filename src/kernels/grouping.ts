@@ -1,3 +1,4 @@
+import { sumOf } from '../system/sum.js';
 import { type ChunkPosition, ENTRY_BYTES, identityOf, positionOf } from './entry.js';
 import { type GroupingKernels, groupingKernels, openTable, TABLE_ROW_BYTES } from './grouping-module.js';
 import { Workspace } from './workspace.js';
@@ -55,7 +56,7 @@ export class Grouping {
     this.#workspace = workspace;
     this.#kernels = kernels;
     this.#segments = segments;
-    this.#entryCount = segments.reduce((sum, { bytes }) => sum + bytes / ENTRY_BYTES, 0);
+    this.#entryCount = sumOf(segments, ({ bytes }) => bytes / ENTRY_BYTES);
     this.#batch = workspace.reserve(BATCH_ENTRIES * ENTRY_BYTES);
     kernels.startSearch(false, 0, 0);
     openTable(workspace, kernels, this.#entryCount);

@@ -1,4 +1,5 @@
 // The host's side of assembly/trace. The arrays that these functions return are views, valid until the next call.
+import { sumOf } from '../system/sum.js';
 import { traceBinary } from './binaries/trace.js';
 import { Workspace } from './workspace.js';
 
@@ -82,7 +83,7 @@ function open(
   return { workspace: workspace.reset(), kernels: workspace.kernels<TraceKernels>(traceBinary, { reserve }) };
 }
 
-const lengthOf = (pieces: Stored[]): number => pieces.reduce((total, { length }) => total + length, 0);
+const lengthOf = (pieces: Stored[]): number => sumOf(pieces, ({ length }) => length);
 
 /** Copies the pieces in, one after another, and returns the address of the first. */
 function load(workspace: Workspace, pieces: Stored[]): number {

@@ -1,4 +1,5 @@
 // Finds the races that a divergence needs, by bisection between an order that lacks it and one that has it.
+import { sumOf } from '../../system/sum.js';
 import {
   arrange,
   type Delivery,
@@ -20,7 +21,7 @@ interface Diverging {
 
 class OutOfTrials extends Error {}
 
-const distanceOf = (moves: Displacement[]): number => moves.reduce((sum, { distance }) => sum + distance, 0);
+const distanceOf = (moves: Displacement[]): number => sumOf(moves, ({ distance }) => distance);
 
 export class RaceSearch {
   /** Of all orders tried, the one that diverges with the fewest moves, and then the shortest. */

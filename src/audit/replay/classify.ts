@@ -1,5 +1,7 @@
 // Decides how a replay relates to the recording, and finds the lines that show it. docs/replays.md gives the rules.
+
 import { type AgentSummary, agentsOf, type Edges, NONE, type Position, type Summary } from '../../kernels/trace.js';
+import { sumOf } from '../../system/sum.js';
 import type { Context } from '../job.js';
 import { inParallel, type Steps } from '../steps.js';
 import { TraceReader } from './events.js';
@@ -159,7 +161,7 @@ function differentSends(sends: Sides<LocatedPoint>): Sides<LocatedPoint>[] {
 
 /** Runs that stop once they have decided each leave other messages in flight, and neither is cut short. */
 function findCut([recorded, replayed]: Sides<Side>): Difference | undefined {
-  const receivesOf = ({ agents }: Side): number => agents.reduce((total, { receives }) => total + receives.length, 0);
+  const receivesOf = ({ agents }: Side): number => sumOf(agents, ({ receives }) => receives.length);
   const isUnderHalf = 2 * receivesOf(replayed) < receivesOf(recorded);
   if (recorded.owed !== NONE && (isUnderHalf || replayed.owed === NONE)) return [recorded.owed, NONE];
   const leftover = firstLeftover(replayed);

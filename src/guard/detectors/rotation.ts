@@ -3,7 +3,7 @@
 import { DOUBTFUL } from '../blocs.js';
 import { SLOW_ROUNDS } from '../cohort.js';
 import { caughtIn, createQuarantine, dismiss, isAround, type Quarantine } from '../quarantine.js';
-import { strictness } from '../settings.js';
+import { smallestCoalition, strictness } from '../settings.js';
 import { largest } from '../statistics.js';
 import { onsetByWords } from '../texts.js';
 import { forerunners, type Group, historyOf, onsetRound } from '../tracks.js';
@@ -20,7 +20,7 @@ const AMPLE_DIMENSIONS = 32;
 
 /** Returns those of the group who newly seem to take turns, and quarantines them if the evidence is enough. */
 function testGroup(quarantine: Quarantine, group: Group, { cloud, settings, texts }: MeasuredRound): Evidence[] {
-  const fewest = Math.max(settings.f + 1, 2);
+  const fewest = smallestCoalition(settings);
   const caught = caughtIn(quarantine);
   if (group.members.length < fewest || group.members.every(({ name }) => caught.has(name))) return [];
   const history = historyOf(group);

@@ -1,6 +1,7 @@
 // A likelihood-ratio test of a variance ratio. Agents who take turns each vary along their direction, while their sum
 // stays steady: r = Var(sum) / sum of Var is near 0, against 1 for independent agents.
-import { changePoint, mean, median, sum, variance } from '../statistics.js';
+import { sum } from '../../system/sum.js';
+import { changePoint, mean, median, variance } from '../statistics.js';
 import type { History } from '../tracks.js';
 
 interface Turns {

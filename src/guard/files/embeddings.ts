@@ -1,7 +1,9 @@
 // A client for the embeddings endpoint that OpenAI defined and most model servers copy.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../../errors.js';
 import { isFiniteThroughout, proposalOf, vectorInText } from '../../io/rounds/values.js';
+import { sumOf } from '../../system/sum.js';
 import type { FloatArray } from '../../vector.js';
 
 const KEY_VARIABLE = 'BYZAUDIT_EMBEDDINGS_KEY';
@@ -62,7 +64,7 @@ function piecesOf(text: string): string[] {
 
 /** The mean of the pieces' vectors, by their lengths. */
 function meanOf(pieces: string[], vectors: FloatArray[]): Float32Array {
-  const total = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  const total = sumOf(pieces, ({ length }) => length);
   const mean = new Float32Array(vectors[0].length);
   for (const [index, vector] of vectors.entries()) {
     for (let k = 0; k < mean.length; k++) mean[k] += (vector[k] * pieces[index].length) / total;

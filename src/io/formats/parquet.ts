@@ -1,7 +1,9 @@
 // Parquet. A piece is rows of one row group, and a row's number, from 1, stands for its line.
+
 import type { SchemaTree } from 'hyparquet';
 import { InputError } from '../../errors.js';
 import { loadColumns, PagedColumn } from '../../kernels/table-columns.js';
+import { sumOf } from '../../system/sum.js';
 import { containerIn, readingsOf } from '../cells.js';
 import { chooseColumns } from '../columns.js';
 import { fillFromFolders } from '../fields.js';
@@ -97,7 +99,7 @@ export const parquet: Format<Shape> = {
     let expanded = 0;
     for (const { firstRow, rowCount, chunks: all } of groups) {
       const chunks = all.filter(({ path }) => columns.some(({ trees }) => trees[0].element.name === path[0]));
-      const bytes = ROW_WEIGHT * rowCount + chunks.reduce((sum, chunk) => sum + Math.max(0, chunk.bytes), 0);
+      const bytes = ROW_WEIGHT * rowCount + sumOf(chunks, (chunk) => Math.max(0, chunk.bytes));
       expanded += bytes;
       if (!(expanded <= limit))
         return [...pieces, { start: firstRow, end: firstRow + 1, weight: 1, shape: { failure: tooExpanded(limit) } }];

@@ -1,7 +1,9 @@
 // Gives the scanner the pages of one column. Common types go as they are stored, and others through their values.
+
 import type { SchemaTree } from 'hyparquet';
 import { InputError } from '../../errors.js';
 import type { CellType, ColumnPage, PagedColumn } from '../../kernels/table-columns.js';
+import { sumOf } from '../../system/sum.js';
 import type { Column } from '../columns.js';
 import type { Source } from '../source.js';
 import { EXACT_VALUES, jsonOf, LostPage, type ParquetColumn, textIn } from './as-json.js';
@@ -27,7 +29,7 @@ export function cellTypeOf({ chunks }: Group, trees: SchemaTree[]): CellType | '
 
 /** Values in the plain encoding of text. JSON ends in a newline. */
 function plainOf(values: [text: string, isJson: boolean][]): Uint8Array {
-  const bytes = Buffer.allocUnsafe(values.reduce((sum, [text]) => sum + 5 + Buffer.byteLength(text), 0));
+  const bytes = Buffer.allocUnsafe(sumOf(values, ([text]) => 5 + Buffer.byteLength(text)));
   let at = 0;
   for (const [text, isJson] of values) {
     const length = bytes.write(isJson ? `${text}\n` : text, at + 4);

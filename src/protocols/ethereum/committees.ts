@@ -1,6 +1,8 @@
 // Turns an aggregate's bits into validators. Two forks may shuffle an epoch differently, so a committee can have
 // several versions, and an aggregate is then read under each reply that gave one.
+
 import type { VoteSweep } from '../../kernels/vote-sweep.js';
+import { sumOf } from '../../system/sum.js';
 import { COMMITTEE_WORDS, type PageReader, type Part } from './tables.js';
 
 const MAX_VERSIONS = 16;
@@ -58,9 +60,7 @@ export class Committees {
         return `slot ${slot} has more than ${MAX_VERSIONS} versions of a committee`;
       versions.push(ofSlot[index]);
     }
-    const fitting = readingsOf(versions).filter(
-      (reading) => reading.reduce((sum, { size }) => sum + size, 0) === length,
-    );
+    const fitting = readingsOf(versions).filter((reading) => sumOf(reading, ({ size }) => size) === length);
     if (fitting.length > 0) return fitting;
     return `its ${length} "aggregation_bits" do not fit the committees that were given for slot ${slot}`;
   }

@@ -4,7 +4,9 @@
 // The messages come in the order of their targets, then of their sources, then of what else they sign. Each validator
 // has two marks: its last message, and its message with the latest source. A vote is a double vote if the last has its
 // target and other data. It surrounds another if the latest source is after its own, for that one's target is earlier.
+
 import type { Marks } from '../../kernels/vote-sweep.js';
+import { sumOf } from '../../system/sum.js';
 import type { FileLine, IndexContext, MessageIndex } from '../indexer.js';
 import { type BeaconObject, claimDigest, type Signed } from './messages.js';
 import {
@@ -42,7 +44,7 @@ export class VoteIndex implements MessageIndex<BeaconObject> {
     this.size = this.rows.length;
     this.records = this.table.records;
     this.rejected = this.table.rejected;
-    const notFound = parts.reduce((sum, part) => sum + part.notFound, 0);
+    const notFound = sumOf(parts, (part) => part.notFound);
     if (notFound > 0) {
       this.notes.push(`The node answered 404 to ${notFound} of the requests, as it does for a slot without a block.`);
     }

@@ -1,5 +1,7 @@
 // The rows of all parts in one table, from which any signed object can be made again.
+
 import { createVoteSweep, type VoteSweep } from '../../kernels/vote-sweep.js';
+import { sumOf } from '../../system/sum.js';
 import type { FileLine, IndexContext } from '../indexer.js';
 import { Committees, type Reading } from './committees.js';
 import { compareUints, hexOf, sortedSet } from './fields.js';
@@ -34,7 +36,7 @@ export class VoteTable {
     this.sweep = sweep;
     this.#pages = new PageReader(parts, context);
     this.committees = new Committees(parts, this.#pages);
-    const count = parts.reduce((sum, { rows }) => sum + rows.length / ROW_WORDS, 0);
+    const count = sumOf(parts, ({ rows }) => rows.length / ROW_WORDS);
     this.rows = new Rows(ROW_WORDS, count);
     this.#numbers = [...new Set(parts.flatMap(({ numbers }) => numbers))].sort(compareUints);
     const ranks = new Map(this.#numbers.map((number, rank) => [number, rank]));

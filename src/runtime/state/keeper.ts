@@ -1,4 +1,5 @@
 // A reduce task's share of the work, on any thread: it looks each message up, and writes the records of what is new.
+
 import type { Location } from '../../audit/chunk.js';
 import type { Keeper } from '../../audit/history.js';
 import type { Context } from '../../audit/job.js';
@@ -7,6 +8,7 @@ import type { Pick } from '../../kernels/grouping.js';
 import type { Checked, Evidence } from '../../protocols/authenticate.js';
 import { secondReading } from '../../protocols/cell-readings.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
+import { sumOf } from '../../system/sum.js';
 import { readFolder } from './database.js';
 import { LENGTH_BYTES } from './log.js';
 import { type Head, isFinalPartial, Messages, Origins, senderText } from './messages.js';
@@ -143,7 +145,7 @@ export class StateKeeper implements Keeper {
   finish(): Kept {
     const entries = [...this.#byIdentity.values()].filter(({ head }) => head.length > 2);
     const texts = entries.map(({ head, body }) => `${JSON.stringify(head)}\n${body}`);
-    const bytes = Buffer.allocUnsafe(texts.reduce((total, text) => total + LENGTH_BYTES + Buffer.byteLength(text), 0));
+    const bytes = Buffer.allocUnsafe(sumOf(texts, (text) => LENGTH_BYTES + Buffer.byteLength(text)));
     const listings: number[] = [];
     for (let index = 0, offset = 0; index < entries.length; index++) {
       for (const hash of entries[index].hashes) listings.push(hash, offset);
