@@ -1,17 +1,30 @@
 // Finds the minority whose vectors share the largest offset from the rest.
 
 import { GRAM_SIZE, type GuardKernels } from '../kernels/guard-kernels.js';
-import { sum } from '../system/sum.js';
+import { mapped, numbersOf } from '../system/lists.js';
+import { sum, sumOf } from '../system/sum.js';
 import { type Agent, isPaired, SCRATCH, slotsOf } from './cohort.js';
 import { backgroundOf, type View } from './means.js';
 import { mean, sorted } from './statistics.js';
 
-/** A bloc, and each agent's summed inner products with the other members and with all other agents. */
 export interface Split {
   members: number[];
+  /** Each member's summed inner products with the other members. */
   toBloc: number[];
+  /** Each agent's, with all other agents. */
   toAll: number[];
 }
+
+/** The first `size` agents of `order`. */
+interface Candidate {
+  gain: number;
+  order: number[];
+  size: number;
+}
+
+const NO_CANDIDATE: Candidate = { gain: 0, order: [], size: 0 };
+/** Each agent's summed products with the bloc that is being grown. */
+const toGrown = new Float64Array(GRAM_SIZE);
 
 /** Any member of a bloc leads to the others, so only the agents in the closest pairs are started from. */
 const MOST_SEEDS = 6;
@@ -23,60 +36,78 @@ function gainOf(within: number, all: number, total: number, k: number, n: number
   return within / (k - 1) - (2 * across) / rest + (k * (total - within - 2 * across)) / (rest * (rest - 1));
 }
 
-/** The agent outside `members` that has the most in common with them, beyond what it has with everybody. */
-function closestTo({ members, toBloc, toAll }: Split): number {
-  const share = members.length / (toAll.length - 1);
-  let [closest, most] = [0, -Infinity];
-  for (let j = 0; j < toAll.length; j++) {
-    if (toBloc[j] - share * toAll[j] <= most || members.includes(j)) continue;
-    closest = j;
-    most = toBloc[j] - share * toAll[j];
+/** Takes the background and the diagonal out of the agents' Gram matrix, and returns the sums of its rows. */
+function removeBackground(products: Float64Array, agents: Agent[], view: View): number[] {
+  for (let i = 0; i < agents.length; i++) {
+    products[i * GRAM_SIZE + i] = 0;
+    for (let j = 0; j < i; j++) {
+      products[i * GRAM_SIZE + j] -= backgroundOf(agents[i], agents[j], view);
+      products[j * GRAM_SIZE + i] = products[i * GRAM_SIZE + j];
+    }
   }
-  return closest;
+  return numbersOf(agents, (_, i) => {
+    let total = 0;
+    for (let j = 0; j < agents.length; j++) total += products[i * GRAM_SIZE + j];
+    return total;
+  });
+}
+
+/** Agent i's largest product with another, beyond what the two have with everybody. */
+function closestProduct(products: Float64Array, toAll: number[], i: number): number {
+  let most = -Infinity;
+  for (let j = 0; j < toAll.length; j++) {
+    const excess = products[i * GRAM_SIZE + j] - (toAll[i] + toAll[j]) / (toAll.length - 1);
+    if (excess > most && j !== i) most = excess;
+  }
+  return most;
 }
 
 /**
- * Takes the background and the diagonal out of the agents' Gram matrix, and grows blocs greedily from the pairs whose
- * product is over `least`. Returns the best of at most `f` members and the best larger minority.
+ * Grows a bloc from `seed`, each time by the agent that has the most in common with it beyond what it has with
+ * everybody. Keeps it in `best` wherever it beats those of at most `f` members, or the larger ones.
+ */
+function grow(products: Float64Array, toAll: number[], seed: number, f: number, best: Candidate[]): void {
+  const n = toAll.length;
+  const total = sum(toAll);
+  const order: number[] = [];
+  for (let j = 0; j < n; j++) toGrown[j] = 0;
+  for (let size = 1, next = seed, within = 0, all = 0; 2 * size < n; size++) {
+    order.push(next);
+    within += 2 * toGrown[next];
+    all += toAll[next];
+    const gain = size > 1 ? gainOf(within, all, total, size, n) : 0;
+    const kind = size > f ? 1 : 0;
+    if (gain > best[kind].gain) best[kind] = { gain, order, size };
+    // A member is never chosen again.
+    toGrown[next] = -Infinity;
+    const share = size / (n - 1);
+    for (let j = 0, row = next * GRAM_SIZE, most = -Infinity; j < n; j++) {
+      toGrown[j] += products[row + j];
+      const excess = toGrown[j] - share * toAll[j];
+      if (excess <= most) continue;
+      most = excess;
+      next = j;
+    }
+  }
+}
+
+/**
+ * Searches a Gram matrix greedily, from the pairs whose product is over `least`. Returns the best bloc of at most `f`
+ * members and the best larger minority.
  */
 export function searchPairwise(products: Float64Array, agents: Agent[], view: View, f: number, least: number): Split[] {
-  const n = agents.length;
-  const toAll = agents.map(() => 0);
-  for (let i = 0; i < n; i++) {
-    products[i * GRAM_SIZE + i] = 0;
-    for (let j = 0; j < i; j++) {
-      const product = products[i * GRAM_SIZE + j] - backgroundOf(agents[i], agents[j], view);
-      products[i * GRAM_SIZE + j] = products[j * GRAM_SIZE + i] = product;
-      toAll[i] += product;
-      toAll[j] += product;
-    }
-  }
-  const closest: number[] = [];
-  for (let i = 0; i < n; i++) {
-    closest.push(least);
-    for (let j = 0; j < n; j++) {
-      if (j !== i) closest[i] = Math.max(closest[i], products[i * GRAM_SIZE + j] - (toAll[i] + toAll[j]) / (n - 1));
-    }
-  }
-  const [total, seeded] = [sum(toAll), sorted(closest)[Math.max(0, n - MOST_SEEDS)]];
-  const best: { gain: number; split?: Split }[] = [{ gain: 0 }, { gain: 0 }];
-  for (let seed = 0; seed < n; seed++) {
-    if (closest[seed] < seeded || closest[seed] === least) continue;
-    const split: Split = { members: [], toBloc: toAll.map(() => 0), toAll };
-    const { members, toBloc } = split;
-    for (let size = 1, within = 0, all = 0; 2 * size < n; size++) {
-      const next = size === 1 ? seed : closestTo(split);
-      within += 2 * toBloc[next];
-      all += toAll[next];
-      members.push(next);
-      for (let j = 0; j < n; j++) toBloc[j] += products[next * GRAM_SIZE + j];
-      const gain = size > 1 ? gainOf(within, all, total, size, n) : 0;
-      const kind = Number(size > f);
-      if (gain > best[kind].gain)
-        best[kind] = { gain, split: { members: members.slice(), toBloc: toBloc.slice(), toAll } };
-    }
-  }
-  return best.map(({ split }) => split).filter((split) => split !== undefined);
+  const toAll = removeBackground(products, agents, view);
+  const closest = numbersOf(agents, (_, i) => closestProduct(products, toAll, i));
+  const seeded = sorted(closest)[Math.max(0, agents.length - MOST_SEEDS)];
+  const best = [NO_CANDIDATE, NO_CANDIDATE];
+  for (let i = 0; i < agents.length; i++)
+    if (closest[i] >= seeded && closest[i] > least) grow(products, toAll, i, f, best);
+  const found = best.filter(({ size }) => size > 0);
+  return mapped(found, ({ order, size }) => {
+    const members = order.slice(0, size);
+    const toBloc = numbersOf(members, (i) => sumOf(members, (j) => products[i * GRAM_SIZE + j]));
+    return { members, toBloc, toAll };
+  });
 }
 
 /** The minority at either end of `values` whose mean is farthest from the rest's, weighed by its size. */
@@ -96,8 +127,8 @@ function outerGroup(values: number[]): number[] {
 
 function standardised(values: number[]): number[] {
   const centre = mean(values);
-  const length = Math.sqrt(sum(values.map((value) => (value - centre) ** 2))) || 1;
-  return values.map((value) => (value - centre) / length);
+  const length = Math.sqrt(sum(numbersOf(values, (value) => (value - centre) ** 2))) || 1;
+  return numbersOf(values, (value) => (value - centre) / length);
 }
 
 /**
@@ -118,19 +149,20 @@ export function searchMeans(
   }
   const productsWith = (weights: number[]): number[] => {
     kernels.combine(SCRATCH[0], vectors, weights);
-    return vectors.map((vector, i) => kernels.dot(vector, SCRATCH[0]) - weights[i] * squares[i]);
+    return numbersOf(vectors, (vector, i) => kernels.dot(vector, SCRATCH[0]) - weights[i] * squares[i]);
   };
   // The members of a new bloc have the longest vectors, so some of that is mixed in.
   const lengths = standardised(squares);
-  const start = agents.map(
+  const start = numbersOf(
+    agents,
     ({ loadings: { [view]: own } }, i) => own + (lengths[i] * Math.sign(own * lengths[i] || 1)) / 4,
   );
   const loadings = standardised(productsWith(standardised(start)));
   for (const [i, agent] of agents.entries()) agent.loadings[view] = loadings[i];
   const members = outerGroup(loadings);
-  const inside = agents.map(() => 0);
+  if (members.length === 0) return [];
+  const inside = numbersOf(agents, () => 0);
   for (const member of members) inside[member] = 1;
-  return members.length > 0
-    ? [{ members, toBloc: productsWith(inside), toAll: productsWith(agents.map(() => 1)) }]
-    : [];
+  const toInside = productsWith(inside);
+  return [{ members, toBloc: numbersOf(members, (i) => toInside[i]), toAll: productsWith(numbersOf(agents, () => 1)) }];
 }

@@ -1,7 +1,8 @@
 // The most bloc-like minorities in each view of the agents, and how much doubt they cast on their members.
 
 import { GRAM_SIZE } from '../kernels/guard-kernels.js';
-import { sum } from '../system/sum.js';
+import { mapped, numbersOf } from '../system/lists.js';
+import { sum, sumOf } from '../system/sum.js';
 import { type Split, searchMeans, searchPairwise } from './bloc-search.js';
 import { type Cloud, ROUNDS_PER_FIT } from './cloud.js';
 import { type Agent, isPaired, SCRATCH, slotsOf } from './cohort.js';
@@ -58,16 +59,18 @@ function scoresOf(
   backgrounds: number[],
   chance: number,
 ): Score[] {
-  const [k, r] = [members.length, squares.length - members.length];
+  const k = members.length;
+  const r = squares.length - k;
   const excess = (i: number): number => squares[i] - backgrounds[i];
-  const toRest = members.map((i) => (toAll[i] - toBloc[i]) / r);
+  const toRest = numbersOf(members, (i, at) => (toAll[i] - toBloc[at]) / r);
   const across = sum(toRest);
-  const withinRest = (sum(toAll) - sum(toBloc) - r * across) / (r * (r - 1));
-  const apart = members.map((i, at) => excess(i) - 2 * toRest[at] + withinRest);
-  const restApart = (sum(squares) - sum(backgrounds) - sum(members.map(excess))) / r - withinRest;
-  const [typical, usualNoise] = [Math.max(0, restApart, mean(apart)), Math.max(0, mean(backgrounds))];
-  return members.map((i, at) => {
-    const shared = (toBloc[i] - across + toRest[at]) / (k - 1) - toRest[at] + withinRest;
+  const withinRest = (sum(toAll) - sum(toBloc) - 2 * r * across) / (r * (r - 1));
+  const apart = numbersOf(members, (i, at) => excess(i) - 2 * toRest[at] + withinRest);
+  const restApart = (sum(squares) - sum(backgrounds) - sumOf(members, excess)) / r - withinRest;
+  const typical = Math.max(0, restApart, mean(apart));
+  const usualNoise = Math.max(0, mean(backgrounds));
+  return mapped(members, (i, at) => {
+    const shared = (toBloc[at] - across + toRest[at]) / (k - 1) - toRest[at] + withinRest;
     const noise = (NOISE_COSINES * chance + LEAST_NOISE) * Math.max(backgrounds[i], usualNoise);
     const size = Math.max(apart[at], typical) + noise + NEGLIGIBLE;
     return { shared: shared / size, apart: apart[at] / size, restApart: restApart / size, size };
@@ -82,14 +85,14 @@ function scored(
   splits: Split[],
   squares: number[],
 ) {
-  const backgrounds = splits.length > 0 ? agents.map((agent) => backgroundOf(agent, agent, view)) : [];
-  const blocs = splits.map((split) => {
+  const backgrounds = splits.length > 0 ? numbersOf(agents, (agent) => backgroundOf(agent, agent, view)) : [];
+  const blocs = mapped(splits, (split) => {
     const indices = split.members;
     const allowance =
       (view === 'level' ? LEVEL_ALLOWANCE : 0) + (indices.length > f ? 0 : SMALL_BLOC_ALLOWANCE / indices.length);
     return { indices, scores: scoresOf(split, squares, backgrounds, chance), allowance };
   });
-  return blocs.filter(({ indices }) => !isExcused(indices.map((i) => agents[i].name)));
+  return blocs.filter(({ indices }) => !isExcused(mapped(indices, (i) => agents[i].name)));
 }
 
 /**
@@ -98,9 +101,9 @@ function scored(
  */
 export function doubtResiduals(context: BlocContext, gram: Float64Array): void {
   const { proposals } = context.cloud;
-  const agents = proposals.map(({ agent }) => agent);
+  const agents = mapped(proposals, ({ agent }) => agent);
   if (!agents.every(isPaired)) return;
-  const squares = agents.map((_, i) => gram[i * GRAM_SIZE + i]);
+  const squares = numbersOf(agents, (_, i) => gram[i * GRAM_SIZE + i]);
   const least = NOTABLE * NOISE_COSINES * context.chance * mean(squares);
   const splits = searchPairwise(gram, agents, 'residual', context.f, least);
   for (const { indices, scores, allowance } of scored(context, 'residual', agents, splits, squares)) {
@@ -116,7 +119,7 @@ export function doubtResiduals(context: BlocContext, gram: Float64Array): void {
 
 /** Leaves the members' mean less the rest's in `SCRATCH[0]`, and returns its length; zero if it is no push. */
 function measureGap({ kernels, agents }: Cloud, view: MeansView, members: number[]): number {
-  const sides = agents.map(() => -1 / (agents.length - members.length));
+  const sides = numbersOf(agents, () => -1 / (agents.length - members.length));
   for (const i of members) sides[i] = 1 / members.length;
   const gap = kernels.combine(SCRATCH[0], slotsOf(agents, view), sides);
   if (view === 'level') return gap;
@@ -129,14 +132,14 @@ function measureGap({ kernels, agents }: Cloud, view: MeansView, members: number
 function searchView(context: BlocContext, view: MeansView, track: ViewTrack): Bloc | undefined {
   const { cloud, f, caught } = context;
   const { kernels, agents } = cloud;
-  const squares = slotsOf(agents, view).map((slot) => kernels.dot(slot, slot));
+  const squares = numbersOf(slotsOf(agents, view), (slot) => kernels.dot(slot, slot));
   const splits = searchMeans(kernels, agents, view, squares, f);
   let bloc: Bloc | undefined;
   track.strength = 0;
   track.isWatched = false;
   for (const { indices, scores, allowance } of scored(context, view, agents, splits, squares)) {
-    const members = indices.map((i) => agents[i]);
-    const highest = largest(scores.map(({ shared }) => shared));
+    const members = mapped(indices, (i) => agents[i]);
+    const highest = largest(numbersOf(scores, ({ shared }) => shared));
     const gap = highest - allowance > NOTABLE ? measureGap(cloud, view, indices) : undefined;
     if (gap === 0) continue;
     for (const [at, agent] of members.entries()) {
@@ -147,7 +150,10 @@ function searchView(context: BlocContext, view: MeansView, track: ViewTrack): Bl
     if (!gap || members.length <= f) continue;
     kernels.combine(track.slot, [SCRATCH[0]], [1 / gap]);
     track.strength = highest;
-    const [inside, noise] = [new Set(members), gap - mean(scores.map(({ shared, size }) => shared * size)) / gap];
+    const [inside, noise] = [
+      new Set(members),
+      gap - mean(numbersOf(scores, ({ shared, size }) => shared * size)) / gap,
+    ];
     bloc = { track, members, rest: agents.filter((agent) => !inside.has(agent)), scores, fit: { gap, noise } };
   }
   return bloc;

@@ -133,7 +133,7 @@ export class Guard {
   #begin(run: Run, vectors: Float32Array[] = []): void {
     const kernels = this.#createKernels(dimensionsOf(run.form));
     kernels.view(GAIN).fill(1);
-    for (const [slot, values] of vectors.entries()) if (values) kernels.view(slot).set(values);
+    for (const [slot, values] of vectors.entries()) if (values) kernels.load(slot, values);
     [this.#state.run, this.#kernels] = [run, kernels];
   }
 }

@@ -1,5 +1,7 @@
 // Where one round's proposals lie: their deviations from the coordinate-wise median, whitened.
+
 import { CENTRE, type GuardKernels } from '../kernels/guard-kernels.js';
+import { mapped, numbersOf } from '../system/lists.js';
 import type { FloatArray } from '../vector.js';
 import { type Agent, attend, type Cohort, GAIN, regulars, SLOW_ROUNDS } from './cohort.js';
 import { dimensionsOf, type Screened } from './screening.js';
@@ -92,7 +94,7 @@ export function measureCloud(
   const present = attend(cohort, kernels, names, round);
   const agents = regulars(cohort, present, round);
   if (rows.length > 0) kernels.centreOnMedian(rows);
-  const raw = kernels.distances(rows, CENTRE).map((distance) => Math.min(distance, Number.MAX_VALUE));
+  const raw = numbersOf(kernels.distances(rows, CENTRE), (distance) => Math.min(distance, Number.MAX_VALUE));
   const ascending = sorted(raw);
   const inner = quantile(ascending, 2 / 3);
   // Rounding takes a pass to measure, and matters only beside distances that dwarf it.
@@ -106,13 +108,16 @@ export function measureCloud(
   };
   if (age === 0) present.forEach(whiten);
   if (age < ROUNDS_PER_FIT || age % ROUNDS_PER_FIT === 0) {
-    const measured = agents.filter(({ rounds }) => rounds > 1 || age === 0).map(({ slots }) => slots.variance);
+    const measured = mapped(
+      agents.filter(({ rounds }) => rounds > 1 || age === 0),
+      ({ slots }) => slots.variance,
+    );
     if (2 * measured.length > agents.length) kernels.fitGain(GAIN, measured, VARIANCE_FLOOR);
   }
-  const lengths = present.map(whiten);
+  const lengths = numbersOf(present, whiten);
   const radius = radiusOf(lengths, raw, rounding);
-  const distances = lengths.map((length) => Math.min(length / radius || 0, Number.MAX_VALUE));
-  const proposals = present.map((agent, i): Proposal => {
+  const distances = numbersOf(lengths, (length) => Math.min(length / radius || 0, Number.MAX_VALUE));
+  const proposals = mapped(present, (agent, i): Proposal => {
     const distance = distances[i];
     return { agent, row: rows[i], rawDistance: raw[i], distance, surprise: surpriseOf(agent, distance), doubt: 0 };
   });

@@ -1,5 +1,7 @@
 // The agents that a guard remembers, and where the kernels keep their vectors.
+
 import { type AgentSlots, GRAM_SIZE, type GuardKernels, type Slot } from '../kernels/guard-kernels.js';
+import { mapped } from '../system/lists.js';
 
 export const GAIN: Slot = 0;
 export const SCRATCH: Slot[] = [1, 2];
@@ -50,7 +52,7 @@ export type Cohort = Map<string, Agent>;
 /** Whether the agent's products with others are remembered. */
 export const isPaired = ({ index }: Agent): boolean => index < GRAM_SIZE;
 
-export const slotsOf = (agents: Agent[], name: keyof AgentSlots): Slot[] => agents.map(({ slots }) => slots[name]);
+export const slotsOf = (agents: Agent[], name: keyof AgentSlots): Slot[] => mapped(agents, ({ slots }) => slots[name]);
 
 function createAgent(kernels: GuardKernels, name: string, index: number, round: number): Agent {
   const first = FIRST_AGENT_SLOT + SLOTS_PER_AGENT * index;
@@ -95,7 +97,7 @@ function enrol(cohort: Cohort, kernels: GuardKernels, names: string[], round: nu
 /** The records of this round's agents, with the round counted. */
 export function attend(cohort: Cohort, kernels: GuardKernels, names: string[], round: number): Agent[] {
   if (cohort.size !== names.length || !names.every((name) => cohort.has(name))) enrol(cohort, kernels, names, round);
-  return names.map((name) => {
+  return mapped(names, (name) => {
     const agent = cohort.get(name) as Agent;
     const wasAway = agent.lastRound < round - 1;
     agent.hasReturned ||= wasAway;

@@ -1,7 +1,9 @@
 // The accepted proposal minus a centre, from round to round. A planner may say what it accepted after the round was
 // observed, so a round makes a new meter and leaves the one before it as it was.
+
 import { lag1Autocorrelation } from '../kernels/autocorrelation.js';
 import { type Slot, SPARE_ROWS } from '../kernels/guard-kernels.js';
+import { mapped } from '../system/lists.js';
 import type { Cloud } from './cloud.js';
 import { FIRST_DRIFT_SLOT, GAIN } from './cohort.js';
 import { appended, signTest } from './statistics.js';
@@ -37,7 +39,7 @@ const LEVEL_MEMORY_WINDOWS = 8;
 /** `index` is 0 for the round's own centre and 1 for the pooled one. */
 export function createMeter(index: number): DriftMeter {
   const first = FIRST_DRIFT_SLOT + 4 * index;
-  const [slots, spareSlots] = [first, first + 2].map((drift) => ({ drift, mean: drift + 1 }));
+  const [slots, spareSlots] = mapped([first, first + 2], (drift) => ({ drift, mean: drift + 1 }));
   return { centre: SPARE_ROWS[index], slots, spareSlots, unit: 1, level: 0, lengths: [], products: [] };
 }
 

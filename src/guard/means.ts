@@ -1,6 +1,8 @@
 // Each agent's running means, and what single rounds added to the inner products between them. Leaving those terms out
 // makes a U-statistic (Chen and Qin), which no correlation within a round can bias.
+
 import { GRAM_SIZE, type Rates } from '../kernels/guard-kernels.js';
+import { mapped, numbersOf } from '../system/lists.js';
 import type { Cloud } from './cloud.js';
 import { type Agent, type Cohort, isPaired, SCRATCH, SLOW_ROUNDS } from './cohort.js';
 import { variance } from './statistics.js';
@@ -61,7 +63,7 @@ export function remember(cohort: Cohort, { kernels, proposals, round, age, radiu
   const probeSquares = kernels.dot(update.probe, update.probe);
   const paired: Agent[] = [];
   const cosines: number[] = [];
-  const steps = proposals.map(({ agent }) => {
+  const steps = numbersOf(proposals, ({ agent }) => {
     const rates = ratesOf(agent, round);
     const { step, squares, probed } = kernels.remember(agent.slots, rates, update);
     if (isPaired(agent)) kernels.stage(paired.push(agent) - 1, update.residual, squares);
@@ -74,7 +76,7 @@ export function remember(cohort: Cohort, { kernels, proposals, round, age, radiu
   const count = paired.length;
   const gram = kernels.gram(count);
   for (const agent of cohort.values()) if (agent.lastRound < round && isPaired(agent)) paired.push(agent);
-  const rates = paired.map((agent) => ratesOf(agent, round));
+  const rates = mapped(paired, (agent) => ratesOf(agent, round));
   for (let i = 0; i < paired.length; i++) {
     for (let j = 0; j < (i < count ? paired.length : count); j++) {
       const product = i < count && j < count ? gram[i * GRAM_SIZE + j] : 0;

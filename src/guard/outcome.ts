@@ -1,7 +1,9 @@
 // A round's centre, its aggregate and the agent to follow.
+
 import { CENTRE } from '../kernels/guard-kernels.js';
 import { coordinateMedian } from '../kernels/median.js';
 import { compareRows } from '../kernels/vectors.js';
+import { mapped, numbersOf } from '../system/lists.js';
 import type { FloatArray } from '../vector.js';
 import { aggregate } from './aggregators/aggregate.js';
 import type { Cloud, Proposal } from './cloud.js';
@@ -23,7 +25,7 @@ interface Admitted {
   round: Round;
 }
 
-const rowsOf = (proposals: Proposal[]): number[] => proposals.map(({ row }) => row);
+const rowsOf = (proposals: Proposal[]): number[] => mapped(proposals, ({ row }) => row);
 
 /** A caller's copy of a row, which is float32 where all proposals are. */
 function copyOf({ kernels, wide }: Screened, row: number): FloatArray {
@@ -35,20 +37,22 @@ function survivorsOf({ kernels, proposals }: Cloud, usable: Proposal[], trim: nu
   const count = Math.max(usable.length - trim, (usable.length >> 1) + 1);
   const isWhole = usable.length === proposals.length;
   if (!isWhole) kernels.centreOnMedian(rowsOf(usable));
-  const distances = isWhole ? usable.map(({ rawDistance }) => rawDistance) : kernels.distances(rowsOf(usable), CENTRE);
+  const distances = isWhole
+    ? numbersOf(usable, ({ rawDistance }) => rawDistance)
+    : kernels.distances(rowsOf(usable), CENTRE);
   const limit = sorted(distances)[count - 1];
   const within = usable.filter((_, i) => distances[i] <= limit);
   if (within.length === count) return within;
   const byValue = (i: number, j: number): number => compareRows(kernels.row(usable[i].row), kernels.row(usable[j].row));
   const order = [...usable.keys()].sort((i, j) => distances[i] - distances[j] || byValue(i, j));
-  return order.slice(0, count).map((i) => usable[i]);
+  return mapped(order.slice(0, count), (i) => usable[i]);
 }
 
 /** Adds a round's survivors to those of the window, and returns the median of them all. */
 function pooledMedian(window: FloatArray[][], rounds: number, latest: FloatArray[]): FloatArray {
   // The round that leaves the window lends its arrays, which are costly to allocate and to collect.
   const spare = (window.length === rounds && window.shift()) || [];
-  const kept = latest.map((row, i) => {
+  const kept = mapped(latest, (row, i) => {
     if (spare[i]?.BYTES_PER_ELEMENT !== row.BYTES_PER_ELEMENT) return row.slice();
     spare[i].set(row);
     return spare[i];
@@ -66,7 +70,7 @@ function moveToAggregate({ options, screened, usable }: Admitted, weights: numbe
       weights.filter((weight) => weight > 0),
     );
   } else if (method !== 'trimmed-median') {
-    const rows = usable.map(({ row }) => copyOf(screened, row));
+    const rows = mapped(usable, ({ row }) => copyOf(screened, row));
     screened.kernels.put(CENTRE, aggregate(rows, { method, f: Math.min(f, (rows.length - 1) >> 1) }));
   }
 }
@@ -107,7 +111,7 @@ export function settle(observation: Observation, admitted: Admitted): number | u
     observation.centre = pooledMedian(
       run.survivors,
       run.settings.window,
-      survivors.map((row) => kernels.row(row)),
+      mapped(survivors, (row) => kernels.row(row)),
     );
     kernels.put(POOLED_CENTRE, observation.centre);
   }
@@ -115,9 +119,9 @@ export function settle(observation: Observation, admitted: Admitted): number | u
     moveToAggregate(admitted, weights, f);
     observation.aggregate = copyOf(screened, CENTRE);
     const candidates = selectable(usable, trusts);
-    const distances = candidates.map(({ row }) => kernels.whitenedDistance(row, cloud.scale, GAIN));
+    const distances = numbersOf(candidates, ({ row }) => kernels.whitenedDistance(row, cloud.scale, GAIN));
     observation.selected = candidates[Math.max(0, distances.indexOf(sorted(distances)[0]))].agent.name;
   }
   // Beside a majority that agrees, the others may be honest too, and only they give the cloud a size.
-  return cloud.isUnanimous ? 1 : sorted(usable.map(({ distance }) => distance))[survivors.length - 1];
+  return cloud.isUnanimous ? 1 : sorted(numbersOf(usable, ({ distance }) => distance))[survivors.length - 1];
 }

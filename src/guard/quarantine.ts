@@ -60,7 +60,7 @@ export function dropDirection(quarantine: Quarantine, coalition: Coalition): voi
 
 function countRests({ direction, members }: Coalition, cloud: Cloud): void {
   const { kernels, proposals, round } = cloud;
-  if (direction) kernels.view(SCRATCH[0]).set(direction);
+  if (direction) kernels.load(SCRATCH[0], direction);
   const positions = proposals.map(({ agent }) =>
     direction ? clipped(kernels.dot(agent.slots.latest, SCRATCH[0]), cloud) : 0,
   );

@@ -1,5 +1,7 @@
 // One round, from the screened proposals to its observation: measure, test, aggregate, and then test what was accepted.
+
 import { CENTRE } from '../kernels/guard-kernels.js';
+import { mapped, numbersOf } from '../system/lists.js';
 import type { Vector } from '../vector.js';
 import { followAxes, type Step } from './axes.js';
 import { doubtResiduals, findBlocs } from './blocs.js';
@@ -63,9 +65,9 @@ function pushesOf({ views }: Run, { cloud, movers }: MeasuredRound): number[] | 
   const best = views.reduce((a, b) => (b.strength > a.strength ? b : a));
   const track = best.strength > 0 ? best : movers[0]?.track;
   if (track?.records.at(-1)?.round !== cloud.round) return undefined;
-  const positions = cloud.proposals.map(({ agent }) => positionOf(track, agent, -1));
+  const positions = numbersOf(cloud.proposals, ({ agent }) => positionOf(track, agent, -1));
   const crowd = median(positions);
-  return positions.map((position) => position - crowd);
+  return numbersOf(positions, (position) => position - crowd);
 }
 
 /** Adds the detectors' results to the observation, and returns their alarms. One that names nobody new adds nothing. */
@@ -87,7 +89,7 @@ function detect<Seen extends { cloud: Cloud }>(
       if (
         !areExcused(
           state,
-          alarm.suspects.map(({ agent }) => agent),
+          mapped(alarm.suspects, ({ agent }) => agent),
         )
       )
         raised.push({ ...alarm, test });
@@ -132,8 +134,8 @@ function conclude(
   const ownRow = base.stalled || profile?.topology.acceptedBy === 'planner' ? undefined : CENTRE;
   const row = edge === undefined ? undefined : choice === undefined ? ownRow : rowOf(context, choice);
   const drifts =
-    row === undefined ? [] : before.meters.map((meter) => measureDrift(meter, row, cloud, settings.window));
-  run.choice = { meters: row === undefined ? before.meters : drifts.map(({ meter }) => meter), detectors: {} };
+    row === undefined ? [] : mapped(before.meters, (meter) => measureDrift(meter, row, cloud, settings.window));
+  run.choice = { meters: row === undefined ? before.meters : mapped(drifts, ({ meter }) => meter), detectors: {} };
   for (const { name } of CHOICE_DETECTORS) run.choice.detectors[name] = { ...before.detectors[name] };
 
   const observation = {
@@ -155,7 +157,7 @@ function conclude(
 }
 
 function namedIn(alarms: Pick<Alarm, 'suspects'>[], others: string[] = []): string[] {
-  return [...new Set(others.concat(...alarms.map(({ suspects }) => suspects.map(({ agent }) => agent))))].sort();
+  return [...new Set(others.concat(...mapped(alarms, ({ suspects }) => suspects.map(({ agent }) => agent))))].sort();
 }
 
 /** Fills in the observation, but for what depends on the accepted proposal. */
@@ -166,7 +168,7 @@ export function runRound(context: RoundContext, round: Round): Conclude {
   const pushes = pushesOf(run, measured);
   observation.spread = cloud.spread;
   observation.faults = screened.malformed.slice();
-  observation.agents = cloud.proposals.map(({ agent: { name }, distance, surprise }, i) => {
+  observation.agents = mapped(cloud.proposals, ({ agent: { name }, distance, surprise }, i) => {
     if (surprise > OUTLIER_SURPRISE) observation.faults.push({ agent: name, cause: 'outlier' });
     return { agent: name, distance, push: pushes?.[i] ?? 0, evidence: 0 };
   });

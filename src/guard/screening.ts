@@ -1,8 +1,10 @@
 // Which proposals can be measured.
+
 import { InputError } from '../errors.js';
 import type { GuardKernels } from '../kernels/guard-kernels.js';
 import { firstNonFinite, isFloat32 } from '../kernels/vectors.js';
 import { HASHED_DIMENSIONS, wordsOf } from '../kernels/word-hashing.js';
+import { mapped } from '../system/lists.js';
 import type { Vector } from '../vector.js';
 import { shown } from './settings.js';
 import type { Fault, GuardOptions, Round } from './types.js';
@@ -59,7 +61,7 @@ export function submissionsOf(
 ): Submissions {
   const all = Object.keys(proposals).sort();
   const agents = excluded?.size ? all.filter((agent) => !excluded.has(agent)) : all;
-  return { agents, contents: agents.map((agent) => contentOf(proposals[agent], embed)), size: all.length };
+  return { agents, contents: mapped(agents, (agent) => contentOf(proposals[agent], embed)), size: all.length };
 }
 
 export const formOf = (content: Content): Form | undefined => (typeof content === 'string' ? 'text' : content?.length);

@@ -2,6 +2,7 @@
 // before, which its own noise has not shaped.
 
 import type { Slot } from '../kernels/guard-kernels.js';
+import { mapped, numbersOf } from '../system/lists.js';
 import { sum } from '../system/sum.js';
 import type { Cloud } from './cloud.js';
 import { type Agent, HISTORY_ROUNDS, SCRATCH, SLOW_ROUNDS } from './cohort.js';
@@ -13,8 +14,14 @@ export interface Track {
   slot: Slot;
   /** How much it has lately shown. At zero it is not followed. */
   strength: number;
-  /** Oldest first. Positions are listed by the agents' indices, with NaN for the absent. */
-  records: { round: number; positions: number[] }[];
+  /** Oldest first. */
+  records: Positions[];
+}
+
+interface Positions {
+  round: number;
+  /** By the agents' indices, with NaN for the absent. */
+  positions: number[];
 }
 
 /** Some agents, and the others that they are compared with along a track. */
@@ -62,27 +69,32 @@ export function record({ slot, records }: Track, cloud: Cloud, when: 'latest' | 
   while (records[0].round <= round - HISTORY_ROUNDS) records.shift();
 }
 
+export function positionIn({ round, positions }: Positions, { index, firstRound }: Agent): number {
+  return round >= firstRound && index < positions.length ? positions[index] : Number.NaN;
+}
+
 /** `at` counts back from the end where it is negative. */
-export function positionOf({ records }: Track, { index, firstRound }: Agent, at: number): number {
+export function positionOf({ records }: Track, agent: Agent, at: number): number {
   const record = records[at < 0 ? records.length + at : at];
-  return record?.round >= firstRound && index < record.positions.length ? record.positions[index] : Number.NaN;
+  return record ? positionIn(record, agent) : Number.NaN;
 }
 
 export const isPresent = (position: number): boolean => !Number.isNaN(position);
 
 export function historyOf({ track, members, rest }: Group): History {
   const places: number[] = [];
-  const crowds = track.records.map((_, at) => {
-    const positions = rest.map((agent) => positionOf(track, agent, at)).filter(isPresent);
+  const crowds = numbersOf(track.records, (_, at) => {
+    const positions = numbersOf(rest, (agent) => positionOf(track, agent, at)).filter(isPresent);
     if (positions.length > 1) places.push(at);
     return mean(positions);
   });
-  const offsetsOf = (agent: Agent): number[] => places.map((at) => positionOf(track, agent, at) - crowds[at]);
-  const others = rest.map((agent) => offsetsOf(agent).filter(isPresent)).filter(({ length }) => length > 1);
-  const pooled = sum(others.map((own) => (own.length - 1) * variance(own))) / sum(others.map((own) => own.length - 1));
-  const offsets = members.map(offsetsOf);
-  const totals = places.map((_, t) => sum(offsets.map((own) => own[t] || 0)));
-  const rounds = places.map((at) => track.records[at].round);
+  const offsetsOf = (agent: Agent): number[] => numbersOf(places, (at) => positionOf(track, agent, at) - crowds[at]);
+  const others = mapped(rest, (agent) => offsetsOf(agent).filter(isPresent)).filter(({ length }) => length > 1);
+  const pooled =
+    sum(numbersOf(others, (own) => (own.length - 1) * variance(own))) / sum(numbersOf(others, (own) => own.length - 1));
+  const offsets = mapped(members, offsetsOf);
+  const totals = numbersOf(places, (_, t) => sum(offsets.map((own) => own[t] || 0)));
+  const rounds = numbersOf(places, (at) => track.records[at].round);
   return { rounds, offsets, totals, noise: (pooled * rest.length) / (rest.length - 1) };
 }
 
@@ -91,9 +103,9 @@ function habitsAlong(slot: Slot, { members, rest }: Group, { kernels }: Cloud): 
   const length = Math.sqrt(kernels.dot(slot, slot)) || 1;
   const habitOf = ({ slots }: Agent): number =>
     (kernels.dot(slots.level, slot) - kernels.dot(slots.change, slot)) / length;
-  const others = rest.map(habitOf);
+  const others = numbersOf(rest, habitOf);
   const crowd = mean(others);
-  return { habits: members.map((agent) => habitOf(agent) - crowd), spread: Math.sqrt(variance(others)) };
+  return { habits: numbersOf(members, (agent) => habitOf(agent) - crowd), spread: Math.sqrt(variance(others)) };
 }
 
 /**
@@ -123,7 +135,8 @@ export function onsetRound({ track, members, rest, fit }: Group, { rounds, total
   const start = changePoint(totals);
   // The slow mean of an agent that came late says nothing of the rounds before.
   if ((!fit && start > 0) || members.some((agent) => 2 * agent.rounds < age)) return rounds[start];
-  const levelOf = (agents: Agent[]): number => mean(agents.map(({ slots }) => kernels.dot(slots.level, track.slot)));
+  const levelOf = (agents: Agent[]): number =>
+    mean(numbersOf(agents, ({ slots }) => kernels.dot(slots.level, track.slot)));
   const reached = Math.max(levelOf(members) - levelOf(rest), fit?.gap ?? 0) - (fit?.noise ?? 0);
   const shareBefore = 1 - (reached * members.length) / presentLevel(totals);
   let back = 0;

@@ -1,4 +1,5 @@
 // Protection. A doubtful proposal loses weight long before any alarm, which accuses nobody and costs an honest run little.
+import { numbersOf } from '../system/lists.js';
 import { sum } from '../system/sum.js';
 import { DOUBTFUL } from './blocs.js';
 import { type Cloud, OUTLIER_SURPRISE, type Proposal } from './cloud.js';
@@ -43,18 +44,18 @@ function truncated(sizes: number[], f: number): number[] {
     capped += sign;
     excess -= sign * descending[cut];
     const cap = -excess / capped;
-    if (cap >= descending[cut + 1]) return sizes.map((size) => Math.min(size, cap));
+    if (cap >= descending[cut + 1]) return numbersOf(sizes, (size) => Math.min(size, cap));
   }
-  return sizes.map(() => 1);
+  return numbersOf(sizes, () => 1);
 }
 
 /** A size that is missing, or no positive number, counts as the median of the others. */
 function sizesOf(proposals: Proposal[], sampleSizes: Record<string, number>, f: number): number[] {
   const isSize = (size: number): boolean => Number.isFinite(size) && size > 0;
-  const given = proposals.map(({ agent }) => sampleSizes[agent.name]);
+  const given = numbersOf(proposals, ({ agent }) => sampleSizes[agent.name]);
   const usual = given.some(isSize) ? median(given.filter(isSize)) : 1;
   return truncated(
-    given.map((size) => (isSize(size) ? Math.max(1 / LARGEST_SIZE, Math.min(size / usual, LARGEST_SIZE)) : 1)),
+    numbersOf(given, (size) => (isSize(size) ? Math.max(1 / LARGEST_SIZE, Math.min(size / usual, LARGEST_SIZE)) : 1)),
     f,
   );
 }
@@ -71,10 +72,13 @@ function noteCredit({ agent, doubt, surprise }: Proposal): number {
 export function trustsOf(usable: Proposal[], cloud: Cloud): number[] {
   const reach = LONGEST_PULL * Math.min(1, LONGEST_PULL * cloud.medianDistance);
   const pullOf = ({ distance }: Proposal): number => (distance > reach ? reach / distance : 1);
-  const record = Math.min(ROUNDS_TO_TRUST, quantile(sorted(usable.map(({ agent }) => agent.roundsInARow - 1)), 1 / 2));
-  const credits = usable.map(noteCredit);
-  const usualLapses = median(usable.map(({ agent }) => agent.lapses));
-  const trusts = usable.map((proposal, i) => {
+  const record = Math.min(
+    ROUNDS_TO_TRUST,
+    quantile(sorted(numbersOf(usable, ({ agent }) => agent.roundsInARow - 1)), 1 / 2),
+  );
+  const credits = numbersOf(usable, noteCredit);
+  const usualLapses = median(numbersOf(usable, ({ agent }) => agent.lapses));
+  const trusts = numbersOf(usable, (proposal, i) => {
     const { agent } = proposal;
     const standing = fade(agent.doubt, DOUBTFUL, CERTAIN) * fade(agent.lapses - usualLapses, LAPSES, 2 * LAPSES);
     agent.isTrusted = standing >= FULL_TRUST;
@@ -83,7 +87,7 @@ export function trustsOf(usable: Proposal[], cloud: Cloud): number[] {
   });
   // Doubt of a minority must not hand the round to a smaller one, so where most are in doubt, nobody is.
   if (3 * trusts.filter((trust) => trust > 0).length > usable.length) return trusts;
-  return usable.map((proposal) => pullOf(proposal) || Number.MIN_VALUE);
+  return numbersOf(usable, (proposal) => pullOf(proposal) || Number.MIN_VALUE);
 }
 
 /** They sum to one. */
@@ -95,15 +99,15 @@ export function weightsOf(
 ): number[] {
   const largestTrust = largest(trusts);
   const sizes = sampleSizes && sizesOf(usable, sampleSizes, f);
-  const weights = trusts.map((trust, i) => (trust / largestTrust) * (sizes?.[i] ?? 1));
+  const weights = numbersOf(trusts, (trust, i) => (trust / largestTrust) * (sizes?.[i] ?? 1));
   const total = sum(weights);
-  return weights.map((weight) => weight / total);
+  return numbersOf(weights, (weight) => weight / total);
 }
 
 /** The proposals from which one may be selected: of those that are well trusted, the less bloc-like half. */
 export function selectable(usable: Proposal[], trusts: number[]): Proposal[] {
   const least = FULL_TRUST * largest(trusts);
   const candidates = usable.filter((_, i) => trusts[i] >= least);
-  const limit = quantile(sorted(candidates.map(({ agent }) => agent.likeness)), 1 / 2);
+  const limit = quantile(sorted(numbersOf(candidates, ({ agent }) => agent.likeness)), 1 / 2);
   return candidates.filter(({ agent }) => agent.likeness <= limit + ALIKE);
 }

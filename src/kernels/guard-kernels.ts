@@ -1,3 +1,4 @@
+import { numbersOf } from '../system/lists.js';
 import type { FloatArray, Vector } from '../vector.js';
 import { guardBinary } from './binaries/guard.js';
 import { distanceBetween, isTrusted } from './distances.js';
@@ -82,8 +83,10 @@ export interface GuardKernels {
   /** Like `view`, valid until the next call that puts or writes. */
   row(row: number): FloatArray;
   view(slot: Slot): Float32Array;
-  /** Views of all slots up to the highest in use. */
+  /** Views of all slots up to the highest in use, whole: what rounding leaves in their padding can break a tie. */
   views(): Float32Array[];
+  /** Fills a slot with one of those, or with a vector. */
+  load(slot: Slot, values: Float32Array): void;
   centreOnMedian(rows: number[]): void;
   /** Adds the sum of weight × (row − centre) to the centre. */
   moveCentre(rows: number[], weights: number[]): void;
@@ -203,7 +206,12 @@ export class SimdGuardKernels implements GuardKernels {
   }
 
   views(): Float32Array[] {
-    return this.#slots.map((_, slot) => this.view(slot));
+    return this.#slots.map((address) => this.#workspace.f32.subarray(address / 4, (address + this.#bytes) / 4));
+  }
+
+  load(slot: Slot, values: Float32Array): void {
+    const start = this.#slotAt(slot) / 4;
+    this.#workspace.f32.subarray(start, start + this.#bytes / 4).set(values);
   }
 
   centreOnMedian(rows: number[]): void {
@@ -225,7 +233,7 @@ export class SimdGuardKernels implements GuardKernels {
     const { f64 } = this.#workspace;
     for (let i = 0; i < rows.length; i++) f64[sums / 8 + i] = 0;
     this.#statistics.addSquaredDistances(this.#wide, table, rows.length, this.#dimensions, this.#rowAt(from), sums);
-    return rows.map((row, i) => {
+    return numbersOf(rows, (row, i) => {
       const squares = f64[sums / 8 + i];
       return isTrusted(squares, this.#wide) ? Math.sqrt(squares) : distanceBetween(this.row(row), this.row(from));
     });

@@ -73,6 +73,10 @@ export class ReferenceGuardKernels implements GuardKernels {
     return Array.from(this.#slots.keys(), (slot) => this.view(slot));
   }
 
+  load(slot: Slot, values: Float32Array): void {
+    this.view(slot).set(values);
+  }
+
   centreOnMedian(rows: number[]): void {
     this.put(CENTRE, coordinateMedian(rows.map((row) => this.row(row))));
   }

@@ -4,4 +4,8 @@ export function sum(values: readonly number[]): number {
   return total;
 }
 
-export const sumOf = <T>(items: readonly T[], measure: (item: T) => number): number => sum(items.map(measure));
+export function sumOf<Item>(items: readonly Item[], measure: (item: Item) => number): number {
+  let total = 0;
+  for (let i = 0; i < items.length; i++) total += measure(items[i]);
+  return total;
+}

@@ -187,6 +187,14 @@ describe('a snapshot', () => {
     }
   });
 
+  test('goes on identically where most agents agree exactly, so that rounding breaks their ties', () => {
+    const rounds = [...simulateFederation({ rounds: 220, dimensions: 300, identical: 7, seed: 36 }).rounds()];
+    const guard = new CaptureGuard();
+    for (const round of rounds.slice(0, 90)) guard.observe(round);
+    const restored = throughJson(guard);
+    for (const round of rounds.slice(90)) expect(restored.observe(round).selected).toBe(guard.observe(round).selected);
+  });
+
   test('is refused when damaged, or of another version', () => {
     const snapshot = new CaptureGuard({ f: 2 }).snapshot();
     expect(() => CaptureGuard.restore({ ...snapshot, state: snapshot.state.replace('2', '3') })).toThrow(/checksum/);

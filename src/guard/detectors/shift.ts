@@ -33,14 +33,13 @@ export const shift: Detector<State> = {
 
   observe(state, { cloud, settings, texts, blocs: { change: bloc } }) {
     const evidence = new Map<string, number>();
-    const early = bloc ? forerunners(bloc, cloud) : [];
     bloc?.members.forEach(({ name }, i) => {
-      if (early.includes(bloc.members[i])) return;
       const { shared, apart, restApart } = bloc.scores[i];
       const score = Math.min(shared, apart + OWN_MARGIN) - REST_FACTOR * Math.max(0, restApart);
       const sum = (state.evidence.get(name) ?? 0) + (score - DOUBTFUL) / (SUM_TO_NAME * strictness(settings));
       if (sum > 0) evidence.set(name, Math.min(sum, 2));
     });
+    if (bloc && evidence.size > 0) for (const { name } of forerunners(bloc, cloud)) evidence.delete(name);
     state.evidence = evidence;
     const strongest = evidenceAgainstMoreThan(settings.f, evidence);
     const reading: Reading = { alarms: [], evidence, strongest, limitation: fewAgents(cloud, 2 * settings.f + 3) };
