@@ -2,6 +2,7 @@
 // differences, so an axis shows a handover at once, long before the means do. It stays fixed until a stronger line
 // replaces it, so that nobody can steer it towards an honest agent's noise. There are two, since honest agents who
 // waver between two plans keep one busy.
+import type { Slot } from '../kernels/guard-kernels.js';
 import { mapped, numbersOf } from '../system/lists.js';
 import type { Cloud } from './cloud.js';
 import { type Agent, SCRATCH } from './cohort.js';
@@ -26,8 +27,12 @@ const MOVER_VARIANCE = 3;
 
 /** Leaves the sum of the steps, each at length `signs[i]`, in `SCRATCH[0]`, and returns its length. */
 function combineSteps({ kernels }: Cloud, steps: Step[], signs: number[]): number {
-  const slots = steps.flatMap(({ agent }) => [agent.slots.latest, agent.slots.previous]);
-  const weights = steps.flatMap(({ length }, i) => [signs[i] / length, -signs[i] / length]);
+  const slots: Slot[] = [];
+  const weights: number[] = [];
+  steps.forEach(({ agent, length }, i) => {
+    slots.push(agent.slots.latest, agent.slots.previous);
+    weights.push(signs[i] / length, -signs[i] / length);
+  });
   return kernels.combine(SCRATCH[0], slots, weights);
 }
 
@@ -69,7 +74,8 @@ function isBusy(axis: Track, steps: Step[]): boolean {
   const moves = sorted(
     numbersOf(steps, ({ agent }) => Math.abs(positionOf(axis, agent, -1) - positionOf(axis, agent, -2)) || 0),
   );
-  const [strength, before] = [moves[moves.length - 2] - quantile(moves, 1 / 3), axis.strength];
+  const strength = moves[moves.length - 2] - quantile(moves, 1 / 3);
+  const before = axis.strength;
   axis.strength = Math.max(STRENGTH_KEPT * before, strength);
   return strength > before / 2;
 }

@@ -144,7 +144,7 @@ export function searchMeans(
 ): Split[] {
   const vectors = slotsOf(agents, view);
   if (agents.every(isPaired)) {
-    for (const [i, vector] of vectors.entries()) kernels.stage(i, vector, squares[i]);
+    for (let i = 0; i < vectors.length; i++) kernels.stage(i, vectors[i], squares[i]);
     return searchPairwise(kernels.gram(agents.length), agents, view, f, -Infinity);
   }
   const productsWith = (weights: number[]): number[] => {

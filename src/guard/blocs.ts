@@ -107,13 +107,13 @@ export function doubtResiduals(context: BlocContext, gram: Float64Array): void {
   const least = NOTABLE * NOISE_COSINES * context.chance * mean(squares);
   const splits = searchPairwise(gram, agents, 'residual', context.f, least);
   for (const { indices, scores, allowance } of scored(context, 'residual', agents, splits, squares)) {
-    const isOutvoted =
-      agents.filter(({ doubt }, i) => doubt <= DOUBTFUL && !indices.includes(i)).length > indices.length;
-    for (const [at, { shared, apart, restApart }] of isOutvoted ? scores.entries() : []) {
+    const opponents = agents.filter(({ doubt }, i) => doubt <= DOUBTFUL && !indices.includes(i));
+    if (opponents.length <= indices.length) continue;
+    scores.forEach(({ shared, apart, restApart }, at) => {
       // Beside a majority that crowds around one proposal, all others seem to share an offset, but they are looser.
       const looseness = Math.max(0, apart - shared - restApart);
       proposals[indices[at]].doubt = Math.max(proposals[indices[at]].doubt, shared - looseness - allowance);
-    }
+    });
   }
 }
 
@@ -142,18 +142,16 @@ function searchView(context: BlocContext, view: MeansView, track: ViewTrack): Bl
     const highest = largest(numbersOf(scores, ({ shared }) => shared));
     const gap = highest - allowance > NOTABLE ? measureGap(cloud, view, indices) : undefined;
     if (gap === 0) continue;
-    for (const [at, agent] of members.entries()) {
+    members.forEach((agent, at) => {
       agent.doubt = Math.max(agent.doubt, scores[at].shared - allowance);
       agent.likeness = Math.max(agent.likeness, scores[at].shared / (members.length > f ? 1 : 2));
-    }
+    });
     if (gap) track.isWatched ||= !members.every(({ name }) => caught.has(name));
     if (!gap || members.length <= f) continue;
     kernels.combine(track.slot, [SCRATCH[0]], [1 / gap]);
     track.strength = highest;
-    const [inside, noise] = [
-      new Set(members),
-      gap - mean(numbersOf(scores, ({ shared, size }) => shared * size)) / gap,
-    ];
+    const inside = new Set(members);
+    const noise = gap - sumOf(scores, ({ shared, size }) => shared * size) / scores.length / gap;
     bloc = { track, members, rest: agents.filter((agent) => !inside.has(agent)), scores, fit: { gap, noise } };
   }
   return bloc;

@@ -121,7 +121,17 @@ export function measureCloud(
     const distance = distances[i];
     return { agent, row: rows[i], rawDistance: raw[i], distance, surprise: surpriseOf(agent, distance), doubt: 0 };
   });
-  const [spread, medianDistance] = [quantile(ascending, 1 / 2) ?? 0, quantile(sorted(distances), 1 / 2)];
-  const [dimensions, isUnanimous] = [dimensionsOf(form), rounding !== null];
-  return { round, age, kernels, dimensions, proposals, agents, spread, medianDistance, scale, radius, isUnanimous };
+  return {
+    round,
+    age,
+    kernels,
+    dimensions: dimensionsOf(form),
+    proposals,
+    agents,
+    spread: quantile(ascending, 1 / 2) ?? 0,
+    medianDistance: quantile(sorted(distances), 1 / 2),
+    scale,
+    radius,
+    isUnanimous: rounding !== null,
+  };
 }

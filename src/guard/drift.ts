@@ -3,7 +3,6 @@
 
 import { lag1Autocorrelation } from '../kernels/autocorrelation.js';
 import { type Slot, SPARE_ROWS } from '../kernels/guard-kernels.js';
-import { mapped } from '../system/lists.js';
 import type { Cloud } from './cloud.js';
 import { FIRST_DRIFT_SLOT, GAIN } from './cohort.js';
 import { appended, signTest } from './statistics.js';
@@ -39,7 +38,7 @@ const LEVEL_MEMORY_WINDOWS = 8;
 /** `index` is 0 for the round's own centre and 1 for the pooled one. */
 export function createMeter(index: number): DriftMeter {
   const first = FIRST_DRIFT_SLOT + 4 * index;
-  const [slots, spareSlots] = mapped([first, first + 2], (drift) => ({ drift, mean: drift + 1 }));
+  const [slots, spareSlots] = [first, first + 2].map((drift) => ({ drift, mean: drift + 1 }));
   return { centre: SPARE_ROWS[index], slots, spareSlots, unit: 1, level: 0, lengths: [], products: [] };
 }
 
@@ -51,7 +50,8 @@ export function measureDrift(before: DriftMeter, row: number, cloud: Cloud, wind
   const length = finite(cloud.kernels.distances([row], centre)[0]);
   const rate = 1 / (LEVEL_MEMORY_WINDOWS * window);
   const unit = Math.max(before.level, rate * length) || 1;
-  const [scale, added] = [length && finite(1 / length), (rate * length) / unit];
+  const scale = length && finite(1 / length);
+  const added = (rate * length) / unit;
   const kept = before.level && (1 - rate) * (before.unit / unit);
   const sums = cloud.kernels.advanceDrift({
     row,

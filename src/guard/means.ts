@@ -24,7 +24,8 @@ const placeOf = (agent: Agent): number => (isPaired(agent) ? TERMS * agent.index
 
 /** The part of a product in a view that is no news: what single rounds made, or for residuals what is habitual. */
 export function backgroundOf(a: Agent, b: Agent, view: View): number {
-  const [terms, at] = [a.sameRound, placeOf(b)];
+  const terms = a.sameRound;
+  const at = placeOf(b);
   if (view !== 'change') return terms[at + (view === 'level' ? SLOW_SLOW : USUAL)];
   return (
     terms[at + SLOW_SLOW] + terms[at + HABIT_HABIT] - terms[at + SLOW_HABIT] - b.sameRound[placeOf(a) + SLOW_HABIT]

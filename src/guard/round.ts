@@ -51,11 +51,11 @@ function measure({ state, run, screened, observation }: RoundContext): MeasuredR
   doubtResiduals(context, gram);
   measured.blocs = findBlocs(views, context);
   const free: Step[] = [];
-  for (const [i, { agent }] of cloud.proposals.entries()) {
+  cloud.proposals.forEach(({ agent }, i) => {
     // Those who are already caught keep their habits, and leave the axes to others.
     if (caught.has(agent.name)) agent.isTrusted = false;
     else if (agent.roundsInARow > 1) free.push({ agent, length: steps[i] });
-  }
+  });
   measured.movers = followAxes(axes, cloud, free, smallestCoalition(settings));
   return measured;
 }
@@ -129,7 +129,8 @@ function conclude(
   choice?: Vector | string,
 ): Observation {
   const { state, run, screened, observation: base } = context;
-  const [{ settings }, { profile }, isPlanners] = [run, state.options, choice !== undefined];
+  const { settings } = run;
+  const { profile } = state.options;
   // A profile of the planner's choices says nothing about the guard's own.
   const ownRow = base.stalled || profile?.topology.acceptedBy === 'planner' ? undefined : CENTRE;
   const row = edge === undefined ? undefined : choice === undefined ? ownRow : rowOf(context, choice);
@@ -147,7 +148,7 @@ function conclude(
   for (const { length, level, autocorrelation, signTest } of drifts)
     observation.drift = { length, level, autocorrelation, signTest };
   const heard = screened.names.length + screened.malformed.length;
-  const seen = { settings, cloud, edge, isPlanners, drifts, profile, heard };
+  const seen = { settings, cloud, edge, isPlanners: choice !== undefined, drifts, profile, heard };
   detect({ state, run, screened, observation }, CHOICE_DETECTORS, run.choice.detectors, seen);
   const { findings, agents } = observation;
   observation.verdict = findings[0]?.verdict ?? (agents.length > 0 ? 'clean' : 'inconclusive');

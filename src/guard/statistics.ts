@@ -68,7 +68,8 @@ export function appended(values: readonly number[], value: number, limit: number
 
 /** The exact two-sided sign test. Zeros are left out. */
 export function signTest(values: number[]): SignTest {
-  let [positive, total] = [0, 0];
+  let positive = 0;
+  let total = 0;
   for (const value of values) {
     if (value > 0) positive++;
     if (value !== 0) total++;

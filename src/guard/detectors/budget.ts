@@ -1,5 +1,6 @@
 // More than f distinct agents are faulty, at once or across rounds. Each kind of fault is counted apart, and only beyond
 // an agent's own past, so that the faulty cannot get an honest agent named that is odd in another way, or always was.
+import { mapped } from '../../system/lists.js';
 import { type Cloud, OUTLIER_SURPRISE, type Proposal } from '../cloud.js';
 import { strictness } from '../settings.js';
 import { median } from '../statistics.js';
@@ -31,10 +32,10 @@ const FAULTS = 6;
 const [FAR_SCORE, FAR_DISTANCE] = [0.7, 3];
 
 const namesOf = ({ proposals }: Cloud, isFaulty: (proposal: Proposal) => boolean): string[] =>
-  proposals.filter(isFaulty).map(({ agent }) => agent.name);
+  mapped(proposals.filter(isFaulty), ({ agent }) => agent.name);
 
 const MALFORMED: Kind = {
-  faulty: ({ malformed }) => malformed.map(({ agent }) => agent),
+  faulty: ({ malformed }) => mapped(malformed, ({ agent }) => agent),
   what: 'sent proposals that could not be used',
   innocentReading: 'A bug or an outage that they share would look the same.',
 };
@@ -100,7 +101,8 @@ export const budget: Detector<Tally[]> = {
     const all = new Map<string, number>();
     const reading: Reading = { alarms: [], evidence: all, strongest: 0, limitation: limitationOf(measured) };
     KINDS.forEach((kind, k) => {
-      const [tally, faulty] = [tallies[k], kind.faulty(measured)];
+      const tally = tallies[k];
+      const faulty = kind.faulty(measured);
       if (faulty.length + tally.size === 0) return;
       const evidence = count(tally, kind, faulty, measured);
       const strongest = evidenceAgainstMoreThan(f, evidence);

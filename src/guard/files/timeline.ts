@@ -39,7 +39,8 @@ export class TimelineRecorder {
   record(observation: Observation, round: RoundLabel, weights: number[]): void {
     const index = this.#rounds++;
     if (observation.findings.length > 0) this.#closeUpEnd = Math.min(this.#closeUpEnd, index + CLOSE_UP_AFTER_ALARM);
-    const [isPoint, isCloseUp] = [index % this.#stride === 0, index <= this.#closeUpEnd];
+    const isPoint = index % this.#stride === 0;
+    const isCloseUp = index <= this.#closeUpEnd;
     if (!isPoint && !isCloseUp) return;
     const kept: Kept = { summary: summarise(observation, round), agents: [], pushes: [], weights };
     for (const { agent, push } of observation.agents) {
