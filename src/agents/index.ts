@@ -1,4 +1,5 @@
 export type { Context } from './context.js';
+export type { Forwarding } from './forwarding.js';
 export { generatePrivateKey, type PrivateKey, publicKeyOf } from './keys.js';
 export { type Draft, formatRecord, type SignedRecord, type TraceRecord } from './record.js';
 export { replayAgents, runAgents } from './scheduler/run.js';
@@ -6,7 +7,6 @@ export { type Move, type ShrinkOptions, type ShrunkReplay, shrinkReplay } from '
 export * from './scheduler/types.js';
 export {
   DoubleSignError,
-  type Forwarding,
   RefusedMessageError,
   Signer,
   type SignerOptions,

@@ -1,13 +1,11 @@
 import { InputError } from '../errors.js';
-import { digestOf, faithfulJson } from '../io/canonical.js';
+import { faithfulJson } from '../io/canonical.js';
 import { FIELDS, foldName } from '../io/fields.js';
 import { isJsonObject, type Json, type JsonObject, parseJson } from '../io/json.js';
 import type { Layout } from '../io/layout.js';
 import { MAX_LINE_BYTES } from '../io/limits.js';
-import { checkClaim, claimOf } from '../protocols/authenticate.js';
 import { type Message, readMessage } from '../protocols/message.js';
 import type { Protocol } from '../protocols/protocol.js';
-import type { Roster } from '../protocols/roster.js';
 import { toBytes, toText } from '../system/bytes.js';
 import type { SigningKey } from './keys.js';
 
@@ -129,21 +127,7 @@ export function signMessage(message: Message, key: SigningKey, protocol: Protoco
   return { ...recordOf(message, protocol), signature: toText(key.sign(protocol.signedBytes(message)), 'base64') };
 }
 
-/** That of its sender's public keys under which a message verifies. */
-export function verifyingKeyOf(
-  message: Message,
-  roster: Roster | undefined,
-  protocol: Protocol,
-): Uint8Array | undefined {
-  const keys = roster?.agents.get(message.sender)?.publicKeys;
-  return keys?.find((key) => checkClaim(claimOf(message, protocol), { publicKeys: [key] }, protocol));
-}
-
-/**
- * The slot and payload under which a relay passes a record on. The slot is the payload's digest: with any shorter
- * name, a sender could sign one statement twice and make an honest relay conflict with itself.
- */
-export function forwardingOf(inner: JsonObject, verifiedWith?: Uint8Array): { slot: string; payload: JsonObject } {
-  const payload = verifiedWith ? { ...inner, verifiedWith: toText(verifiedWith, 'base64') } : inner;
-  return { slot: digestOf(payload), payload };
+/** A name as an error message shows it. Others may have chosen it, so it is cut short. */
+export function quoted(name: unknown): string {
+  return JSON.stringify(String(name).slice(0, 80));
 }

@@ -13,10 +13,11 @@ import {
   resultOf,
   SEED_EFFECT,
 } from './context.js';
+import type { Forwarding } from './forwarding.js';
 import { readKeyFile, readRosterJson } from './key-files.js';
 import { type Draft, formatRecord, LOG_VERSION, parseExactly, type SignedRecord, type TraceRecord } from './record.js';
 import { Journal, LineFile } from './recorder-files.js';
-import { type Forwarding, RefusedMessageError, Signer } from './signer.js';
+import { RefusedMessageError, Signer } from './signer.js';
 
 export interface RecorderOptions {
   agent: string;

@@ -1,6 +1,7 @@
 import { InputError } from '../errors.js';
+import { digestOf } from '../io/canonical.js';
 import { createLayout, type Layout } from '../io/layout.js';
-import { checkClaim, claimOf } from '../protocols/authenticate.js';
+import { authenticate } from '../protocols/authenticate.js';
 import type { Message } from '../protocols/message.js';
 import { protocolFor } from '../protocols/native/protocol.js';
 import { RECEIPT_KIND, receiptFor } from '../protocols/native/receipt.js';
@@ -8,16 +9,9 @@ import { type RosterJson, readRoster } from '../protocols/native/roster.js';
 import type { Protocol, SignedBytes } from '../protocols/protocol.js';
 import type { Roster } from '../protocols/roster.js';
 import { isLocalKind } from './context.js';
+import { type Forwarding, relayKindOf, verifyingKeyOf, vouchedPayload } from './forwarding.js';
 import { type PrivateKey, type SigningKey, signingKeyOf } from './keys.js';
-import {
-  type Draft,
-  forwardingOf,
-  readRecord,
-  recordOf,
-  type SignedRecord,
-  signMessage,
-  verifyingKeyOf,
-} from './record.js';
+import { type Draft, quoted, readRecord, recordOf, type SignedRecord, signMessage } from './record.js';
 
 /** Signing would have given one slot a second payload, which anyone could use to convict the signer. */
 export class DoubleSignError extends InputError {
@@ -52,11 +46,6 @@ export interface SignerOptions {
   memory?: SlotMemory;
 }
 
-/** How a relay addresses what it passes on. `kind` defaults to the roster's first relay kind. */
-export type Forwarding = Pick<Draft, 'kind' | 'recipient'>;
-
-const quoted = (text: string | undefined): string => JSON.stringify(text?.slice(0, 80));
-
 /** Signs one agent's messages in one run, never two payloads for one slot, and checks the messages of others. */
 export class Signer {
   readonly agent: string;
@@ -89,14 +78,14 @@ export class Signer {
   }
 
   /** Wraps another agent's record, and vouches for its signature. Refuses what `verify` refuses. */
-  forward(record: unknown, { kind = this.#roster.relayKinds[0], recipient }: Forwarding = {}): SignedRecord {
-    refuseUnlessRelayKind(kind, this.#roster.relayKinds);
+  forward(record: unknown, forwarding: Forwarding = {}): SignedRecord {
+    const kind = relayKindOf(forwarding, this.#roster.relayKinds);
     const message = this.#accept(record);
-    const verifiedWith = verifyingKeyOf(message, this.#roster, this.#protocol);
-    if (!verifiedWith) throw new InputError('only a message with an Ed25519 signature can be forwarded, got a MAC');
-    const inner = recordOf(message, this.#protocol);
-    if (!message.direct) delete inner.recipient;
-    return this.#sign({ kind, recipient, ...forwardingOf(inner, verifiedWith) });
+    const key = verifyingKeyOf(message, this.#roster, this.#protocol);
+    if (!key) throw new InputError('only a message with an Ed25519 signature can be forwarded, got a MAC');
+    const payload = vouchedPayload(recordOf(message, this.#protocol), message.direct, key, this.#protocol);
+    // With any shorter slot, a sender could sign one statement twice and make an honest relay conflict with itself.
+    return this.#sign({ kind, slot: digestOf(payload), recipient: forwarding.recipient, payload });
   }
 
   /** A signed admission that the record arrived, addressed to its sender. Refuses what `verify` refuses. */
@@ -143,7 +132,7 @@ export class Signer {
     if (message.direct && message.recipient !== this.agent) {
       throw new RefusedMessageError('other-recipient', `${from} is for ${quoted(message.recipient)}`);
     }
-    if (!checkClaim(claimOf(message, this.#protocol), this.#roster.agents.get(message.sender), this.#protocol)) {
+    if (!authenticate(message, this.#roster, this.#protocol).evidence) {
       const cause = `${from} has no valid signature of an agent in the roster`;
       throw new RefusedMessageError('bad-signature', cause, recordOf(message, this.#protocol));
     }
@@ -169,11 +158,6 @@ export function refuseReservedKind(kind: string, relayKinds: string[]): void {
   if (kind === RECEIPT_KIND) throw new InputError(`kind ${quoted(kind)} is reserved for receipts`);
   if (isLocalKind(kind)) throw new InputError(`kind ${quoted(kind)} is reserved for timers and effects`);
   if (relayKinds.includes(kind)) throw new InputError(`kind ${quoted(kind)} is a relay kind, so use "forward"`);
-}
-
-export function refuseUnlessRelayKind(kind: string | undefined, relayKinds: string[]): asserts kind is string {
-  if (kind !== undefined && relayKinds.includes(kind)) return;
-  throw new InputError(`forwarding needs a kind from the roster's "relayKinds", got ${quoted(kind) ?? 'none'}`);
 }
 
 function volatileMemory(): SlotMemory {

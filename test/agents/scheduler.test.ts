@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { formatRecord, replayAgents, runAgents, Signer } from '../../src/agents/index.js';
+import { attributeByzantine } from '../../src/audit/attribute.js';
 import { failure, keyOf, keysOf, rosterOf } from './support.js';
 
 const NAMES = ['a', 'b', 'c', 'd'];
@@ -153,6 +154,19 @@ describe('determinism', () => {
   test('signed bytes that leave out the run are refused', async () => {
     const signedBytes = (message) => Buffer.from(message.slot + message.digest);
     await expect(runAgents(chatter(), { ...signing, signedBytes })).rejects.toThrow(/must cover the run/);
+  });
+
+  test('signed bytes that cover the recipient of a broadcast do not convict its relay', async () => {
+    const signedBytes = (m) => Buffer.from(JSON.stringify([m.run, m.kind, m.sender, m.slot, m.recipient, m.digest]));
+    const agents = {
+      a: { start: () => ({ slot: 1, recipient: 'b', payload: 0 }) },
+      b: (mail) => ({ forward: mail, recipient: 'a' }),
+    };
+    const { records } = await runAgents(agents, { ...signing, signedBytes });
+    expect(attributeByzantine(records, { roster: signing.roster, signedBytes })).toMatchObject({
+      verdict: 'clean',
+      convicted: [],
+    });
   });
 });
 

@@ -4,7 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { publicKeyOf } from '../../src/agents/keys.js';
 import { formatRecord } from '../../src/agents/record.js';
 import { DoubleSignError, Signer } from '../../src/agents/signer.js';
-import { digestOf } from '../../src/io/canonical.js';
+import { attributeByzantine } from '../../src/audit/attribute.js';
+import { canonicalJson, digestOf } from '../../src/io/canonical.js';
 import { readReceipt } from '../../src/protocols/native/receipt.js';
 import { keyOf, rosterOf, thrownBy } from './support.js';
 
@@ -102,6 +103,24 @@ describe('what arrives', () => {
     const respelt = { ...record, signature: Buffer.from(record.signature, 'base64').toString('hex') };
     const variants = [record, respelt, signer('a').sign({ ...vote, payload: 'Q' })];
     expect(new Set(variants.map((variant) => signer('b').forward(variant).slot)).size).toBe(3);
+  });
+
+  test('is forwarded with its recipient where another protocol signs that of a broadcast', () => {
+    const signedBytes = (m) => Buffer.from(JSON.stringify([m.run, m.kind, m.sender, m.slot, m.recipient, m.digest]));
+    const sent = signer('a', { signedBytes }).sign({ ...vote, recipient: 'b' });
+    const forwarded = signer('b', { signedBytes }).forward(sent);
+    expect(attributeByzantine([sent, forwarded], { roster, signedBytes })).toMatchObject({
+      verdict: 'clean',
+      convicted: [],
+    });
+  });
+
+  test('is not forwarded where its sender signed a field that forwarding drops', () => {
+    const signedBytes = ({ record: { signature, verifiedWith, ...fields } }) => Buffer.from(canonicalJson(fields));
+    const [a, b] = ['a', 'b'].map((name) => signer(name, { signedBytes }));
+    expect(b.forward(a.sign({ ...vote, slot: '9' })).kind).toBe('relay');
+    const planted = { ...a.sign({ ...vote, slot: '9', Event: 1 }), Event: 1 };
+    expect(() => b.forward(planted)).toThrow(/would convict the relay/);
   });
 
   test('is accepted but not forwarded under a MAC', () => {

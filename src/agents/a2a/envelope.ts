@@ -1,7 +1,7 @@
 // Where a signature travels in an A2A message or artifact, and how it is checked on arrival.
 import type { Artifact, Message, Part, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from '@a2a-js/sdk';
 import { isJsonObject } from '../../io/json.js';
-import type { SignedRecord } from '../record.js';
+import { quoted, type SignedRecord } from '../record.js';
 import type { Recorder } from '../recorder.js';
 import { RefusedMessageError } from '../signer.js';
 import { detailsOf, metadataWithoutEnvelope, payloadOf, restoreDetails } from './parts.js';
@@ -112,7 +112,7 @@ export function receiveContent(
       throw new RefusedMessageError('malformed', 'expected a signed envelope in "metadata.byzaudit", got none');
     }
     if (sender !== undefined && envelope.sender !== sender) {
-      const [expected, got] = [sender, envelope.sender].map((name) => JSON.stringify(String(name).slice(0, 80)));
+      const [expected, got] = [sender, envelope.sender].map(quoted);
       throw new RefusedMessageError('other-sender', `expected an answer signed by ${expected}, got one by ${got}`);
     }
     const { parts: _, details, ...fields } = envelope;

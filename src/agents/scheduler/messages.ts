@@ -4,8 +4,9 @@ import { isJsonObject, type Json } from '../../io/json.js';
 import type { Layout } from '../../io/layout.js';
 import type { Message } from '../../protocols/message.js';
 import { receiptFor } from '../../protocols/native/receipt.js';
+import { type Forwarding, relayKindOf } from '../forwarding.js';
 import { copyJson, type Draft, readRecord } from '../record.js';
-import { type Forwarding, refuseReservedKind, refuseUnlessRelayKind } from '../signer.js';
+import { refuseReservedKind } from '../signer.js';
 import type { Mail, Outgoing, Sends } from './types.js';
 
 /** A message while agents run. It gets its run and its signature only when the whole trace is known. */
@@ -103,12 +104,12 @@ export class MailConverter {
     return this.fromDraft(sender, outgoing);
   }
 
-  #relay(sender: string, { kind = this.layout.relayKinds[0], recipient }: Forwarding, inner: Unsigned): Unsigned {
-    refuseUnlessRelayKind(kind, this.layout.relayKinds);
+  #relay(sender: string, forwarding: Forwarding, inner: Unsigned): Unsigned {
+    const kind = relayKindOf(forwarding, this.layout.relayKinds);
     const payload = forwardedForm(inner);
     const digest = digestOf(payload);
     const slot = this.relaySlots.get(relayId({ kind, sender, digest })) ?? digest;
-    return { ...this.fromDraft(sender, { kind, slot, recipient, payload }), inner };
+    return { ...this.fromDraft(sender, { kind, slot, recipient: forwarding.recipient, payload }), inner };
   }
 
   #messageOf(mail: Mail): Unsigned {

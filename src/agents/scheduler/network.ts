@@ -1,4 +1,5 @@
 import { EFFECT_KIND, isLocalKind } from '../context.js';
+import { quoted } from '../record.js';
 import { routeOf, type Timer, type Unsigned } from './messages.js';
 import type { DeliveryQueue, MatchedEvent } from './queues.js';
 import { RecordedOrder } from './recorded-order.js';
@@ -144,7 +145,7 @@ export class Network {
 function deadlock(awaited: Recorded[]): ScheduleError {
   const waiting = awaited.map(describeRecorded);
   const waits = waiting.slice(0, WAITS_SHOWN).map(({ agent, kind, slot, sender, line }) => {
-    const [who, what, when, from] = [agent, kind, slot, sender].map((text) => JSON.stringify(text.slice(0, 80)));
+    const [who, what, when, from] = [agent, kind, slot, sender].map(quoted);
     return `agent ${who} waits for kind ${what}, slot ${when} from ${from} (line ${line} of the recording)`;
   });
   const more = waiting.length > WAITS_SHOWN ? `; and ${waiting.length - WAITS_SHOWN} more` : '';

@@ -9,7 +9,7 @@ import type { Protocol } from '../../protocols/protocol.js';
 import type { Roster } from '../../protocols/roster.js';
 import { addToGroup } from '../../system/groups.js';
 import { isLocalKind, TIMER_KIND } from '../context.js';
-import { readRecord } from '../record.js';
+import { quoted, readRecord } from '../record.js';
 import { agentOf, forwardedForm, type RunEvent, relayId, routeOf, type Unsigned, unsignedOf } from './messages.js';
 import type { Signing } from './signing.js';
 import type { RecordedEvent, Replay } from './types.js';
@@ -205,7 +205,7 @@ function chooseRun(runs: string[], wanted: string | undefined, ignored: Replay['
     throw new InputError(`the recording has no usable record${cause}`);
   }
   if (wanted === undefined ? runs.length === 1 : runs.includes(wanted)) return wanted ?? runs[0];
-  const names = runs.slice(0, 5).map((name) => JSON.stringify(name.slice(0, 80)));
+  const names = runs.slice(0, 5).map(quoted);
   const more = runs.length > 5 ? ', …' : '';
   throw new InputError(`set "run" (--run) to one of the recording's runs: ${names.join(', ')}${more}`);
 }

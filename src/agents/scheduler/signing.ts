@@ -6,16 +6,9 @@ import type { Roster } from '../../protocols/roster.js';
 import { toText } from '../../system/bytes.js';
 import { sha256Hex } from '../../system/crypto.js';
 import { TIMER_KIND } from '../context.js';
+import { forwardedPayload, verifyingKeyOf, vouchedPayload } from '../forwarding.js';
 import type { SigningKey } from '../keys.js';
-import {
-  forwardingOf,
-  LOG_VERSION,
-  recordOf,
-  type SignedRecord,
-  signMessage,
-  type TraceRecord,
-  verifyingKeyOf,
-} from '../record.js';
+import { LOG_VERSION, recordOf, type SignedRecord, signMessage, type TraceRecord } from '../record.js';
 import type { RunEvent, Unsigned } from './messages.js';
 import type { Trace } from './types.js';
 
@@ -61,9 +54,13 @@ export function signTrace(events: RunEvent[], signing: Signing, origin: Origin):
   }
 
   function withForwarded(relayed: Message, inner: Unsigned): Message {
-    const record = { ...signedForm(inner, inner.forged ? relayed.sender : undefined) };
-    if (!inner.message.direct) delete record.recipient;
-    const { payload } = forwardingOf(record, statedKey(inner, signing));
+    const record = signedForm(inner, inner.forged ? relayed.sender : undefined);
+    const { direct } = inner.message;
+    const key = statedKey(inner, signing);
+    const payload =
+      key && !inner.forged
+        ? vouchedPayload(record, direct, key, signing.protocol)
+        : forwardedPayload(record, direct, key);
     return { ...relayed, payload, digest: digestOf(payload) };
   }
 

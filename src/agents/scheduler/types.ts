@@ -2,9 +2,9 @@ import type { Json } from '../../io/json.js';
 import type { RosterJson } from '../../protocols/native/roster.js';
 import type { SignedBytes } from '../../protocols/protocol.js';
 import type { Context } from '../context.js';
+import type { Forwarding } from '../forwarding.js';
 import type { PrivateKey } from '../keys.js';
 import type { Draft, TraceRecord } from '../record.js';
-import type { Forwarding } from '../signer.js';
 
 /** A message as an agent sees it. Under a relay kind, `payload` holds the forwarded message's fields. */
 export interface Mail {
