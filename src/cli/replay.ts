@@ -77,7 +77,7 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
     [...paths, given],
   );
   const scheduler = new Scheduler(await readTraceLines(paths), options);
-  const { ignored } = scheduler.recording.about;
+  const { ignored } = scheduler.recording;
   for (const { line, cause } of ignored.slice(0, MAX_IGNORED_SHOWN))
     console.error(printable(`Ignored line ${line}: ${cause}`));
   if (ignored.length > MAX_IGNORED_SHOWN) console.error(`Ignored ${counted(ignored.length, 'line')} in all.`);

@@ -10,12 +10,11 @@ import { refuseReservedKind } from '../signer.js';
 import type { Mail, Outgoing, Sends } from './types.js';
 
 /** A message while agents run. It gets its run and its signature only when the whole trace is known. */
-export interface Unsigned {
-  /** Its kind, sender and slot as one text, which names it across traces. */
+export interface RunMessage extends Message {
+  /** See `messageId`. */
   id: string;
-  message: Message;
   /** What a relay forwards in it. */
-  inner?: Unsigned;
+  inner?: RunMessage;
   /** The signature is not its sender's. */
   forged?: boolean;
   /** For a message out of the recording, its signed form there. */
@@ -29,31 +28,31 @@ export interface Timer {
   /** False once it has fired, or has been cleared or replaced. */
   isSet: boolean;
   /** Runs the agent's step, and returns what that sends. */
-  fire(): Unsigned[] | Promise<Unsigned[]>;
+  fire(): RunMessage[] | Promise<RunMessage[]>;
 }
 
 export interface RunEvent {
   event: 'send' | 'receive';
-  unsigned: Unsigned;
+  message: RunMessage;
   recipient: string | undefined;
 }
 
-export function unsignedOf(message: Message): Unsigned {
-  return { id: JSON.stringify([message.kind, message.sender, message.slot]), message };
+/** Names a message across traces. */
+export function messageId({ kind, sender, slot }: Pick<Message, 'kind' | 'sender' | 'slot'>): string {
+  return JSON.stringify([kind, sender, slot]);
 }
 
-export function agentOf({ event, unsigned, recipient }: RunEvent): string {
-  return event === 'send' ? unsigned.message.sender : (recipient as string);
+export function agentOf({ event, message, recipient }: RunEvent): string {
+  return event === 'send' ? message.sender : (recipient as string);
 }
 
 /** Names a message to one recipient, or to everyone. Only an equivocation puts two payloads under one name. */
-export function routeOf({ id }: Unsigned, recipient: string | undefined): string {
+export function routeOf({ id }: RunMessage, recipient: string | undefined): string {
   return recipient === undefined ? id : id + recipient;
 }
 
 /** The payload of a relay's message: the same in every run that forwards the same thing. */
-export function forwardedForm({ message }: Unsigned): Json {
-  const { kind, sender, slot, recipient, direct, payload } = message;
+export function forwardedForm({ kind, sender, slot, recipient, direct, payload }: Message): Json {
   return { kind, sender, slot, ...(direct && { recipient }), payload };
 }
 
@@ -63,7 +62,7 @@ export function relayId({ kind, sender, digest }: Pick<Message, 'kind' | 'sender
 
 /** Turns messages into an agent's mail, and what the agent returns into messages. */
 export class MailConverter {
-  readonly #delivered = new WeakMap<object, Unsigned>();
+  readonly #delivered = new WeakMap<object, RunMessage>();
 
   constructor(
     readonly layout: Layout,
@@ -71,23 +70,24 @@ export class MailConverter {
     readonly relaySlots: Map<string, string>,
   ) {}
 
-  toMail(unsigned: Unsigned): Mail {
-    const { kind, sender, slot, payload } = unsigned.message;
+  toMail(message: RunMessage): Mail {
+    const { kind, sender, slot, payload } = message;
     const copy = typeof payload === 'object' ? copyJson(payload) : payload;
-    const mail = { kind, sender, slot, payload: copy, forged: unsigned.inner?.forged === true };
-    this.#delivered.set(mail, unsigned);
+    const mail = { kind, sender, slot, payload: copy, forged: message.inner?.forged === true };
+    this.#delivered.set(mail, message);
     return mail;
   }
 
-  fromSends(sender: string, sends: Sends): Unsigned[] {
+  fromSends(sender: string, sends: Sends): RunMessage[] {
     return (Array.isArray(sends) ? sends : sends == null ? [] : [sends]).map((send) => this.#fromSend(sender, send));
   }
 
-  fromDraft(sender: string, draft: Draft): Unsigned {
-    return unsignedOf(readRecord({ ...draft, run: '', sender, signature: undefined }, this.layout));
+  fromDraft(sender: string, draft: Draft): RunMessage {
+    const read = readRecord({ ...draft, run: '', sender, signature: undefined }, this.layout);
+    return Object.assign(read, { id: messageId(read) });
   }
 
-  #fromSend(sender: string, outgoing: Outgoing): Unsigned {
+  #fromSend(sender: string, outgoing: Outgoing): RunMessage {
     if (!isJsonObject(outgoing as unknown)) {
       throw new InputError(`expected a message such as { slot, payload }, got ${typeof outgoing}`);
     }
@@ -96,15 +96,15 @@ export class MailConverter {
       return this.#relay(sender, outgoing, { ...this.fromDraft(outgoing.forge.sender, outgoing.forge), forged: true });
     }
     if ('receipt' in outgoing) {
-      const { message, inner } = this.#messageOf(outgoing.receipt);
-      if (inner) throw new InputError('the scheduler cannot give a receipt for a message of a relay kind');
+      const message = this.#messageOf(outgoing.receipt);
+      if (message.inner) throw new InputError('the scheduler cannot give a receipt for a message of a relay kind');
       return this.fromDraft(sender, { ...receiptFor(message), recipient: message.sender });
     }
     refuseReservedKind(String(outgoing.kind ?? ''), this.layout.relayKinds);
     return this.fromDraft(sender, outgoing);
   }
 
-  #relay(sender: string, forwarding: Forwarding, inner: Unsigned): Unsigned {
+  #relay(sender: string, forwarding: Forwarding, inner: RunMessage): RunMessage {
     const kind = relayKindOf(forwarding, this.layout.relayKinds);
     const payload = forwardedForm(inner);
     const digest = digestOf(payload);
@@ -112,9 +112,9 @@ export class MailConverter {
     return { ...this.fromDraft(sender, { kind, slot, recipient: forwarding.recipient, payload }), inner };
   }
 
-  #messageOf(mail: Mail): Unsigned {
-    const unsigned = this.#delivered.get(mail);
-    if (!unsigned) throw new InputError('expected the very message that a step was given, got a copy or a timer');
-    return unsigned;
+  #messageOf(mail: Mail): RunMessage {
+    const message = this.#delivered.get(mail);
+    if (!message) throw new InputError('expected the very message that a step was given, got a copy or a timer');
+    return message;
   }
 }

@@ -1,7 +1,8 @@
 // Orders of deliveries, as lists, and how far one is from the recorded order.
 import { Heap } from '@datastructures-js/heap';
 import { addToGroup } from '../../system/groups.js';
-import type { DeliveryKey, MatchedEvent } from './queues.js';
+import type { DeliveryKey } from './queues.js';
+import type { MatchedEvent } from './recording.js';
 
 export interface Delivery {
   key: DeliveryKey;

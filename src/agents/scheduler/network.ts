@@ -1,9 +1,9 @@
 import { EFFECT_KIND, isLocalKind } from '../context.js';
 import { quoted } from '../record.js';
-import { routeOf, type Timer, type Unsigned } from './messages.js';
-import type { DeliveryQueue, MatchedEvent } from './queues.js';
+import { type RunMessage, routeOf, type Timer } from './messages.js';
+import type { DeliveryQueue } from './queues.js';
 import { RecordedOrder } from './recorded-order.js';
-import { describeRecorded, type Recorded, type Recording } from './recording.js';
+import { describeRecorded, type MatchedEvent, type Recorded, type Recording } from './recording.js';
 import { type Order, type RecordedEvent, ScheduleError } from './types.js';
 
 const WAITS_SHOWN = 5;
@@ -34,18 +34,18 @@ export class Network {
 
   /** Brings in what the recording got from agents that do not run. */
   postRecordedInputs(): void {
-    for (const { event, unsigned, recipient, send } of this.recording.events) {
-      if (this.running.has(unsigned.message.sender)) continue;
-      if (event === 'send') this.post([unsigned]);
-      else if (!send) this.#dispatch(unsigned, recipient as string);
+    for (const { event, message, recipient, send } of this.recording.events) {
+      if (this.running.has(message.sender)) continue;
+      if (event === 'send') this.post([message]);
+      else if (!send) this.#dispatch(message, recipient as string);
     }
   }
 
   /** Takes what a step has made, and sends it together with what the last delivery has released. */
-  post(messages: Unsigned[]): void {
-    for (const unsigned of messages) {
-      for (const recipient of this.recording.addressees(unsigned)) {
-        const send = this.#matched('send', unsigned, recipient);
+  post(messages: RunMessage[]): void {
+    for (const message of messages) {
+      for (const recipient of this.recording.addressees(message)) {
+        const send = this.#matched('send', message, recipient);
         if (send) this.#schedule(send);
       }
     }
@@ -63,16 +63,18 @@ export class Network {
   }
 
   /** Ends a failed run with the effects of its last step. */
-  logUnfinished(effects: Unsigned[]): void {
-    for (const unsigned of effects) {
-      this.events.push({ event: 'send', unsigned, recipient: unsigned.message.sender, recorded: undefined });
+  logUnfinished(effects: RunMessage[]): void {
+    for (const message of effects) {
+      this.events.push({ event: 'send', message, recipient: message.sender, recorded: undefined });
     }
   }
 
-  #matched(event: MatchedEvent['event'], unsigned: Unsigned, recipient: string | undefined): MatchedEvent | undefined {
-    const seen = this.#seen[event];
-    if (seen.size === seen.add(unsigned.message.digest + routeOf(unsigned, recipient)).size) return undefined;
-    const matched: MatchedEvent = { event, unsigned, recipient, recorded: undefined };
+  /** The event, paired with the recorded one that it stands for. Undefined for a repeat. */
+  #matched(event: MatchedEvent['event'], message: RunMessage, recipient: string | undefined): MatchedEvent | undefined {
+    const identity = message.digest + routeOf(message, recipient);
+    if (this.#seen[event].has(identity)) return undefined;
+    this.#seen[event].add(identity);
+    const matched: MatchedEvent = { event, message, recipient, recorded: undefined };
     matched.recorded = this.recordedOrder.match(matched);
     return matched;
   }
@@ -95,18 +97,18 @@ export class Network {
     const sends = this.#outgoing.sort((a, b) => rankOf(a) - rankOf(b));
     this.#outgoing = [];
     for (const send of sends) {
-      const { unsigned, recipient } = this.#log(send);
-      if (unsigned.message.kind === EFFECT_KIND) continue;
-      if (recipient !== undefined) this.#dispatch(unsigned, recipient);
-      else for (const agent of this.#everyone) this.#dispatch(unsigned, agent);
+      const { message, recipient } = this.#log(send);
+      if (message.kind === EFFECT_KIND) continue;
+      if (recipient !== undefined) this.#dispatch(message, recipient);
+      else for (const agent of this.#everyone) this.#dispatch(message, agent);
     }
   }
 
-  #dispatch(unsigned: Unsigned, recipient: string): void {
-    const isDue = unsigned.timer || (this.#everyone.has(recipient) && this.recording.delivers(unsigned, recipient));
-    const delivery = isDue && this.#matched('receive', unsigned, recipient);
+  #dispatch(message: RunMessage, recipient: string): void {
+    const isDue = message.timer || (this.#everyone.has(recipient) && this.recording.delivers(message, recipient));
+    const delivery = isDue && this.#matched('receive', message, recipient);
     if (!delivery) return;
-    if (delivery.recorded && unsigned.timer) this.#timers.set(delivery.recorded, unsigned.timer);
+    if (delivery.recorded && message.timer) this.#timers.set(delivery.recorded, message.timer);
     this.#schedule(delivery);
   }
 

@@ -1,13 +1,8 @@
 // Three ways to choose the next delivery: as recorded, at random, and from a given list.
 import { Heap } from '@datastructures-js/heap';
 import { createRandom, type Random } from '../../system/random.js';
-import { type RunEvent, routeOf } from './messages.js';
-import type { Recorded } from './recording.js';
-
-/** An event of the run, and the recorded one that it stands for. */
-export interface MatchedEvent extends RunEvent {
-  recorded: Recorded | undefined;
-}
+import { routeOf } from './messages.js';
+import type { MatchedEvent, Recorded } from './recording.js';
 
 export interface DeliveryQueue {
   add(delivery: MatchedEvent): void;
@@ -17,7 +12,7 @@ export interface DeliveryQueue {
   advance(): boolean;
 }
 
-const isSpent = ({ unsigned }: MatchedEvent): boolean => unsigned.timer?.isSet === false;
+const isSpent = ({ message }: MatchedEvent): boolean => message.timer?.isSet === false;
 
 /** Delivers what the recording delivered, in its order. Timers fire where they did, whatever the clock would say. */
 export function recordedQueue(): DeliveryQueue {
@@ -54,7 +49,7 @@ export class RandomQueue implements DeliveryQueue {
   }
 
   add(delivery: MatchedEvent): void {
-    const dueMs = this.#nowMs + (delivery.unsigned.timer?.ms ?? 0);
+    const dueMs = this.#nowMs + (delivery.message.timer?.ms ?? 0);
     if (dueMs === this.#nowMs) this.#makeReady(delivery);
     else if (dueMs <= this.untilMs)
       this.#deadlines.push({ delivery, dueMs, races: this.#random.uniform() < this.racingTimers });
@@ -69,7 +64,7 @@ export class RandomQueue implements DeliveryQueue {
       const delivery = ready[index];
       ready[index] = ready[ready.length - 1];
       ready.pop();
-      if (delivery.unsigned.timer) this.#dueTimers--;
+      if (delivery.message.timer) this.#dueTimers--;
       if (!isSpent(delivery)) return delivery;
     }
     return undefined;
@@ -85,7 +80,7 @@ export class RandomQueue implements DeliveryQueue {
 
   #makeReady(delivery: MatchedEvent): void {
     this.#ready.push(delivery);
-    if (delivery.unsigned.timer) this.#dueTimers++;
+    if (delivery.message.timer) this.#dueTimers++;
   }
 
   #nextDeadline(): Deadline | undefined {
@@ -98,8 +93,8 @@ export class RandomQueue implements DeliveryQueue {
 /** Names a delivery in every execution of one recording. */
 export type DeliveryKey = number | string;
 
-export function deliveryKeyOf({ recorded, unsigned, recipient }: MatchedEvent): DeliveryKey {
-  return recorded?.rank ?? unsigned.message.digest + routeOf(unsigned, recipient);
+export function deliveryKeyOf({ recorded, message, recipient }: MatchedEvent): DeliveryKey {
+  return recorded?.rank ?? message.digest + routeOf(message, recipient);
 }
 
 interface ListEntry {
@@ -138,13 +133,13 @@ export class ListQueue implements DeliveryQueue {
   }
 
   add(delivery: MatchedEvent): void {
-    const { unsigned, recipient } = delivery;
-    if (unsigned.timer) this.#timers.set(recipient, (this.#timers.get(recipient) ?? new Set()).add(delivery));
+    const { message, recipient } = delivery;
+    if (message.timer) this.#timers.set(recipient, (this.#timers.get(recipient) ?? new Set()).add(delivery));
     const entry = this.#entries.get(deliveryKeyOf(delivery));
     if (entry) {
       entry.delivery = delivery;
       if (entry.state !== 'early') this.#ready.push(entry);
-    } else if (unsigned.timer) this.#unlistedTimers.add(delivery);
+    } else if (message.timer) this.#unlistedTimers.add(delivery);
     else this.#ready.push({ position: this.#length++, state: 'passed', delivery });
   }
 
@@ -177,12 +172,12 @@ export class ListQueue implements DeliveryQueue {
 
   /** No clock lets a timer overtake a shorter one that its agent had set before it. */
   #timerDueBefore(delivery: MatchedEvent): MatchedEvent | undefined {
-    const { timer } = delivery.unsigned;
+    const { timer } = delivery.message;
     const timers = timer?.isSet ? this.#timers.get(delivery.recipient) : undefined;
     for (const earlier of timers ?? []) {
       if (earlier === delivery) break;
       if (isSpent(earlier)) timers?.delete(earlier);
-      else if ((earlier.unsigned.timer?.ms ?? 0) < (timer?.ms ?? 0)) return earlier;
+      else if ((earlier.message.timer?.ms ?? 0) < (timer?.ms ?? 0)) return earlier;
     }
     return undefined;
   }

@@ -4,9 +4,13 @@ import { type RunEvent, routeOf } from './messages.js';
 import type { Recorded, Recording } from './recording.js';
 import type { Order } from './types.js';
 
+/** A recorded event is open until the replay has given it up or repeated it. */
 const [OPEN, MISSED, DONE] = [0, 1, 2];
 
-/** An event waits until the earlier events of its agent that hold back its sort have happened or are given up. */
+/**
+ * The flags of an event's role. A send that `WAITS` may happen only once no earlier event of its agent with
+ * `HOLDS_SENDS` is open, and a receive likewise with `HOLDS_RECEIVES`. The three orders differ only in these flags.
+ */
 const [WAITS, HOLDS_SENDS, HOLDS_RECEIVES] = [1, 2, 4];
 
 interface History {
@@ -47,12 +51,12 @@ export class RecordedOrder {
   }
 
   /** Pairs an event of the replay with a recorded one that is still free, of the same payload if possible. */
-  match({ event, unsigned, recipient }: RunEvent): Recorded | undefined {
+  match({ event, message, recipient }: RunEvent): Recorded | undefined {
     const { recording } = this;
     if (recording.events.length === 0) return undefined;
     const events = event === 'send' ? recording.sends : recording.receives;
-    const route = event === 'send' ? recording.sendRoute(unsigned, recipient) : routeOf(unsigned, recipient);
-    const exact = events.exact(route, unsigned);
+    const route = event === 'send' ? recording.sendRoute(message, recipient) : routeOf(message, recipient);
+    const exact = events.exact(route, message);
     if (exact && this.#claim(exact)) return exact;
     for (const recorded of events.all(route)) if (this.#claim(recorded)) return recorded;
     return undefined;
@@ -68,7 +72,7 @@ export class RecordedOrder {
 
   markDone(recorded: Recorded): void {
     const history = this.#historyOf(recorded.agent);
-    if (!isLocalKind(recorded.unsigned.message.kind)) {
+    if (!isLocalKind(recorded.message.kind)) {
       if (recorded.event === 'send') history.lastSend = Math.max(history.lastSend, recorded.index);
       else if (recorded.index < history.lastSend) this.respectsRecordedOrder = false;
     }
@@ -111,10 +115,10 @@ export class RecordedOrder {
    */
   #assignRoles(events: Recorded[], order: Order, isRunning: boolean): void {
     if (order === 'any') return;
+    const followsClock = order === 'causal' && isRunning;
     let isTimeout = false;
-    for (const { event, unsigned, rank } of events) {
-      const { kind } = unsigned.message;
-      const followsClock = order === 'causal' && isRunning;
+    for (const { event, message, rank } of events) {
+      const { kind } = message;
       if (event === 'receive') isTimeout = followsClock && kind === TIMER_KIND;
       if (followsClock && isLocalKind(kind)) continue;
       if (event === 'send') this.#roles[rank] = isTimeout ? WAITS : WAITS | HOLDS_RECEIVES;

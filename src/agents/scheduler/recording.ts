@@ -3,20 +3,23 @@
 import { InputError } from '../../errors.js';
 import { digestOf } from '../../io/canonical.js';
 import { createLayout } from '../../io/layout.js';
-import { checkClaim, claimOf } from '../../protocols/authenticate.js';
+import { authenticate } from '../../protocols/authenticate.js';
 import type { Message } from '../../protocols/message.js';
 import type { Protocol } from '../../protocols/protocol.js';
 import type { Roster } from '../../protocols/roster.js';
 import { addToGroup } from '../../system/groups.js';
 import { isLocalKind, TIMER_KIND } from '../context.js';
 import { quoted, readRecord } from '../record.js';
-import { agentOf, forwardedForm, type RunEvent, relayId, routeOf, type Unsigned, unsignedOf } from './messages.js';
+import { agentOf, forwardedForm, messageId, type RunEvent, type RunMessage, relayId, routeOf } from './messages.js';
 import type { Signing } from './signing.js';
 import type { RecordedEvent, Replay } from './types.js';
 
-/** An event of the recording, which a replay expects to happen again. */
-export interface Recorded extends RunEvent {
+interface Line extends RunEvent {
   line: number;
+}
+
+/** An event of the recording, which a replay expects to happen again. */
+export interface Recorded extends Line {
   agent: string;
   /** Its position in its agent's history. */
   index: number;
@@ -26,8 +29,13 @@ export interface Recorded extends RunEvent {
   send?: Recorded;
 }
 
-export function describeRecorded({ agent, event, unsigned, line }: Recorded): RecordedEvent {
-  const { kind, sender, slot } = unsigned.message;
+/** An event of the run, and the recorded one that it stands for. */
+export interface MatchedEvent extends RunEvent {
+  recorded: Recorded | undefined;
+}
+
+export function describeRecorded({ agent, event, message, line }: Recorded): RecordedEvent {
+  const { kind, sender, slot } = message;
   return { agent, event, kind, sender, slot, line };
 }
 
@@ -39,9 +47,9 @@ class EventsByRoute {
   /** False for a repeat of an event with the same payload, which is no part of an agent's history. */
   add(route: string, event: Recorded): boolean {
     const first = this.#first.get(route);
-    if (first && this.exact(route, event.unsigned)) return false;
+    if (first && this.exact(route, event.message)) return false;
     if (!first) this.#first.set(route, event);
-    else this.#byDigest.set(route, (this.#byDigest.get(route) ?? new Map()).set(event.unsigned.message.digest, event));
+    else this.#byDigest.set(route, (this.#byDigest.get(route) ?? new Map()).set(event.message.digest, event));
     return true;
   }
 
@@ -49,11 +57,9 @@ class EventsByRoute {
     return this.#first.has(route);
   }
 
-  exact(route: string, { message }: Unsigned): Recorded | undefined {
+  exact(route: string, { digest }: RunMessage): Recorded | undefined {
     const first = this.#first.get(route);
-    return !first || first.unsigned.message.digest === message.digest
-      ? first
-      : this.#byDigest.get(route)?.get(message.digest);
+    return !first || first.message.digest === digest ? first : this.#byDigest.get(route)?.get(digest);
   }
 
   *all(route: string): Generator<Recorded> {
@@ -64,7 +70,6 @@ class EventsByRoute {
 }
 
 export class Recording {
-  readonly about: Omit<Lines, 'events'>;
   /** All events, as near to the order of the lines as is possible with each receive after its send. */
   readonly events: Recorded[];
   readonly histories = new Map<string, Recorded[]>();
@@ -75,60 +80,64 @@ export class Recording {
   readonly #recipients = new Map<string, Set<string>>();
 
   /** Without lines, it is that of a first run, which has nothing to repeat. */
-  constructor({ events: lines, ...about }: Lines = { events: [], ignored: [] }) {
-    this.about = about;
+  constructor(
+    lines: Line[] = [],
+    /** The run that was recorded; where the recording is itself a replay, the run that it replays. */
+    readonly run?: string,
+    readonly ignored: Replay['ignored'] = [],
+    /** How far its clock was allowed to run, if it says. */
+    readonly untilMs?: number,
+  ) {
     const events = lines.flatMap((line) => this.#add(line) ?? []);
     for (const receive of events) {
       if (receive.event === 'send') continue;
-      const { unsigned, recipient } = receive;
-      const [own, toAll] = [routeOf(unsigned, recipient), unsigned.id].map((route) =>
-        this.sends.exact(route, unsigned),
-      );
+      const { message, recipient } = receive;
+      const [own, toAll] = [routeOf(message, recipient), message.id].map((route) => this.sends.exact(route, message));
       receive.send = own && toAll && toAll.index < own.index ? toAll : (own ?? toAll);
     }
     this.events = this.#inCausalOrder(events);
   }
 
   /** The route under which the recording sends a message to a recipient: its own, or that of a send to everyone. */
-  sendRoute(unsigned: Unsigned, recipient: string | undefined): string {
-    const route = routeOf(unsigned, recipient);
-    return this.sends.has(route) ? route : unsigned.id;
+  sendRoute(message: RunMessage, recipient: string | undefined): string {
+    const route = routeOf(message, recipient);
+    return this.sends.has(route) ? route : message.id;
   }
 
   /**
    * Whether a message reaches a recipient. One that was lost in the recording stays lost, and a send to everyone comes
    * back to its sender only if it did there.
    */
-  delivers(unsigned: Unsigned, recipient: string): boolean {
-    const isToAll = unsigned.message.recipient === undefined;
-    const isEcho = isToAll && recipient === unsigned.message.sender;
+  delivers(message: RunMessage, recipient: string): boolean {
+    const isToAll = message.recipient === undefined;
+    const isEcho = isToAll && recipient === message.sender;
     if (this.events.length === 0) return !isEcho;
-    const route = routeOf(unsigned, recipient);
-    if (this.receives.exact(route, unsigned)) return true;
-    const sendRoute = isToAll && !this.sends.has(route) ? unsigned.id : route;
-    if (this.sends.exact(sendRoute, unsigned)) return false;
-    if (isEcho)
-      return [...this.receives.all(route)].some(
-        ({ send }) => send?.recipient === undefined || !this.sends.has(unsigned.id),
-      );
-    return this.receives.has(route) || !this.sends.has(sendRoute);
+    const route = routeOf(message, recipient);
+    if (this.receives.exact(route, message)) return true;
+    const sendRoute = isToAll ? this.sendRoute(message, recipient) : route;
+    if (this.sends.exact(sendRoute, message)) return false;
+    // The recording lacks this payload, so it fares as any other did on its route. A new route delivers.
+    if (!isEcho) return this.receives.has(route) || !this.sends.has(sendRoute);
+    return [...this.receives.all(route)].some(
+      ({ send }) => send?.recipient === undefined || !this.sends.has(message.id),
+    );
   }
 
   /** Who a message goes to. One for everyone is split up where the recording has a send for each recipient. */
-  addressees({ id, message }: Unsigned): Iterable<string | undefined> {
-    if (message.recipient !== undefined || this.sends.has(id)) return [message.recipient];
+  addressees({ id, recipient }: RunMessage): Iterable<string | undefined> {
+    if (recipient !== undefined || this.sends.has(id)) return [recipient];
     return this.#recipients.get(id) ?? [undefined];
   }
 
-  #add({ event, unsigned, recipient, line }: Lines['events'][number]): Recorded | undefined {
-    const agent = agentOf({ event, unsigned, recipient });
-    const history = this.histories.get(agent) ?? [];
-    const recorded = { event, unsigned, recipient, line, agent, index: history.length, rank: -1, send: undefined };
-    if (!(event === 'send' ? this.sends : this.receives).add(routeOf(unsigned, recipient), recorded)) return undefined;
-    if (history.push(recorded) === 1) this.histories.set(agent, history);
-    if (unsigned.inner) this.relaySlots.set(relayId(unsigned.message), unsigned.message.slot);
+  #add({ event, message, recipient, line }: Line): Recorded | undefined {
+    const agent = agentOf({ event, message, recipient });
+    const index = this.histories.get(agent)?.length ?? 0;
+    const recorded = { event, message, recipient, line, agent, index, rank: -1, send: undefined };
+    if (!(event === 'send' ? this.sends : this.receives).add(routeOf(message, recipient), recorded)) return undefined;
+    addToGroup(this.histories, agent, recorded);
+    if (message.inner) this.relaySlots.set(relayId(message), message.slot);
     if (event === 'send' && recipient !== undefined) {
-      this.#recipients.set(unsigned.id, (this.#recipients.get(unsigned.id) ?? new Set<string>()).add(recipient));
+      this.#recipients.set(message.id, (this.#recipients.get(message.id) ?? new Set<string>()).add(recipient));
     }
     return recorded;
   }
@@ -155,24 +164,21 @@ export class Recording {
   }
 }
 
-/** The usable events of one run, as they were read. */
-interface Lines {
-  /** The run that was recorded; where the recording is itself a replay, the run that it replays. */
-  run?: string;
-  events: (RunEvent & { line: number })[];
-  ignored: Replay['ignored'];
-  /** How far its clock was allowed to run, if it says. */
-  untilMs?: number;
-}
-
-export function readRecording(entries: Iterable<unknown>, { roster, protocol }: Signing, run?: string): Recording {
+/** Reads the usable events of one run. `run` chooses it where there are several. */
+export function readRecording(
+  entries: Iterable<unknown>,
+  { roster, protocol }: Omit<Signing, 'keys'>,
+  run?: string,
+): Recording {
   if (typeof entries === 'string' || !(Symbol.iterator in Object(entries))) {
     throw new InputError(`expected a list of records or of lines, got ${entries === null ? null : typeof entries}`);
   }
   const layout = createLayout({ ...roster, needsEvent: true });
-  const unwrap = authenticator(roster, protocol);
-  const recording: Lines = { events: [], ignored: [] };
+  const authenticated = authenticator(roster, protocol);
+  const lines: Line[] = [];
+  const ignored: Replay['ignored'] = [];
   const runs = new Set<string>();
+  let untilMs: number | undefined;
   let line = 0;
   for (const entry of entries) {
     line++;
@@ -180,23 +186,22 @@ export function readRecording(entries: Iterable<unknown>, { roster, protocol }: 
     if (record === '') continue;
     try {
       if (record instanceof InputError) throw record;
-      const message = readRecord(record, layout);
-      const { event = 'send', kind, sender, recipient, replayOf } = message;
-      const unsigned = unwrap(message);
-      if (unsigned.forged) throw new InputError('the signature is missing or bad');
+      const read = readRecord(record, layout);
+      const { event = 'send', kind, sender, recipient, replayOf } = read;
+      const message = authenticated(read);
+      if (message.forged) throw new InputError('the signature is missing or bad');
       if (isLocalKind(kind) && recipient !== sender) throw new InputError(`${kind} must be addressed to its sender`);
       runs.add(replayOf);
       if (run !== undefined && replayOf !== run) continue;
-      recording.events.push({ event, unsigned, recipient, line });
-      const { untilMs } = message.record;
-      if (kind === TIMER_KIND && typeof untilMs === 'number')
-        recording.untilMs = Math.max(untilMs, recording.untilMs ?? 0);
+      lines.push({ event, message, recipient, line });
+      const stated = read.record.untilMs;
+      if (kind === TIMER_KIND && typeof stated === 'number') untilMs = Math.max(stated, untilMs ?? 0);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      recording.ignored.push({ line, cause: error.message });
+      ignored.push({ line, cause: error.message });
     }
   }
-  return new Recording({ ...recording, run: chooseRun([...runs], run, recording.ignored) });
+  return new Recording(lines, chooseRun([...runs], run, ignored), ignored, untilMs);
 }
 
 function chooseRun(runs: string[], wanted: string | undefined, ignored: Replay['ignored']): string {
@@ -211,26 +216,25 @@ function chooseRun(runs: string[], wanted: string | undefined, ignored: Replay['
 }
 
 /** Checks each distinct signature once, those of forwarded messages too. */
-function authenticator(roster: Roster | undefined, protocol: Protocol): (message: Message) => Unsigned {
+function authenticator(roster: Roster | undefined, protocol: Protocol): (message: Message) => RunMessage {
   const innerLayout = createLayout(roster);
-  const authentic = new Map<string | undefined, Unsigned>();
+  const authentic = new Map<string | undefined, RunMessage>();
 
-  return function unwrap(original: Message): Unsigned {
+  return function authenticated(original: Message): RunMessage {
     const seen = authentic.get(original.signature);
     const isRepeat = isSameStatement(seen?.original, original);
     // The receives of a message share what was read for its send, which saves most of the memory.
     if (seen && isRepeat && original.event === 'receive') return seen;
-    const keys = roster?.agents.get(original.sender);
-    const forged = roster !== undefined && !isRepeat && !checkClaim(claimOf(original, protocol), keys, protocol);
-    const unsigned: Unsigned = { id: unsignedOf(original).id, message: original, original, forged };
-    if (forged) return unsigned;
+    const forged = roster !== undefined && !isRepeat && !authenticate(original, roster, protocol).evidence;
+    const message: RunMessage = { ...original, id: messageId(original), original, forged };
+    if (forged) return message;
     if (innerLayout.relayKinds.includes(original.kind)) {
-      unsigned.inner = unwrap(readRecord(original.payload, innerLayout));
-      const payload = forwardedForm(unsigned.inner);
-      unsigned.message = { ...original, payload, digest: digestOf(payload) };
+      message.inner = authenticated(readRecord(original.payload, innerLayout));
+      message.payload = forwardedForm(message.inner);
+      message.digest = digestOf(message.payload);
     }
-    authentic.set(original.signature, unsigned);
-    return unsigned;
+    authentic.set(original.signature, message);
+    return message;
   };
 }
 

@@ -2,18 +2,17 @@ import { InputError } from '../../errors.js';
 import { createLayout } from '../../io/layout.js';
 import { protocolFor } from '../../protocols/native/protocol.js';
 import { readRoster } from '../../protocols/native/roster.js';
-import { isLocalKind } from '../context.js';
 import { type SigningKey, signingKeyOf } from '../keys.js';
+import { describeChange, firstChange } from './changes.js';
 import { MailConverter } from './messages.js';
 import { Network } from './network.js';
-import { type DeliveryQueue, type MatchedEvent, RandomQueue, recordedQueue } from './queues.js';
-import { describeRecorded, type Recorded, Recording, readRecording } from './recording.js';
+import { type DeliveryQueue, RandomQueue, recordedQueue } from './queues.js';
+import { describeRecorded, Recording, readRecording } from './recording.js';
 import { AgentRunner, Answers, type Environment } from './runner.js';
 import { type Signing, signTrace } from './signing.js';
 import {
   type Agent,
   type Agents,
-  type ChangedSend,
   type Order,
   type Replay,
   type ReplayOptions,
@@ -30,7 +29,7 @@ const DEFAULT_RACING_TIMERS = 0.25;
 export function runAgents(agents: Agents, options: RunOptions = {}): Promise<Trace> {
   return withAgents(agents, async () => {
     const scheduler = new Scheduler(undefined, { ...options, newEffects: 'perform' });
-    return scheduler.sign(await scheduler.execute(agents, 'any', options.seed));
+    return traceOf(await scheduler.execute(agents, 'any', options.seed));
   });
 }
 
@@ -51,18 +50,25 @@ interface Guide {
   isDone(network: Network): boolean;
 }
 
-/** A run that has ended, not yet signed. Its failure is not thrown, since the events so far are still of use. */
+/** A run that has ended. Its failure is not thrown, since the events so far are still of use. */
 export interface Execution {
   network: Network;
-  signing: Signing;
-  seed: number;
   performed: Replay['newEffects'];
   error?: ScheduleError;
+  /** Signs the events so far. The trials of a shrink never need that. */
+  sign(): Trace;
+}
+
+/** If the execution failed, its error is thrown with the trace so far. */
+function traceOf({ sign, error }: Execution): Trace {
+  if (!error) return sign();
+  error.trace = sign();
+  throw error;
 }
 
 /** The settings and the recording that any number of executions share. */
 export class Scheduler {
-  readonly signing: Signing;
+  readonly signing: Omit<Signing, 'keys'>;
   readonly recording: Recording;
   readonly answers: Answers;
   readonly untilMs: number;
@@ -74,10 +80,10 @@ export class Scheduler {
     refuseBadOptions(options);
     const { roster, keys, signedBytes, run, untilMs } = options;
     if (keys && !roster) throw new InputError('"keys" needs a "roster", which says which kinds are direct');
-    this.signing = { roster: roster && readRoster(roster), keys: new Map(), protocol: protocolFor(signedBytes) };
+    this.signing = { roster: roster && readRoster(roster), protocol: protocolFor(signedBytes) };
     this.recording = entries === undefined ? new Recording() : readRecording(entries, this.signing, run);
     this.answers = new Answers().add(this.recording.events);
-    this.untilMs = untilMs ?? this.recording.about.untilMs ?? Number.POSITIVE_INFINITY;
+    this.untilMs = untilMs ?? this.recording.untilMs ?? Number.POSITIVE_INFINITY;
   }
 
   async replay(agents: Agents, seed: number | undefined): Promise<Replay> {
@@ -87,10 +93,10 @@ export class Scheduler {
     const missed = recordedOrder.missed();
     const change = firstChange(events, missed);
     return {
-      ...this.sign(execution),
+      ...traceOf(execution),
       ...(change && { change: describeChange(change) }),
       missed: missed.map(describeRecorded),
-      ignored: this.recording.about.ignored,
+      ignored: this.recording.ignored,
       newEffects: execution.performed,
       respectsRecordedOrder: recordedOrder.respectsRecordedOrder,
     };
@@ -111,11 +117,13 @@ export class Scheduler {
       answers: guide?.answers ?? this.answers,
       mayPerform: options.newEffects === 'perform',
       performed: [],
-      entropy: recording.about.run ?? String(seed),
+      entropy: recording.run ?? String(seed),
       stepTimeoutMs,
     };
     const runners = new Map(running.map((name) => [name, runnersOf(agents, name, environment)]));
-    const execution = { network, signing, seed, performed: environment.performed };
+    const origin = { seed, untilMs: Number.isFinite(this.untilMs) ? this.untilMs : undefined, replayOf: recording.run };
+    const sign = (): Trace => signTrace(network.events, signing, origin);
+    const execution = { network, performed: environment.performed, sign };
     try {
       await deliverAll(runners, network, guide);
       return execution;
@@ -124,15 +132,6 @@ export class Scheduler {
       network.logUnfinished([...runners.values()].flat().flatMap((runner) => runner.unfinished()));
       return { ...execution, error };
     }
-  }
-
-  /** The trace of an execution. If that failed, its error is thrown with the trace so far. */
-  sign({ network, signing, seed, error }: Execution): Trace {
-    const untilMs = Number.isFinite(this.untilMs) ? this.untilMs : undefined;
-    const trace = signTrace(network.events, signing, { seed, untilMs, replayOf: this.recording.about.run });
-    if (!error) return trace;
-    error.trace = trace;
-    throw error;
   }
 }
 
@@ -174,11 +173,11 @@ async function deliverAll(runners: Map<string, AgentRunner[]>, network: Network,
   while (!guide?.isDone(network)) {
     const delivery = network.deliver();
     if (!delivery) break;
-    const { unsigned, recipient } = delivery;
+    const { message, recipient } = delivery;
     const copies = runners.get(recipient as string) ?? [];
-    const made = unsigned.timer ? unsigned.timer.fire() : (copies[0]?.receive(unsigned) ?? []);
+    const made = message.timer ? message.timer.fire() : (copies[0]?.receive(message) ?? []);
     const messages = Array.isArray(made) ? made : await made;
-    if (!unsigned.timer) for (const twin of copies.slice(1)) messages.push(twin.receiveLater(unsigned));
+    if (!message.timer) for (const twin of copies.slice(1)) messages.push(twin.receiveLater(message));
     network.post(messages);
   }
   await Promise.all(all.map((runner) => runner.end()));
@@ -190,35 +189,4 @@ function runnersOf(agents: Agents, name: string, environment: Environment): Agen
     throw new InputError(`expected a step function or { start, step } as agent ${JSON.stringify(name)}`);
   }
   return copies.map((agent, twin) => new AgentRunner(name, twin, agent, environment));
-}
-
-/** The first send on which a replay and its recording differ. One side is absent for a new or an omitted send. */
-export interface Change {
-  replayed?: MatchedEvent;
-  recorded?: Recorded;
-}
-
-const isMessageSend = ({ event, unsigned }: MatchedEvent | Recorded): boolean =>
-  event === 'send' && !isLocalKind(unsigned.message.kind);
-
-/** A send that is new or differs comes before one that is omitted, which may only follow from it. */
-export function firstChange(events: MatchedEvent[], missed: Recorded[]): Change | undefined {
-  const differs = ({ unsigned, recorded }: MatchedEvent): boolean =>
-    recorded?.unsigned.message.digest !== unsigned.message.digest;
-  const replayed = events.find((event) => isMessageSend(event) && differs(event));
-  const recorded = replayed ? replayed.recorded : missed.find(isMessageSend);
-  return (replayed ?? recorded) && { replayed, recorded };
-}
-
-export function describeChange({ replayed, recorded }: Change): ChangedSend {
-  const { unsigned, recipient } = (replayed ?? recorded) as MatchedEvent | Recorded;
-  const { kind, sender, slot } = unsigned.message;
-  return {
-    kind,
-    sender,
-    slot,
-    ...(recipient !== undefined && { recipient }),
-    ...(recorded && { recorded: recorded.unsigned.message.payload }),
-    ...(replayed && { replayed: replayed.unsigned.message.payload }),
-  };
 }

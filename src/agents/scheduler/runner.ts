@@ -15,7 +15,7 @@ import {
   SEED_EFFECT,
 } from '../context.js';
 import type { Draft } from '../record.js';
-import type { MailConverter, RunEvent, Timer, Unsigned } from './messages.js';
+import type { MailConverter, RunEvent, RunMessage, Timer } from './messages.js';
 import { type Agent, type Mail, type Replay, ScheduleError, type Sends } from './types.js';
 
 const DEFAULT_STEP_TIMEOUT_MS = 30_000;
@@ -35,8 +35,8 @@ export interface Environment {
 
 /** What the current step has asked of its context. */
 interface StepState {
-  timers: Unsigned[];
-  effects: Unsigned[];
+  timers: RunMessage[];
+  effects: RunMessage[];
   /** Settles when all effects so far have. */
   pending?: Promise<unknown>;
   hasPerformed: boolean;
@@ -78,21 +78,21 @@ export class AgentRunner {
     };
   }
 
-  start(): Unsigned[] | Promise<Unsigned[]> {
+  start(): RunMessage[] | Promise<RunMessage[]> {
     return this.#run(() => this.#agent.start?.(this.#context));
   }
 
-  receive(unsigned: Unsigned): Unsigned[] | Promise<Unsigned[]> {
-    return this.#run(() => this.#agent.step?.(this.#environment.converter.toMail(unsigned), this.#context));
+  receive(message: RunMessage): RunMessage[] | Promise<RunMessage[]> {
+    return this.#run(() => this.#agent.step?.(this.#environment.converter.toMail(message), this.#context));
   }
 
   /** A timer of no length that hands a message to this twin, so that each twin gets its mail in an order of its own. */
-  receiveLater(unsigned: Unsigned): Unsigned {
-    return this.#timer(`mail ${unsigned.id}`, 0, () => this.receive(unsigned));
+  receiveLater(message: RunMessage): RunMessage {
+    return this.#timer(`mail ${message.id}`, 0, () => this.receive(message));
   }
 
   /** The effects of a step that failed. Their results belong in the trace so far. */
-  unfinished(): Unsigned[] {
+  unfinished(): RunMessage[] {
     const effects = this.#step?.effects ?? [];
     this.#step = undefined;
     return effects;
@@ -117,7 +117,7 @@ export class AgentRunner {
   }
 
   /** A synchronous step costs no promise and no timeout. */
-  #run(step: () => Sends | Promise<Sends>): Unsigned[] | Promise<Unsigned[]> {
+  #run(step: () => Sends | Promise<Sends>): RunMessage[] | Promise<RunMessage[]> {
     const state: StepState = { timers: [], effects: [], hasPerformed: false };
     this.#step = state;
     try {
@@ -129,7 +129,7 @@ export class AgentRunner {
     }
   }
 
-  #finish(state: StepState, sends: Sends): Unsigned[] {
+  #finish(state: StepState, sends: Sends): RunMessage[] {
     if (state.failure) throw state.failure;
     const messages = this.#environment.converter.fromSends(this.name, sends);
     this.#step = undefined;
@@ -138,9 +138,10 @@ export class AgentRunner {
     return [...state.effects.sort((a, b) => (a.id < b.id ? -1 : 1)), ...state.timers, ...messages];
   }
 
-  async #finishLater(state: StepState, step: Sends | Promise<Sends>): Promise<Unsigned[]> {
+  async #finishLater(state: StepState, step: Sends | Promise<Sends>): Promise<RunMessage[]> {
     const settled = async (): Promise<Sends> => {
       const sends = await step;
+      // An effect that the step did not await may start another as it settles.
       for (let awaited: unknown; awaited !== state.pending; await awaited) awaited = state.pending;
       return sends;
     };
@@ -174,28 +175,28 @@ export class AgentRunner {
     return this.#step;
   }
 
-  #local(draft: Draft): Unsigned {
+  #local(draft: Draft): RunMessage {
     return this.#environment.converter.fromDraft(this.name, { ...draft, recipient: this.name });
   }
 
-  #timer(name: string, ms: number, run: Timer['fire']): Unsigned {
-    const unsigned = this.#local(this.#counter.timer(this.#prefix + name, ms));
+  #timer(name: string, ms: number, run: Timer['fire']): RunMessage {
+    const message = this.#local(this.#counter.timer(this.#prefix + name, ms));
     const fire: Timer['fire'] = () => {
       timer.isSet = false;
       return run();
     };
     const timer = { ms, isSet: true, fire };
-    unsigned.timer = timer;
-    return unsigned;
+    message.timer = timer;
+    return message;
   }
 
   #setTimer(name: string, ms: number): void {
-    const unsigned = this.#timer(name, ms, () =>
+    const message = this.#timer(name, ms, () =>
       this.#run(() => this.#agent.step?.({ timer: name } as Mail, this.#context)),
     );
     this.#clearTimer(name);
-    this.#timers.set(name, unsigned.timer as Timer);
-    this.#current().timers.push(unsigned);
+    this.#timers.set(name, message.timer as Timer);
+    this.#current().timers.push(message);
   }
 
   #clearTimer(name: string): void {
@@ -245,10 +246,10 @@ export class Answers {
   readonly #byInput = new Map<string, { calls: Map<number, Outcome>; last: Outcome }>();
 
   add(events: Iterable<RunEvent>): this {
-    for (const { unsigned } of events) {
-      const effect = readEffect(unsigned.message);
+    for (const { message } of events) {
+      const effect = readEffect(message);
       if (!effect) continue;
-      const key = answerKey(unsigned.message.sender, effect.call);
+      const key = answerKey(message.sender, effect.call);
       const known = this.#byInput.get(key) ?? { calls: new Map(), last: effect.outcome };
       if (known.calls.has(effect.call.call)) continue;
       this.#byInput.set(key, { calls: known.calls.set(effect.call.call, effect.outcome), last: effect.outcome });

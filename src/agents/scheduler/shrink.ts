@@ -2,14 +2,15 @@ import type { TraceEvent } from '../../audit/replay/results.js';
 import { InputError } from '../../errors.js';
 import { canonicalJson } from '../../io/canonical.js';
 import { timerNameOf } from '../context.js';
-import { agentOf, type RunEvent, routeOf } from './messages.js';
+import { type Change, describeChange, firstChange } from './changes.js';
+import { agentOf, messageId, type RunEvent, routeOf } from './messages.js';
 import type { Delivery, Displacement } from './moves.js';
 import type { Network } from './network.js';
-import { type DeliveryKey, deliveryKeyOf, ListQueue, type MatchedEvent } from './queues.js';
+import { type DeliveryKey, deliveryKeyOf, ListQueue } from './queues.js';
 import { RaceSearch } from './race-search.js';
 import { RecordedOrder } from './recorded-order.js';
-import { type Recorded, type Recording, readRecording } from './recording.js';
-import { type Change, describeChange, type Execution, firstChange, Scheduler, withAgents } from './run.js';
+import { type MatchedEvent, type Recorded, type Recording, readRecording } from './recording.js';
+import { type Execution, Scheduler, withAgents } from './run.js';
 import { Answers } from './runner.js';
 import type { Agents, ChangedSend, Replay, ReplayOptions, ScheduleError, Trace } from './types.js';
 
@@ -120,9 +121,9 @@ export async function shrink(
   const execution = await execute(search.best?.order ?? recorded, () => false);
   const moves = search.best?.moves.map(moveOf) ?? [];
   const change = goal && describeChange(goal.change);
-  const run = recording.about.run as string;
+  const run = recording.run as string;
   return {
-    ...scheduler.sign({ ...execution, error: undefined }),
+    ...execution.sign(),
     moves,
     ...(change && { change }),
     race: {
@@ -154,17 +155,15 @@ function raceIn(
   change: ChangedSend | undefined,
   replayOf: string,
 ): TraceEvent[] {
-  const idOf = ({ kind, sender, slot }: Omit<Delivered, 'recipient'>): string => JSON.stringify([kind, sender, slot]);
-  const racing = new Set(
-    moves.flatMap((move) => [move, move.past ?? move]).flatMap((d) => [idOf(d), idOf(d) + d.recipient]),
-  );
-  const changed = change && idOf(change) + (change.recipient ?? '');
+  const deliveries = moves.flatMap((move) => (move.past ? [move, move.past] : move));
+  const racing = new Set(deliveries.flatMap((each) => [messageId(each), messageId(each) + each.recipient]));
+  const changed = change && messageId(change) + (change.recipient ?? '');
   return events.flatMap((traced, index) => {
-    const { event, unsigned, recipient, line = index + 1 } = traced;
-    const route = routeOf(unsigned, recipient);
+    const { event, message, recipient, line = index + 1 } = traced;
+    const route = routeOf(message, recipient);
     if (!racing.has(route) && !(event === 'send' && route === changed)) return [];
-    const { kind, sender, slot, digest } = unsigned.message;
-    const payload = canonicalJson(unsigned.message.payload).slice(0, PAYLOAD_CHARACTERS);
+    const { kind, sender, slot, digest } = message;
+    const payload = canonicalJson(message.payload).slice(0, PAYLOAD_CHARACTERS);
     return { file, line, event, agent: agentOf(traced), replayOf, kind, sender, slot, recipient, payload, digest };
   });
 }
@@ -172,10 +171,10 @@ function raceIn(
 /** Whether a run has made a send so far. Each event is looked at once. */
 function watchFor(send: RunEvent | undefined): (network: Network) => boolean {
   let next = 0;
-  const isIt = ({ event, unsigned, recipient }: RunEvent): boolean =>
+  const isIt = ({ event, message, recipient }: RunEvent): boolean =>
     event === 'send' &&
-    unsigned.message.digest === send?.unsigned.message.digest &&
-    unsigned.id === send.unsigned.id &&
+    message.digest === send?.message.digest &&
+    message.id === send.message.id &&
     recipient === send.recipient;
   return ({ events }) => {
     while (next < events.length && !isIt(events[next])) next++;
@@ -187,9 +186,9 @@ function moveOf({ delivery, direction, past }: Displacement): Move {
   return { ...describeDelivery(delivery), direction, ...(past && { past: describeDelivery(past) }) };
 }
 
-function describeDelivery({ agent: recipient, event: { unsigned, recorded } }: Delivery): Delivered {
-  const { kind, sender, slot } = unsigned.message;
-  const timer = timerNameOf(unsigned.message);
+function describeDelivery({ agent: recipient, event: { message, recorded } }: Delivery): Delivered {
+  const { kind, sender, slot } = message;
+  const timer = timerNameOf(message);
   return {
     kind,
     sender,

@@ -9,7 +9,7 @@ import { TIMER_KIND } from '../context.js';
 import { forwardedPayload, verifyingKeyOf, vouchedPayload } from '../forwarding.js';
 import type { SigningKey } from '../keys.js';
 import { LOG_VERSION, recordOf, type SignedRecord, signMessage, type TraceRecord } from '../record.js';
-import type { RunEvent, Unsigned } from './messages.js';
+import type { RunEvent, RunMessage } from './messages.js';
 import type { Trace } from './types.js';
 
 const RUN_DIGITS = 32;
@@ -34,38 +34,45 @@ interface Origin {
  * they say the same things: no pair of them holds a conflict that one of them does not hold alone.
  */
 export function signTrace(events: RunEvent[], signing: Signing, origin: Origin): Trace {
+  const { roster, keys, protocol } = signing;
   const { replayOf, untilMs } = origin;
   const run = `${replayOf === undefined ? 'run' : 'replay'}-${fingerprint(events, signing, origin)}`;
-  const signed = new Map<Unsigned, SignedRecord>();
+  const signed = new Map<RunMessage, SignedRecord>();
 
-  function signedForm(unsigned: Unsigned, signer: string = unsigned.message.sender): SignedRecord {
-    const record = signed.get(unsigned) ?? sign(unsigned, signer);
-    signed.set(unsigned, record);
+  function signedForm(message: RunMessage, signer: string = message.sender): SignedRecord {
+    const record = signed.get(message) ?? sign(message, signer);
+    signed.set(message, record);
     return record;
   }
 
-  function sign({ message, inner, original }: Unsigned, signer: string): SignedRecord {
-    if (original) return recordOf(original, signing.protocol);
+  function sign(message: RunMessage, signer: string): SignedRecord {
+    const { inner, original } = message;
+    if (original) return recordOf(original, protocol);
     const final = inRun(inner ? withForwarded(message, inner) : message, run);
-    const key = signing.keys.get(signer);
-    if (!key) return recordOf(final, signing.protocol);
-    refuseUnboundRun(final, signing.protocol);
-    return signMessage(final, key, signing.protocol);
+    const key = keys.get(signer);
+    if (!key) return recordOf(final, protocol);
+    refuseUnboundRun(final, protocol);
+    return signMessage(final, key, protocol);
   }
 
-  function withForwarded(relayed: Message, inner: Unsigned): Message {
+  /** The key under which a relay says that it verified a message. */
+  function statedKey({ sender, original, forged }: RunMessage): Uint8Array | undefined {
+    if (keys.size === 0) return undefined;
+    if (forged) return roster?.agents.get(sender)?.publicKeys[0];
+    return original ? verifyingKeyOf(original, roster, protocol) : keys.get(sender)?.publicKey;
+  }
+
+  function withForwarded(relayed: Message, inner: RunMessage): Message {
     const record = signedForm(inner, inner.forged ? relayed.sender : undefined);
-    const { direct } = inner.message;
-    const key = statedKey(inner, signing);
+    const { direct } = inner;
+    const key = statedKey(inner);
     const payload =
-      key && !inner.forged
-        ? vouchedPayload(record, direct, key, signing.protocol)
-        : forwardedPayload(record, direct, key);
+      key && !inner.forged ? vouchedPayload(record, direct, key, protocol) : forwardedPayload(record, direct, key);
     return { ...relayed, payload, digest: digestOf(payload) };
   }
 
-  const records = events.map(({ event, unsigned, recipient }) => {
-    const { signature, ...fields } = signedForm(unsigned);
+  const records = events.map(({ event, message, recipient }) => {
+    const { signature, ...fields } = signedForm(message);
     const record: TraceRecord = { v: LOG_VERSION, event, ...fields };
     if (recipient !== undefined) record.recipient = recipient;
     if (replayOf !== undefined) record.replayOf = replayOf;
@@ -77,18 +84,19 @@ export function signTrace(events: RunEvent[], signing: Signing, origin: Origin):
 }
 
 function fingerprint(events: RunEvent[], { keys, protocol }: Signing, origin: Origin): string {
-  const describe = ({ id, message, inner, forged, original }: Unsigned): string => {
+  const describe = (message: RunMessage): string => {
+    const { id, recipient, direct, digest, inner, forged, original } = message;
     // A custom protocol may sign further fields.
     const others = protocol.name === 'custom' ? canonicalJson(recordOf(original ?? message, protocol)) : '';
-    const source = JSON.stringify([message.recipient, message.direct, forged, original?.run, original?.signature]);
-    return `${id}${source}${message.digest}${others}(${inner ? describe(inner) : ''})`;
+    const source = JSON.stringify([recipient, direct, forged, original?.run, original?.signature]);
+    return `${id}${source}${digest}${others}(${inner ? describe(inner) : ''})`;
   };
-  const numbers = new Map<Unsigned, number>();
+  const numbers = new Map<RunMessage, number>();
   let text = digestOf([origin, Array.from(keys.values(), ({ publicKey }) => toText(publicKey, 'hex'))]);
-  for (const { event, unsigned, recipient = '' } of events) {
-    const number = numbers.get(unsigned);
-    if (number === undefined) numbers.set(unsigned, numbers.size);
-    text += `${event} ${number ?? describe(unsigned)} ${recipient.length} ${recipient}`;
+  for (const { event, message, recipient = '' } of events) {
+    const number = numbers.get(message);
+    if (number === undefined) numbers.set(message, numbers.size);
+    text += `${event} ${number ?? describe(message)} ${recipient.length} ${recipient}`;
     if (text.length > HASH_PIECE) text = sha256Hex(text);
   }
   return sha256Hex(text).slice(0, RUN_DIGITS);
@@ -103,12 +111,4 @@ function refuseUnboundRun(message: Message, protocol: Protocol): void {
   if (protocol.name !== 'custom') return;
   const [own, other] = [message, inRun(message, '')].map((each) => toText(protocol.signedBytes(each), 'hex'));
   if (own === other) throw new InputError('"signedBytes" must cover the run, or a replay could frame an honest agent');
-}
-
-/** The key under which a relay says that it verified a message. */
-function statedKey(inner: Unsigned, { roster, keys, protocol }: Signing): Uint8Array | undefined {
-  const { message, original, forged } = inner;
-  if (keys.size === 0) return undefined;
-  if (forged) return roster?.agents.get(message.sender)?.publicKeys[0];
-  return original ? verifyingKeyOf(original, roster, protocol) : keys.get(message.sender)?.publicKey;
 }
