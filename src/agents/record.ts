@@ -81,12 +81,18 @@ function parseWritten(text: string): Json {
   return LONG_INTEGER.test(text) ? parseExactly(text) : JSON.parse(text);
 }
 
+/** A copy with each string and each member's name changed. What is no array or plain object is left as it is. */
+export function mapText(value: unknown, change: (text: string) => string): unknown {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((item) => mapText(item, change));
+  const object = value as Record<string, unknown>;
+  if (Object.prototype.toString.call(value) !== '[object Object]' || typeof object.toJSON === 'function') return value;
+  return Object.fromEntries(Object.entries(object).map(([name, member]) => [change(name), mapText(member, change)]));
+}
+
 /** Puts U+FFFD for each half of a character that was cut in two, since such text has no RFC 8785 form. */
 export function wellFormed(value: unknown): unknown {
-  if (typeof value === 'string') return value.replace(/\p{Cs}/gu, '\ufffd');
-  if (Array.isArray(value)) return value.map(wellFormed);
-  if (Object.prototype.toString.call(value) !== '[object Object]' || 'toJSON' in (value as object)) return value;
-  return Object.fromEntries(Object.entries(value as object).map((entry) => entry.map(wellFormed)));
+  return mapText(value, (text) => text.replace(/\p{Cs}/gu, '\ufffd'));
 }
 
 /** Reads a record as the audit will read it from a log. The result shares nothing with the argument. */

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { type Command, Option } from 'commander';
 import { ORDERS, Scheduler } from '../agents/scheduler/run.js';
-import { type ShrunkReplay, shrink } from '../agents/scheduler/shrink.js';
+import { shrink } from '../agents/scheduler/shrink.js';
 import type { Replay } from '../agents/scheduler/types.js';
 import { readTraceLines, writeTrace } from '../agents/trace-file.js';
 import { InputError } from '../errors.js';
@@ -69,55 +69,60 @@ export function register(program: Command): void {
 async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
   const { newEffects, html } = flags;
   const given = typeof flags.shrink === 'string' ? flags.shrink : undefined;
-  const plan = planOf(flags);
+  const { runs, keepsReplays, shrunkFile } = planOf(flags);
   const options = runOptionsOf(flags);
-  const files = [...(plan.keepsReplays ? plan.runs.map(({ file }) => file) : []), plan.shrunkFile];
+  const files = [...(keepsReplays ? runs.map(({ file }) => file) : []), shrunkFile];
   refuseOverwriting(
     [...files.map((path) => ({ path, sort: REPLAY_OUTPUT })), { path: html, sort: PAGE_OUTPUT }],
     [...paths, given],
   );
   const scheduler = new Scheduler(await readTraceLines(paths), options);
   const { ignored } = scheduler.recording;
-  for (const { line, cause } of ignored.slice(0, MAX_IGNORED_SHOWN))
-    console.error(printable(`Ignored line ${line}: ${cause}`));
-  if (ignored.length > MAX_IGNORED_SHOWN) console.error(`Ignored ${counted(ignored.length, 'line')} in all.`);
+  warnOfIgnored(ignored);
   for (const path of [files[0], html]) if (path) createFolder(dirname(path));
 
   const say = (text: string): unknown => flags.json || process.stdout.write(`${text}\n`);
   const start = programStarter(flags);
   const replays: object[] = [];
   let differing: Iterable<unknown> | undefined = given === undefined ? undefined : await readTraceLines([given]);
-  for (const { seed, file } of plan.runs) {
+  for (const { seed, file } of runs) {
     const made = await savingFailure(file, scheduler.replay(start(), seed));
-    if (plan.keepsReplays) writeTrace(file, made.records);
     const { records, ignored: _, missed, ...rest } = made;
-    replays.push({ ...(plan.keepsReplays && { file }), seed, events: records.length, missed: missed.length, ...rest });
-    if (plan.keepsReplays || made.change || made.newEffects.length > 0)
-      say(describeReplay(plan.keepsReplays ? `Wrote ${printable(file)}` : `Seed ${seed}`, made));
-    if (made.change && flags.shrink) differing ??= records;
-    if (differing && !plan.keepsReplays) break;
+    replays.push({ ...(keepsReplays && { file }), seed, events: records.length, missed: missed.length, ...rest });
+    if (keepsReplays) {
+      writeTrace(file, records);
+      say(describeReplay(`Wrote ${printable(file)}`, made));
+    } else if (made.change || made.newEffects.length > 0) say(describeReplay(`Seed ${seed}`, made));
+    if (made.change && shrunkFile) differing ??= records;
+    if (differing && !keepsReplays) break;
   }
 
-  let shrunk: Omit<ShrunkReplay, 'records'> | undefined;
-  if (plan.shrunkFile && differing) {
-    const result = await savingFailure(plan.shrunkFile, shrink(scheduler, differing, start, flags.maxExecutions));
+  let shrunk: object | undefined;
+  if (shrunkFile && differing) {
+    const result = await savingFailure(shrunkFile, shrink(scheduler, differing, start, flags.maxExecutions));
     const { records, ...rest } = result;
-    shrunk = rest;
-    writeTrace(plan.shrunkFile, records);
+    shrunk = { file: shrunkFile, ...rest };
+    writeTrace(shrunkFile, records);
     if (html) writeWholeFile(html, renderRacePage(result));
     say(describeRace(result).join('\n  '));
-    say(
-      `Wrote ${printable(plan.shrunkFile)} after ${counted(result.executions, 'execution')}. ${describeNewEffects(result.newEffects)}`,
-    );
-  } else if (plan.shrunkFile) {
-    say(
-      `Nothing to shrink: in ${counted(plan.runs.length, 'replay')} the agents sent just what they did in the recording.`,
-    );
+    const executions = counted(result.executions, 'execution');
+    say(`Wrote ${printable(shrunkFile)} after ${executions}. ${describeNewEffects(result.newEffects)}`);
+  } else if (shrunkFile) {
+    say(`Nothing to shrink: in ${counted(runs.length, 'replay')} the agents sent just what they did in the recording.`);
   }
-  const report = { newEffects, ignored, replays, shrunk: shrunk && { file: plan.shrunkFile, ...shrunk } };
-  // A payload may hold an integer past 2^53.
-  const plain = JSON.parse(JSON.stringify(report, (_, value) => (typeof value === 'bigint' ? String(value) : value)));
-  if (flags.json) process.stdout.write(printableJson(plain, 2));
+  if (flags.json) printReport({ newEffects, ignored, replays, shrunk });
+}
+
+function warnOfIgnored(ignored: Replay['ignored']): void {
+  for (const { line, cause } of ignored.slice(0, MAX_IGNORED_SHOWN))
+    console.error(printable(`Ignored line ${line}: ${cause}`));
+  if (ignored.length > MAX_IGNORED_SHOWN) console.error(`Ignored ${counted(ignored.length, 'line')} in all.`);
+}
+
+/** A payload may hold an integer past 2^53, which is printed as text. */
+function printReport(report: object): void {
+  const text = JSON.stringify(report, (_, value) => (typeof value === 'bigint' ? String(value) : value));
+  process.stdout.write(printableJson(JSON.parse(text), 2));
 }
 
 function planOf({ runs, seed, out, order, shrink, html }: ReplayFlags): Plan {

@@ -21,7 +21,7 @@ export type Envelope = Omit<SignedRecord, 'payload'> & {
 
 export type Reply = Message | Task | TaskStatusUpdateEvent | TaskArtifactUpdateEvent;
 
-/** Parts of an artifact that were signed together, or that are not signed. */
+/** Parts that were signed together, or that are not signed. */
 export interface Chunk {
   envelope: Envelope | undefined;
   parts: Part[];
@@ -32,7 +32,7 @@ export interface Chunk {
  * or else of the status message, labelled ones first. It is verified if it has come through the adapter.
  */
 export function envelopeOf(content: Reply | Artifact): Envelope | undefined {
-  const envelopes = contentOf(content).flatMap((item) => envelopeIn('messageId' in item ? item : item.parts[0]) ?? []);
+  const envelopes = contentOf(content).flatMap((item) => chunksOf(item)[0]?.envelope ?? []);
   return envelopes.find(({ kind }) => kind !== DEFAULT_KIND) ?? envelopes[0];
 }
 
@@ -53,10 +53,11 @@ export function envelopeFor({ payload: _, ...fields }: SignedRecord, parts: Part
   return details === undefined ? fields : { ...fields, details };
 }
 
-/** The server joins an artifact's chunks, so each chunk's envelope rides on its first part. */
-export function chunksOf(parts: Part[]): Chunk[] {
+/** A message is one chunk. The server joins an artifact's chunks, so there each envelope rides on a first part. */
+export function chunksOf(content: Message | Artifact): Chunk[] {
+  if ('messageId' in content) return [{ envelope: envelopeIn(content), parts: content.parts }];
   const chunks: Chunk[] = [];
-  for (const part of parts) {
+  for (const part of content.parts) {
     const [envelope, last] = [envelopeIn(part), chunks.at(-1)];
     if (envelope || !last || last.parts.length === Number(last.envelope?.parts))
       chunks.push({ envelope, parts: [part] });
@@ -105,9 +106,7 @@ export function receiveContent(
   sender?: string,
 ): void {
   if (!('messageId' in content)) restoreEnvelopes(content);
-  const chunks =
-    'messageId' in content ? [{ envelope: envelopeIn(content), parts: content.parts }] : chunksOf(content.parts);
-  for (const { envelope, parts } of chunks) {
+  for (const { envelope, parts } of chunksOf(content)) {
     if (!envelope?.signature) {
       throw new RefusedMessageError('malformed', 'expected a signed envelope in "metadata.byzaudit", got none');
     }

@@ -4,7 +4,7 @@ import { InputError } from '../../errors.js';
 import type { CaptureGuard } from '../../guard/capture-guard.js';
 import type { Observation, Round } from '../../guard/types.js';
 import type { Vector } from '../../vector.js';
-import { envelopeOf } from './envelope.js';
+import { chunksOf } from './envelope.js';
 
 /** `Role.ROLE_USER` and `TaskState.TASK_STATE_COMPLETED`. Only types are imported from the SDK. */
 const [ROLE_USER, TASK_COMPLETED] = [1, 3];
@@ -63,14 +63,12 @@ function requestFor({ prompt, slot }: Question): Parameters<Client['sendMessage'
 /** The parts that are signed for the slot. An answer under any other label could differ from listener to listener. */
 function partsFor(reply: Message | Task, agent: string, { kind = 'proposal', slot }: Question): Part[] | undefined {
   const contents = 'messageId' in reply ? [reply] : [...reply.artifacts, reply.status?.message];
-  const content = contents.find((candidate) => {
-    const envelope = candidate && envelopeOf(candidate);
-    return envelope?.sender === agent && envelope.kind === kind && envelope.slot === String(slot);
-  });
-  if (!content || 'messageId' in content) return content?.parts;
-  // An artifact's later chunks have envelopes, and slots, of their own.
-  const nextChunk = content.parts.findIndex((part, index) => index > 0 && part.metadata?.byzaudit);
-  return nextChunk < 0 ? content.parts : content.parts.slice(0, nextChunk);
+  // An artifact's later chunks have slots of their own.
+  const firstChunks = contents.flatMap((content) => (content ? chunksOf(content).slice(0, 1) : []));
+  const answer = firstChunks.find(
+    ({ envelope }) => envelope?.sender === agent && envelope.kind === kind && envelope.slot === String(slot),
+  );
+  return answer?.parts;
 }
 
 function planIn(parts: Part[]): unknown {

@@ -2,6 +2,7 @@
 import type { Part } from '@a2a-js/sdk';
 import { isJsonObject, type Json, type JsonObject } from '../../io/json.js';
 import { toBytes, toText } from '../../system/bytes.js';
+import { mapText } from '../record.js';
 
 const LONE_SURROGATE = /\p{Cs}/u;
 const CONTENT_FIELDS = ['text', 'raw', 'url', 'data'] as const;
@@ -44,13 +45,6 @@ function unescapeHalves(text: string): string {
 function hasLoneSurrogate(value: Json): boolean {
   if (typeof value === 'string') return LONE_SURROGATE.test(value);
   return typeof value === 'object' && value !== null && Object.entries(value).flat().some(hasLoneSurrogate);
-}
-
-function mapText(value: Json, change: (text: string) => string): Json {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapText(item, change));
-  if (!isJsonObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, member]) => [change(name), mapText(member, change)]));
 }
 
 export function metadataWithoutEnvelope({ metadata }: Part): Part['metadata'] {

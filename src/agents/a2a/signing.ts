@@ -43,7 +43,7 @@ export class ContentSigner {
   artifact(artifact: Artifact, append: boolean): Artifact {
     const used = (append && this.#chunks.get(artifact.artifactId)) || new Set<string>();
     this.#chunks.set(artifact.artifactId, used);
-    const chunks = chunksOf(artifact.parts).flatMap((chunk) => {
+    const chunks = chunksOf(artifact).flatMap((chunk) => {
       const signed = this.#chunk(artifact, chunk, used);
       for (const { envelope } of signed) used.add(nameOf(envelope));
       return signed;
