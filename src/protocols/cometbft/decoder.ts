@@ -6,6 +6,7 @@ import { isJsonObject, type Json, type JsonObject } from '../../io/json.js';
 import { toText } from '../../system/bytes.js';
 import { SIGNATURE_BYTES } from '../authenticate.js';
 import { decodeBytes } from '../encoding.js';
+import type { ProtocolSettings } from '../protocol.js';
 import type { Roster } from '../roster.js';
 import {
   ADDRESS_BYTES,
@@ -74,7 +75,7 @@ function signatureIn(signed: JsonObject): string {
   return toText(decodeBytes(text, SIGNATURE_BYTES) ?? new Uint8Array(1), 'base64');
 }
 
-function recordOf(start: string, signed: JsonObject, proposer?: string): string {
+function recordText(start: string, signed: JsonObject, proposer?: string): string {
   const sender = proposer ?? readHex(member(signed, 'validator_address'), 'a validator’s address', ADDRESS_BYTES);
   return `${start}${sender}","timestamp":"${normalTimestamp(member(signed, 'timestamp'))}","signature":"${signatureIn(signed)}"}`;
 }
@@ -87,7 +88,7 @@ function chainNamedBy(object: JsonObject): string | undefined {
 }
 
 /** Where the user names no chain, that of a genesis file in the roster serves. */
-export function cometbftDecoder(chainId: string | undefined, roster?: Roster): Decoder {
+export function cometbftDecoder({ chainId }: ProtocolSettings, roster: Roster | undefined): Decoder {
   return {
     decode(document, sink) {
       if (isJsonObject(document)) new VoteFinder(sink, roster).read(document, chainId ?? chainIdIn(roster));
@@ -183,7 +184,7 @@ class VoteFinder {
   #readVote(vote: Json | undefined, chainId: string | undefined): void {
     if (!isJsonObject(vote)) throw unexpected('two votes in the evidence', vote);
     const kind = readChoice(member(vote, 'type'), 'a type of vote', VOTE_KINDS);
-    this.sink.record(recordOf(recordStart(vote, kind, chainId, blockIn(vote)), vote), vote);
+    this.sink.record(recordText(recordStart(vote, kind, chainId, blockIn(vote)), vote), vote);
   }
 
   #readProposal(proposal: JsonObject, chainId: string | undefined): void {
@@ -198,7 +199,7 @@ class VoteFinder {
     };
     const start = recordStart(proposal, 'proposal', chainId, payloadText(canonical));
     const proposer = proposerOf(member(proposal, 'signature'), encode(canonical), this.roster);
-    this.sink.record(recordOf(start, proposal, proposer), proposal);
+    this.sink.record(recordText(start, proposal, proposer), proposal);
   }
 
   #readCommit(commit: JsonObject, chainId: string | undefined): void {
@@ -213,7 +214,7 @@ class VoteFinder {
       this.#attempt(isJsonObject(signed) ? signed : commit, () => {
         if (!isJsonObject(signed)) throw unexpected('a signature of the commit', signed);
         const flag = readChoice(member(signed, 'block_id_flag'), 'a block id flag', FLAGS);
-        if (flag !== 'absent') this.sink.record(recordOf(flag === 'nil' ? forNil : forBlock, signed), signed);
+        if (flag !== 'absent') this.sink.record(recordText(flag === 'nil' ? forNil : forBlock, signed), signed);
         else if (member(signed, 'signature')) throw new InputError('a vote that is marked absent has a signature');
       });
     }

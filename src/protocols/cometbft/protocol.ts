@@ -9,7 +9,7 @@ export const cometbftProtocol: Protocol = {
   signedBytes,
   verifySignature: verifyZip215,
   readRoster: readCometbftRoster,
-  decoder: ({ chainId }, roster) => cometbftDecoder(chainId, roster),
+  decoder: cometbftDecoder,
   review: reviewGaps,
   power: powerAtOffences,
 };

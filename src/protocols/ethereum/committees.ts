@@ -3,7 +3,7 @@
 
 import type { VoteSweep } from '../../kernels/vote-sweep.js';
 import { sumOf } from '../../system/sum.js';
-import { COMMITTEE_WORDS, type PageReader, type Part } from './tables.js';
+import { COMMITTEE, COMMITTEE_WORDS, type PageReader, type Part } from './tables.js';
 
 const MAX_VERSIONS = 16;
 /** The words before a participation's committees: its slot, its number of bits and of committees. */
@@ -33,9 +33,10 @@ export class Committees {
     let firstReply = 0;
     for (const [part, { committees, numbers, isArchived }] of parts.entries()) {
       for (let at = 0; at < committees.length; at += COMMITTEE_WORDS) {
-        const replies = [firstReply + committees[at + 4]];
-        const committee = { part, address: committees[at + 2], size: committees[at + 3], replies, isArchived };
-        this.#add(numbers[committees[at]], committees[at + 1], committee);
+        const replies = [firstReply + committees[at + COMMITTEE.document]];
+        const [address, size] = [committees[at + COMMITTEE.address], committees[at + COMMITTEE.size]];
+        const slot = numbers[committees[at + COMMITTEE.slot]];
+        this.#add(slot, committees[at + COMMITTEE.index], { part, address, size, replies, isArchived });
       }
       firstReply += committees.at(-1) ?? 0;
     }

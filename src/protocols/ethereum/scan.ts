@@ -16,13 +16,16 @@ import {
 } from './objects.js';
 import { beaconRoster, type Chain } from './roster.js';
 import * as table from './tables.js';
-import { Interner, MAX_COMMITTEES_PER_SLOT, NONE, PageWriter, type Part, Rows } from './tables.js';
+import { COMMITTEE, Interner, MAX_COMMITTEES_PER_SLOT, NONE, PageWriter, type Part, Rows } from './tables.js';
 
 const CHECKPOINT = `{"epoch":${NUMBER},"root":${HASH}}`;
 const DATA = `{"slot":${NUMBER},"index":${NUMBER},"beacon_block_root":${HASH},"source":${CHECKPOINT},"target":${CHECKPOINT}}`;
 /** The objects that come by the thousand, in the order in which the API lists their fields. */
 const INDEXED_SHAPE = `{"attesting_indices":${LIST},"data":${DATA},"signature":${HEX}}`;
 const COMMITTEE_SHAPE = `{"index":${NUMBER},"slot":${NUMBER},"validators":${LIST}}`;
+/** Where the record of such an object has each value. Its word 0 is its line. */
+const IN_INDEXED = { signers: 1, slot: 2, index: 3, head: 4, targetRoot: 8, signature: 9 };
+const IN_COMMITTEE = { index: 1, slot: 2, members: 3 };
 
 export function scan(range: FileRange, context: IndexContext): Part {
   const builder = new PartBuilder(context);
@@ -110,30 +113,34 @@ class PartBuilder implements DocumentVisitor, ObjectSink {
     let [source, target, content] = [0, 0, 0];
     for (let at = 0; at < records.length; at += RECORD_WORDS) {
       let isNew = at === 0;
-      for (let word = at + 4; word <= at + 8; word++) isNew ||= records[word] !== records[word - RECORD_WORDS];
+      for (let word = at + IN_INDEXED.head; word <= at + IN_INDEXED.targetRoot; word++) {
+        isNew ||= records[word] !== records[word - RECORD_WORDS];
+      }
       if (isNew) {
-        const [head, sourceEpoch, sourceRoot, targetEpoch, targetRoot] = records.subarray(at + 4);
+        const [head, sourceEpoch, sourceRoot, targetEpoch, targetRoot] = records.subarray(at + IN_INDEXED.head);
         [source, target] = [this.#numbers.idOf(`${sourceEpoch}`), this.#numbers.idOf(`${targetEpoch}`)];
         content = this.#texts.idOf(`${hexAt(head)} ${hexAt(sourceRoot)} ${hexAt(targetRoot)}`);
       }
       this.#line = line + records[at];
-      const detail = this.#attestationDetail(records[at + 2], records[at + 3]);
+      const detail = this.#attestationDetail(records[at + IN_INDEXED.slot], records[at + IN_INDEXED.index]);
       const row = this.#addRow(table.ATTESTATION, target, source, content, detail);
-      const list = listAt(records[at + 1]);
+      const list = listAt(records[at + IN_INDEXED.signers]);
       this.#rows.words[row + table.COUNT] = lists[list];
       this.#rows.words[row + table.SIGNERS] = lists[list] === 1 ? lists[list + 1] : address + list;
-      if (this.#chain) this.#keepSignature(row, hexAt(records[at + 9]));
+      if (this.#chain) this.#keepSignature(row, hexAt(records[at + IN_INDEXED.signature]));
     }
   }
 
   #addCommitteeRun({ records, lists, listAt }: Run, line: number): void {
     const address = this.#pages.write(lists) + 1;
     for (let at = 0, slot = 0; at < records.length; at += RECORD_WORDS) {
-      if (records[at + 2] !== records[at + 2 - RECORD_WORDS]) slot = this.#committeeSlot(`${records[at + 2]}`);
-      const list = listAt(records[at + 3]);
+      const slotAt = at + IN_COMMITTEE.slot;
+      if (records[slotAt] !== records[slotAt - RECORD_WORDS]) slot = this.#committeeSlot(`${records[slotAt]}`);
+      const index = records[at + IN_COMMITTEE.index];
+      const list = listAt(records[at + IN_COMMITTEE.members]);
       this.#line = line + records[at];
-      if (records[at + 1] >= MAX_COMMITTEES_PER_SLOT) this.reject(BAD_COMMITTEE_INDEX);
-      else this.#addCommittee(slot, records[at + 1], address + list, lists[list]);
+      if (index >= MAX_COMMITTEES_PER_SLOT) this.reject(BAD_COMMITTEE_INDEX);
+      else this.#addCommittee(slot, index, address + list, lists[list]);
     }
   }
 
@@ -190,11 +197,11 @@ class PartBuilder implements DocumentVisitor, ObjectSink {
   #addCommittee(slot: number, index: number, address: number, size: number): void {
     const row = this.#committees.add();
     const { words } = this.#committees;
-    words[row] = slot;
-    words[row + 1] = index;
-    words[row + 2] = address;
-    words[row + 3] = size;
-    words[row + 4] = this.#document;
+    words[row + COMMITTEE.slot] = slot;
+    words[row + COMMITTEE.index] = index;
+    words[row + COMMITTEE.address] = address;
+    words[row + COMMITTEE.size] = size;
+    words[row + COMMITTEE.document] = this.#document;
   }
 
   #committeeSlot(slot: string): number {

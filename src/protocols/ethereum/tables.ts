@@ -2,7 +2,8 @@
 import type { Source } from '../../io/source.js';
 import type { IndexContext, Stored } from '../indexer.js';
 
-/** The words of a row, which stands for one signed object. Messages are sorted by those up to `SIGNATURE_WORD`. */
+// The words of a row, which stands for one signed object. Messages are sorted by those up to `SIGNATURE_WORD`. Where a
+// word is "a text" or "a number", it holds an index into the part's `texts` or `numbers`.
 export const FAMILY = 0;
 /** A text: the chain that an export names. */
 export const RUN = 1;
@@ -39,7 +40,8 @@ export const BLOCK = 1;
 export const EXPORTED_ATTESTATION = 2;
 export const EXPORTED_BLOCK = 3;
 
-/** A committee's words: its slot (a number), index, address and size, and the document that gave it. */
+/** The words of a committee's row. `slot` is the id of a number, and `document` counts the replies of the part. */
+export const COMMITTEE = { slot: 0, index: 1, address: 2, size: 3, document: 4 };
 export const COMMITTEE_WORDS = 5;
 
 /** What one range of a file holds. It is plain data. */

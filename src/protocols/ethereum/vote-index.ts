@@ -102,27 +102,31 @@ function sortedRows({ rows: { words, length } }: VoteTable): number[] {
   });
 }
 
-/** `rows` are the messages, in the order above. Each offence of each signer is in one of the pairs. */
+/**
+ * `rows` are the messages, in the order above. Each offence of each signer is in one of the pairs. A message's first
+ * mark is its place in that order, and its second mark its place in the order of the sources, both from 1.
+ */
 function conflictingPairs(table: VoteTable, rows: Uint32Array, usable: Uint8Array): [number, number][] {
   const pairs: [number, number][] = [];
   const { sweep } = table;
   sweep.clear();
   const { words } = table.rows;
-  const { bySource, seconds, laterSources } = orderBySource(words, rows);
+  const { bySource, sourceMarks, laterMarks } = orderBySource(words, rows);
   const marks: Marks = { first: 0, second: 0, firstFrom: 0, firstTo: 0, secondFrom: 0 };
   let [firstOfContent, firstOfDetail] = [0, 0];
   for (let message = 0; message < rows.length; message++) {
     const row = rows[message];
     const change = message === 0 ? 0 : firstDifference(words, rows[message - 1], row, DETAIL);
     marks.first = message + 1;
+    // Those from `firstFrom` to `firstTo` have this message's target, and sign something else.
     if (change <= TARGET) marks.firstFrom = marks.first;
     if (change <= CONTENT) firstOfContent = marks.first;
     if (change <= DETAIL) firstOfDetail = marks.first;
     if (!usable[message]) continue;
     // An unknown detail sorts last, and differs from no other.
     marks.firstTo = words[row + DETAIL] === NONE ? firstOfContent : firstOfDetail;
-    marks.second = seconds[message];
-    marks.secondFrom = laterSources[message];
+    marks.second = sourceMarks[message];
+    marks.secondFrom = laterMarks[message];
     const hits = sweep.add(table.loadSigners(row), marks);
     if (hits.length === 0) continue;
     const others = new Set<number>();
@@ -140,18 +144,18 @@ function conflictingPairs(table: VoteTable, rows: Uint32Array, usable: Uint8Arra
 function orderBySource(
   words: Uint32Array,
   rows: Uint32Array,
-): { bySource: number[]; seconds: Uint32Array; laterSources: Uint32Array } {
+): { bySource: number[]; sourceMarks: Uint32Array; laterMarks: Uint32Array } {
   const compare = (a: number, b: number): number => {
     const column = firstDifference(words, rows[a], rows[b], RUN);
     const deciding = column > RUN ? SOURCE : column;
     return words[rows[a] + deciding] - words[rows[b] + deciding];
   };
   const bySource = Array.from(rows.keys()).sort(compare);
-  const [seconds, laterSources] = [new Uint32Array(rows.length), new Uint32Array(rows.length)];
+  const [sourceMarks, laterMarks] = [new Uint32Array(rows.length), new Uint32Array(rows.length)];
   for (let at = rows.length - 1, later = rows.length + 1; at >= 0; at--) {
     if (at + 1 < rows.length && compare(bySource[at], bySource[at + 1]) !== 0) later = at + 2;
-    seconds[bySource[at]] = at + 1;
-    laterSources[bySource[at]] = later;
+    sourceMarks[bySource[at]] = at + 1;
+    laterMarks[bySource[at]] = later;
   }
-  return { bySource, seconds, laterSources };
+  return { bySource, sourceMarks, laterMarks };
 }

@@ -45,8 +45,8 @@ export function readRoster(value: unknown): Roster {
     throw new InputError(`expected 1 to ${MAX_AGENTS} agents in the roster, got ${entries.length}`);
   }
   const agents = new Map(entries.map(([name, entry]) => [name, readAgent(JSON.stringify(name), entry)]));
-  const f = setting(value, 'f') ?? Math.floor((agents.size - 1) / 3);
-  if (typeof f !== 'number' || !Number.isInteger(f) || f < 0) throw new InputError('"f" must be a whole number');
+  const f = setting(value, 'f') as number | undefined;
+  if (f !== undefined && !(Number.isInteger(f) && f >= 0)) throw new InputError('"f" must be a whole number');
   return completeRoster({
     agents,
     directKinds: readKinds(setting(value, 'directKinds') ?? [], 'directKinds'),
