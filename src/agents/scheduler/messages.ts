@@ -17,7 +17,7 @@ export interface RunMessage extends Message {
   inner?: RunMessage;
   /** The signature is not its sender's. */
   forged?: boolean;
-  /** For a message out of the recording, its signed form there. */
+  /** For a message out of the recording, its signed form there. Only that of a forwarding is another object. */
   original?: Message;
   /** For the timer of an agent that runs. */
   timer?: Timer;
