@@ -1,10 +1,14 @@
 // The files that a path stands for. A folder leaves files out by name only, since suspects write the contents.
-import { type BigIntStats, readdirSync, statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { InputError } from '../errors.js';
 import { describeFailure } from '../system/failure.js';
+import { fileIdentity } from '../system/file-identity.js';
 
 export const STANDARD_INPUT = '-';
+
+/** What logrotate, Docker and the kubelet add to a name: a count or a date, and perhaps compression. */
+export const ROTATION = /(?:\.(?<count>\d{1,4})|[.-]\d{4}-?\d\d-?\d\d[\d_T-]*)?(?:\.gz)?$/i;
 
 const MAX_NAMES_SHOWN = 20;
 const DATA_NAME = /\.(jsonl?|ndjson|log|[ct]sv|parquet|np[yz])(\.gz)?$/i;
@@ -47,7 +51,7 @@ export function listInput(path: string, { exclude = [] }: { exclude?: (string | 
     const stats = statSync(path, { bigint: true });
     if (!stats.isDirectory()) return { ...listing, files: [{ path, fields: fieldsAbove(path) }] };
     const excluded = new Set(exclude.flatMap((other) => (other === undefined ? [] : resolve(other))));
-    walk(path, listing, new Set([identityOf(stats)]), excluded);
+    walk(path, listing, new Set([fileIdentity(path, stats)]), excluded);
   } catch (error) {
     throw describeFailure(error, `cannot read ${path}`);
   }
@@ -66,17 +70,8 @@ export function describeLeftOut(listing: Listing): string | undefined {
 
 function namesLeftOut({ name, leftOut }: Listing): string {
   const more = leftOut.length > MAX_NAMES_SHOWN ? ` and ${leftOut.length - MAX_NAMES_SHOWN} more` : '';
-  return (
-    leftOut
-      .slice(0, MAX_NAMES_SHOWN)
-      .map((path) => relative(name, path))
-      .join(', ') + more
-  );
-}
-
-/** Inode numbers need all their bits: on NTFS two files may share a rounded one. */
-function identityOf({ dev, ino }: BigIntStats): string {
-  return `${dev}:${ino}`;
+  const shown = leftOut.slice(0, MAX_NAMES_SHOWN).map((path) => relative(name, path));
+  return shown.join(', ') + more;
 }
 
 function isOtherName(name: string): boolean {
@@ -91,10 +86,14 @@ function walk(folder: string, listing: Listing, seen: Set<string>, excluded: Set
     try {
       const stats = statSync(path, { bigint: true });
       const isOther = stats.isDirectory() ? OTHER_FOLDER.test(name) : !stats.isFile() || isOtherName(name);
-      if (isOther || excluded.has(resolve(path))) listing.leftOut.push(path);
-      // Some file systems number no files.
-      else if (stats.ino !== 0n && seen.size === seen.add(identityOf(stats)).size) continue;
-      else if (stats.isDirectory()) walk(path, listing, seen, excluded);
+      if (isOther || excluded.has(resolve(path))) {
+        listing.leftOut.push(path);
+        continue;
+      }
+      const identity = fileIdentity(path, stats);
+      if (seen.has(identity)) continue;
+      seen.add(identity);
+      if (stats.isDirectory()) walk(path, listing, seen, excluded);
       else listing.files.push({ path, fields });
     } catch (error) {
       // A link to itself stands for no file.
@@ -134,10 +133,10 @@ function inReadingOrder(names: string[]): string[] {
   const present = new Set(names);
   const keyOf = (name: string): { name: string; log: string; age: number } => {
     const bare = name.replace(/\.gz$/i, '');
-    const [, log, count] = /^(.+?)(?:\.(\d{1,4})|[.-]\d{4}-?\d\d-?\d\d[\d_T-]*)$/.exec(bare) ?? [];
-    if (!log || !(present.has(log) || DATA_NAME.test(log))) return { name, log: bare, age: 0 };
+    const log = name.replace(ROTATION, '');
+    if (log === bare || !(present.has(log) || DATA_NAME.test(log))) return { name, log: bare, age: 0 };
     // Counts rise with age. Dates fall with it, so their natural order is right.
-    return { name, log, age: 1 + Number(count ?? 0) };
+    return { name, log, age: 1 + Number(ROTATION.exec(name)?.groups?.count ?? 0) };
   };
   return names
     .map(keyOf)

@@ -3,6 +3,7 @@ import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } fro
 import { basename, dirname, join, resolve } from 'node:path';
 import { InputError } from '../errors.js';
 import { describeFailure } from './failure.js';
+import { fileIdentity } from './file-identity.js';
 
 const START_BYTES = 4096;
 
@@ -51,7 +52,7 @@ function refuseReplacing(path: string, sort: OutputSort, inputs: (string | undef
 /** The same for every name of one file, existing or not. Undefined for what is no regular file. */
 function identityOf(path: string): string | undefined {
   const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
-  if (stats) return stats.isFile() ? `${stats.dev} ${stats.ino}` : undefined;
+  if (stats) return stats.isFile() ? fileIdentity(path, stats) : undefined;
   return existsSync(dirname(path)) ? join(realpathSync(dirname(path)), basename(path)) : resolve(path);
 }
 

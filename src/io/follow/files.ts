@@ -3,6 +3,7 @@
 import { type BigIntStats, closeSync, fstatSync, openSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { describeFailure } from '../../system/failure.js';
+import { fileIdentity } from '../../system/file-identity.js';
 import { isLineFormat, type LineFormat } from '../lines/index.js';
 import { type OpenOptions, openFile } from '../open.js';
 import { encodingOf, isGzip, sniff } from '../sniff.js';
@@ -47,8 +48,6 @@ interface Followed {
   /** Holds the text of a compressed or binary file while its tail reads it. */
   spool?: Spool;
 }
-
-const idOf = ({ dev, ino }: BigIntStats, path: string): string => (ino === 0n ? path : `${dev}:${ino}`);
 
 export class FollowedFiles {
   readonly #files = new Map<string, Followed>();
@@ -130,16 +129,16 @@ export class FollowedFiles {
 
   /** Returns why the file cannot be opened, if it cannot. */
   #follow(file: FoundFile): string | undefined {
-    const known = file.stats && this.#files.get(idOf(file.stats, file.path));
-    if (known) {
-      Object.assign(known, { file, isListed: true });
-      if (known.tail) known.tail.checkpoint = { ...known.tail.checkpoint, path: file.path };
-      return undefined;
-    }
     try {
+      const known = file.stats && this.#files.get(fileIdentity(file.path, file.stats));
+      if (known) {
+        Object.assign(known, { file, isListed: true });
+        if (known.tail) known.tail.checkpoint = { ...known.tail.checkpoint, path: file.path };
+        return undefined;
+      }
       const descriptor = openSync(file.path, 'r');
       // It may have been replaced since it was listed.
-      const id = idOf(fstatSync(descriptor, { bigint: true }), file.path);
+      const id = fileIdentity(file.path, fstatSync(descriptor, { bigint: true }));
       if (this.#files.has(id)) closeSync(descriptor);
       else this.#files.set(id, { file, descriptor, version: '', changedAtMs: 0, isListed: true, isSeen: false });
       return undefined;
@@ -245,7 +244,6 @@ export class FollowedFiles {
     this.#former = this.#former.filter((other) => other !== earlier);
     const checkpoint = { ...(earlier ?? startOf(path, inode)), path, inode };
     followed.tail = new Tail(source, checkpoint, checkpoint.format ?? format, this.framing, fields);
-    followed.tail.isBehind = true;
     return true;
   }
 

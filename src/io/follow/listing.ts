@@ -2,10 +2,7 @@
 import { type BigIntStats, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { InputError } from '../../errors.js';
-import { describeLeftOut, type ListedFile, listInput } from '../folder.js';
-
-/** What logrotate, Docker and the kubelet add to a name: a count or a date, and perhaps compression. */
-const ROTATION = /(?:\.\d{1,4}|[.-]\d{4}-?\d\d-?\d\d[\d_T-]*)?(?:\.gz)?$/i;
+import { describeLeftOut, type ListedFile, listInput, ROTATION } from '../folder.js';
 
 export interface FoundFile extends ListedFile {
   stats?: BigIntStats;

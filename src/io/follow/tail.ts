@@ -49,7 +49,7 @@ export function startOf(path: string, inode: string): Checkpoint {
 }
 
 export class Tail implements Feed {
-  isBehind = false;
+  isBehind = true;
 
   /** `source` is replaced as the file grows. Once it is no longer growing, a last record needs no end. */
   constructor(
