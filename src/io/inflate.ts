@@ -1,8 +1,9 @@
 import { createGunzip, createInflateRaw } from 'node:zlib';
-import { Corruption, Damage, type Pieces } from './damage.js';
-import { tooExpanded } from './limits.js';
+import { expansionLimit, tooExpanded } from './limits.js';
+import { bytesAt, type Source, skipZeros } from './source.js';
+import { Corruption, Damage } from './spool.js';
 
-export type Compression = 'gzip' | 'deflate';
+type Compression = 'gzip' | 'deflate';
 
 /** Room for all of a slice, since zlib waits for this thread each time that its output is full. */
 const OUTPUT_BYTES = 2 ** 22;
@@ -11,64 +12,54 @@ const TRAILER_BYTES = 8;
 
 /**
  * zlib gives up the output of a write in which it meets an error. Slices that start small, and a checksum that comes
- * alone, keep that loss to a small share. They are copies, since zlib reads them on another thread.
+ * alone, keep that loss to a small share.
  */
-async function* slicesOf(pieces: Pieces): AsyncGenerator<Buffer> {
-  let total = 0;
-  for await (const piece of pieces) {
-    for (let at = 0; at < piece.length; ) {
-      const wanted = Math.min(MAX_SLICE_BYTES, Math.max(MIN_SLICE_BYTES, total >>> 1));
-      const rest = piece.length - at;
-      const length = Math.min(wanted, rest > TRAILER_BYTES ? rest - TRAILER_BYTES : rest);
-      yield Buffer.from(piece.subarray(at, at + length));
-      at += length;
-      total = Math.min(total + length, 2 * MAX_SLICE_BYTES);
-    }
-  }
+function sliceAt(source: Source, position: number): Buffer {
+  const wanted = Math.min(MAX_SLICE_BYTES, Math.max(MIN_SLICE_BYTES, Math.floor(position / 2)));
+  const beforeTrailer = source.size - TRAILER_BYTES - position;
+  return bytesAt(source, position, beforeTrailer > 0 ? Math.min(wanted, beforeTrailer) : TRAILER_BYTES);
 }
 
-/**
- * Decompresses every member of a gzip stream, or bare deflate data. One slice is inflated while the one before it is
- * being read. `limit` is the most that it may expand to.
- */
-export async function* inflate(pieces: Pieces, kind: Compression, limit: number): AsyncGenerator<Uint8Array> {
+/** Decompresses every member of a gzip file, or bare deflate data. Throws `Damage` after what could be recovered. */
+export async function* inflate(source: Source, kind: Compression, maxDecompressed?: number): AsyncGenerator<Buffer> {
+  const limit = expansionLimit('gzip', source.size, maxDecompressed);
   const inflater = (kind === 'gzip' ? createGunzip : createInflateRaw)({ chunkSize: OUTPUT_BYTES });
   const output: Buffer[] = [];
-  let [taken, given] = [0, 0];
-  let hasTrailingBytes = false;
-  let settle = (): void => {};
+  let outputBytes = 0;
   inflater.on('data', (bytes) => output.push(bytes)).on('error', () => {});
-  const closed = new Promise<void>((resolve) => inflater.on('close', resolve)).then(() => settle());
+  // A write that fails never calls back, so closing ends the wait for it.
+  let endWait = (): void => {};
+  const closed = new Promise((resolve) => inflater.on('close', resolve)).then(() => endWait());
 
-  function* take(ready: Buffer[]): Generator<Uint8Array> {
-    for (const bytes of ready) {
-      yield bytes.subarray(0, limit - given);
-      given += bytes.length;
-      if (given > limit) throw new Damage(tooExpanded(limit));
+  function* takeOutput(): Generator<Buffer> {
+    for (const bytes of output.splice(0)) {
+      yield bytes.subarray(0, limit - outputBytes);
+      outputBytes += bytes.length;
+      if (outputBytes > limit) throw new Damage(tooExpanded(limit));
     }
   }
 
   try {
-    for await (const slice of slicesOf(pieces)) {
-      const ready = output.splice(0);
-      // zlib passes in silence over whatever follows a zero after a member, and tape archivers pad with zeros.
+    // zlib takes less than it is given at an error, and at a zero after a member.
+    for (let position = 0; position < source.size && inflater.bytesWritten === position && !inflater.errored; ) {
+      const slice = sliceAt(source, position);
+      position += slice.length;
       const written = new Promise<void>((resolve) => {
-        settle = resolve;
-        if (inflater.bytesWritten < taken) resolve();
-        else inflater.write(slice, () => resolve());
+        endWait = resolve;
+        inflater.write(slice, () => resolve());
       });
-      yield* take(ready);
+      // The last slice's output is handed over while zlib works on this one.
+      yield* takeOutput();
       await written;
-      if (inflater.errored) break;
-      taken += slice.length;
-      const unread = slice.subarray(Math.max(0, slice.length - (taken - inflater.bytesWritten)));
-      hasTrailingBytes ||= unread.some((byte) => byte !== 0);
     }
     inflater.end();
     await closed;
-    yield* take(output);
+    yield* takeOutput();
     if (inflater.errored) throw damageOf(kind, inflater.errored);
-    if (hasTrailingBytes) throw new Damage(`other bytes follow the ${kind} data, and are not read`);
+    // Tape archivers pad with zeros.
+    if (skipZeros(source, inflater.bytesWritten) < source.size) {
+      throw new Damage(`other bytes follow the ${kind} data, and are not read`);
+    }
   } finally {
     inflater.destroy();
   }

@@ -2,16 +2,15 @@
 import { type BigIntStats, closeSync, createReadStream, fstatSync, openSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InputError } from '../errors.js';
-import { Corruption } from './damage.js';
 import type { Decoder } from './documents.js';
 import { nameOf, STANDARD_INPUT } from './folder.js';
-import { expansionLimit } from './limits.js';
 import { encodingOf, type FormatName, hasRecordLines, isGzip, type SniffOptions, sniff } from './sniff.js';
-import { bytesAt, chunksOf, type Source, type Stored, sourceOfDescriptor } from './source.js';
-import type { Kept, Spool } from './spool.js';
+import { bytesAt, type Source, type Stored, sourceOfDescriptor } from './source.js';
+import { Corruption, type Kept, type Spool } from './spool.js';
+import { fromUtf16 } from './utf16.js';
 
 /** How much of a file's end is remembered, to tell a file that grew from one that was written anew. */
-const ENDING_BYTES = 256;
+const LAST_BYTES = 256;
 
 export interface OpenOptions extends SniffOptions, Pick<Decoder, 'unwrap'> {
   /** The most bytes that one gzip or Parquet file may expand to. By default it grows with the file's size. */
@@ -55,27 +54,27 @@ async function openRaw(path: string, spool: Spool): Promise<Raw> {
   const fd = openSync(path, 'r');
   const stats = fstatSync(fd, { bigint: true });
   const source = sourceOfDescriptor(path, fd, Number(stats.size));
-  const ending = endingOf(source);
+  const lastBytes = lastBytesOf(source);
   return {
     source,
     stored: { path: resolve(path) },
-    hasGrown: () => hasGrown(path, stats, ending),
+    hasGrown: () => hasGrown(path, stats, lastBytes),
     close: () => closeSync(fd),
   };
 }
 
-function endingOf(source: Source): Buffer {
-  return bytesAt(source, Math.max(0, source.size - ENDING_BYTES), ENDING_BYTES);
+function lastBytesOf(source: Source): Buffer {
+  return bytesAt(source, Math.max(0, source.size - LAST_BYTES), LAST_BYTES);
 }
 
 /** Inode numbers need all their bits: on NTFS two files may share a rounded one. */
-function hasGrown(path: string, before: BigIntStats, ending: Buffer): boolean {
+function hasGrown(path: string, before: BigIntStats, lastBytes: Buffer): boolean {
   const now = statSync(path, { bigint: true, throwIfNoEntry: false });
   if (now?.ino === before.ino && now.size === before.size && now.mtimeNs === before.mtimeNs) return false;
   if (now?.ino === before.ino && now.size > before.size) {
     const fd = openSync(path, 'r');
     try {
-      if (endingOf(sourceOfDescriptor(path, fd, Number(before.size))).equals(ending)) return true;
+      if (lastBytesOf(sourceOfDescriptor(path, fd, Number(before.size))).equals(lastBytes)) return true;
     } finally {
       closeSync(fd);
     }
@@ -87,8 +86,7 @@ async function inflated(file: Kept, { maxDecompressed }: OpenOptions, spool: Spo
   const { source } = file;
   if (!isGzip(source)) return file;
   const { inflate } = await import('./inflate.js');
-  const limit = expansionLimit('gzip', source.size, maxDecompressed);
-  const kept = await spool.keep(source.name, inflate(chunksOf(source), 'gzip', limit));
+  const kept = await spool.keep(source.name, inflate(source, 'gzip', maxDecompressed));
   // A first line may imitate gzip's first bytes.
   return kept.damage && !/\.gz$/i.test(source.name) && hasRecordLines(source) ? file : kept;
 }
@@ -98,7 +96,6 @@ async function asText(file: Kept, { unwrap }: OpenOptions, spool: Spool): Promis
   if (unwrapped) return { ...(await spool.keep(file.source.name, unwrapped)), damage: file.damage };
   const encoding = encodingOf(file.source);
   if (encoding === 'utf-8') return file;
-  const { fromUtf16 } = await import('./utf16.js');
-  const kept = await spool.keep(file.source.name, fromUtf16(chunksOf(file.source), encoding === 'utf-16be'));
+  const kept = await spool.keep(file.source.name, fromUtf16(file.source, encoding));
   return { ...kept, damage: file.damage ?? kept.damage };
 }

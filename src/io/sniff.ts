@@ -4,6 +4,7 @@ import { InputError } from '../errors.js';
 import type { LineFormat } from './lines/index.js';
 import { bytesAt, type Source, skipZeros } from './source.js';
 import { findTable, type IsHeader } from './table.js';
+import { type Encoding, markedEncoding } from './utf16.js';
 
 export type FormatName = LineFormat | 'csv' | 'parquet' | 'npy' | 'npz';
 
@@ -60,7 +61,7 @@ function* samplesOf(source: Source): Generator<string[]> {
 }
 
 /** No cell of a table, and no part of a pretty-printed document, is a whole object at the start of a line. */
-function isRecord(line: string): boolean {
+function isRecordLine(line: string): boolean {
   try {
     return /^\uFEFF?\{\s*"[^"].*\}\s*$/s.test(line) && JSON.parse(line.trim()) !== undefined;
   } catch {
@@ -68,12 +69,12 @@ function isRecord(line: string): boolean {
   }
 }
 
-/** The last element of an array may look like a record. */
+/** Counts the lines that are records. The last element of an array looks like one, and counts only if asked. */
 function countRecords(source: Source, countsElements = false): number {
   let count = 0;
   for (const lines of samplesOf(source)) {
     for (const [index, line] of lines.entries()) {
-      if (!isRecord(line) || (!countsElements && /[,[]\s*$/.test(lines[index - 1]?.slice(-4) ?? ''))) continue;
+      if (!isRecordLine(line) || (!countsElements && /[,[]\s*$/.test(lines[index - 1]?.slice(-4) ?? ''))) continue;
       if (++count === ENOUGH_RECORDS) return count;
     }
   }
@@ -88,10 +89,10 @@ export function isGzip(source: Source): boolean {
   return bytesAt(source, 0, 2).toString('hex') === '1f8b';
 }
 
-/** Excel and PowerShell save UTF-16 with a byte-order mark. Most newlines must bear the mark out. */
-export function encodingOf(source: Source): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  const encoding = ({ fffe: 'utf-16le', feff: 'utf-16be' } as const)[bytesAt(source, 0, 2).toString('hex')];
-  if (!encoding) return 'utf-8';
+/** A first line may imitate a byte-order mark, so most newlines must bear it out. */
+export function encodingOf(source: Source): Encoding {
+  const encoding = markedEncoding(bytesAt(source, 0, 2));
+  if (encoding === 'utf-8') return encoding;
   const lines = [...samplesOf(source)].flat();
   const wide = lines.filter((line) => line.startsWith('\0') || line.endsWith('\0')).length;
   return 2 * wide > lines.length || !hasRecordLines(source) ? encoding : 'utf-8';

@@ -1,10 +1,16 @@
 import { tmpdir } from 'node:os';
+import { InputError } from '../errors.js';
 import { ScratchFile } from '../system/scratch-file.js';
-import { Damage, type Pieces } from './damage.js';
 import { partOf, type Source, type Stored, sourceOfBytes, sourceOfDescriptor } from './source.js';
 
 /** Streams stay in memory while all of them together are smaller than this. */
 const MEMORY_BYTES = 4 * 2 ** 20;
+
+/** Ends a stream in place of the pieces that cannot be had. Those before it are as they were written. */
+export class Damage extends InputError {}
+
+/** Damage that may have altered the pieces before it, as a wrong checksum shows. */
+export class Corruption extends Damage {}
 
 export interface Kept {
   source: Source;
@@ -23,8 +29,8 @@ export class Spool {
 
   constructor(readonly folder: string = tmpdir()) {}
 
-  /** One stream at a time. */
-  async keep(name: string, pieces: Pieces): Promise<Kept> {
+  /** One stream at a time. It may overwrite a piece once the next is asked for. */
+  async keep(name: string, pieces: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<Kept> {
     const held: Uint8Array[] = [];
     const offset = this.#file?.size ?? 0;
     let damage: Damage | undefined;

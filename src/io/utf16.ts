@@ -1,5 +1,8 @@
 import { StringDecoder } from 'node:string_decoder';
-import { Damage, type Pieces } from './damage.js';
+import { chunksOf, partOf, type Source } from './source.js';
+import { Damage } from './spool.js';
+
+export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
 const NOT_UTF8 = Uint8Array.of(0xff);
 
@@ -15,21 +18,23 @@ export function toUtf8(text: string): Uint8Array {
   );
 }
 
-/** UTF-8 from UTF-16, whose byte-order mark is kept. */
-export async function* fromUtf16(pieces: Pieces, isBigEndian: boolean): AsyncGenerator<Uint8Array> {
-  const decoder = new StringDecoder('utf16le');
-  let odd: Uint8Array = new Uint8Array();
-  for await (const piece of pieces) {
-    const bytes = Buffer.concat([odd, piece]);
-    const units = bytes.subarray(0, bytes.length - (bytes.length % 2));
-    odd = bytes.subarray(units.length);
-    yield toUtf8(decoder.write(isBigEndian ? units.swap16() : units));
-  }
-  if (odd.length > 0 || decoder.end() !== '') throw new Damage('the UTF-16 text is cut short');
+/** The encoding that a byte-order mark declares. Excel and PowerShell save UTF-16 with one. */
+export function markedEncoding([first, second]: Uint8Array): Encoding {
+  if (first === 0xff && second === 0xfe) return 'utf-16le';
+  return first === 0xfe && second === 0xff ? 'utf-16be' : 'utf-8';
 }
 
-/** The text of a small file. Excel and PowerShell save UTF-16, with a byte-order mark. */
+/** UTF-8 from UTF-16, whose byte-order mark is kept. `TextDecoder` would hide a lone surrogate, or stop at it. */
+export function* fromUtf16(source: Source, encoding: Encoding): Generator<Uint8Array> {
+  const decoder = new StringDecoder('utf16le');
+  const oddBytes = source.size % 2;
+  for (const units of chunksOf(partOf(source, 0, source.size - oddBytes))) {
+    yield toUtf8(decoder.write(encoding === 'utf-16be' ? units.swap16() : units));
+  }
+  if (oddBytes > 0 || decoder.end() !== '') throw new Damage('the UTF-16 text is cut short');
+}
+
+/** The text of a small file. */
 export function decodeText(bytes: Uint8Array): string {
-  const mark = (bytes[0] << 8) | bytes[1];
-  return new TextDecoder(mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8').decode(bytes);
+  return new TextDecoder(markedEncoding(bytes)).decode(bytes);
 }

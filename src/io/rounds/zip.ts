@@ -3,7 +3,6 @@ import { crc32 } from 'node:zlib';
 import { type Entry, fromRandomAccessReaderPromise, RandomAccessReader, type ZipFile } from 'yauzl';
 import { InputError } from '../../errors.js';
 import { inflate } from '../inflate.js';
-import { expansionLimit } from '../limits.js';
 import { chunksOf, partOf, type Source } from '../source.js';
 import type { Spool } from '../spool.js';
 
@@ -20,54 +19,48 @@ function damaged(cause?: unknown): never {
   throw cause instanceof InputError ? cause : new InputError('the zip archive is damaged or cut short', { cause });
 }
 
-function readerOf(source: Source): RandomAccessReader {
-  function read(
-    target: Buffer,
-    offset: number,
-    length: number,
-    position: number,
-    done: (error?: unknown) => void,
-  ): void {
-    const filled = Promise.resolve().then(() =>
-      position + length > source.size ? damaged() : source.read(target.subarray(offset, offset + length), position),
-    );
-    filled.then(() => done(), done);
+class SourceReader extends RandomAccessReader {
+  constructor(readonly source: Source) {
+    super();
   }
-  return Object.assign(new (class extends RandomAccessReader {})(), { read });
+
+  override read(target: Buffer, offset: number, length: number, position: number, done: (error: Error | null) => void) {
+    const fill = (): void =>
+      position + length > this.source.size
+        ? damaged()
+        : this.source.read(target.subarray(offset, offset + length), position);
+    Promise.resolve()
+      .then(fill)
+      .then(() => done(null), done);
+  }
 }
 
-async function openMember(
-  zip: Source,
-  archive: ZipFile,
-  entry: Entry,
-  spool: Spool,
-  maxDecompressed?: number,
-): Promise<Source> {
-  const { fileDataStart, fileName } = await archive.readLocalFileHeaderPromise(entry).catch(damaged);
-  if (!fileName.equals(entry.fileNameRaw)) damaged();
-  let source = partOf(zip, fileDataStart, entry.compressedSize);
-  if (entry.compressionMethod === DEFLATED) {
-    const limit = expansionLimit('gzip', entry.compressedSize, maxDecompressed);
-    const kept = await spool.keep(zip.name, inflate(chunksOf(source), 'deflate', limit));
-    source = kept.damage ? damaged(kept.damage) : kept.source;
-  } else if (entry.compressionMethod !== STORED) {
-    throw new InputError(`expected a stored or deflated zip member, got method ${entry.compressionMethod}`);
+function memberOf(zip: Source, archive: ZipFile, entry: Entry): ZipMember {
+  async function open(spool: Spool, maxDecompressed?: number): Promise<Source> {
+    const { fileDataStart, fileName } = await archive.readLocalFileHeaderPromise(entry).catch(damaged);
+    if (!fileName.equals(entry.fileNameRaw)) damaged();
+    let source = partOf(zip, fileDataStart, entry.compressedSize);
+    if (entry.compressionMethod === DEFLATED) {
+      const kept = await spool.keep(zip.name, inflate(source, 'deflate', maxDecompressed));
+      source = kept.damage ? damaged(kept.damage) : kept.source;
+    } else if (entry.compressionMethod !== STORED) {
+      throw new InputError(`expected a stored or deflated zip member, got method ${entry.compressionMethod}`);
+    }
+    let checksum = 0;
+    for (const chunk of chunksOf(source)) checksum = crc32(chunk, checksum);
+    return checksum === entry.crc32 ? source : damaged();
   }
-  let checksum = 0;
-  for (const chunk of chunksOf(source)) checksum = crc32(chunk, checksum);
-  return checksum === entry.crc32 ? source : damaged();
+  return { name: entry.fileName, open };
 }
 
-async function listMembers(zip: Source): Promise<ZipMember[]> {
-  const archive = await fromRandomAccessReaderPromise(readerOf(zip), zip.size, { autoClose: false });
-  if (archive.entryCount > MAX_MEMBERS) throw new InputError(`the zip archive has over ${MAX_MEMBERS} members`);
-  const members: ZipMember[] = [];
-  for await (const entry of archive.eachEntry()) {
-    members.push({ name: entry.fileName, open: (...settings) => openMember(zip, archive, entry, ...settings) });
+export async function zipMembers(zip: Source): Promise<ZipMember[]> {
+  try {
+    const archive = await fromRandomAccessReaderPromise(new SourceReader(zip), zip.size, { autoClose: false });
+    if (archive.entryCount > MAX_MEMBERS) throw new InputError(`the zip archive has over ${MAX_MEMBERS} members`);
+    const members: ZipMember[] = [];
+    for await (const entry of archive.eachEntry()) members.push(memberOf(zip, archive, entry));
+    return members;
+  } catch (error) {
+    return damaged(error);
   }
-  return members;
-}
-
-export function zipMembers(zip: Source): Promise<ZipMember[]> {
-  return listMembers(zip).catch(damaged);
 }
