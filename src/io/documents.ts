@@ -49,7 +49,7 @@ export function arrayDecoder(layout: Layout): Decoder {
     judgesFlaws: true,
     ignores: (text) => isOtherText(text, selection),
     decode(document, sink) {
-      for (const [record, origin] of elementsIn(document, selection, {}, (name) => outermost.has(name))) {
+      for (const [record, origin] of elementsIn(document, selection, (name) => outermost.has(name))) {
         try {
           const isRead = !isJsonObject(record) || conditions.length === 0 || isSelected(record, selection);
           sink.record(faithfulJson(withoutFlaws(record, isRead ? paths : conditions)), origin);

@@ -33,23 +33,27 @@ export function foldName(name: string): string {
   return name.replace(/[-_\s]/g, '').toLowerCase();
 }
 
-function fieldNamed(name: string): Field {
-  const field = FIELDS.find((candidate) => foldName(candidate) === foldName(name));
-  if (!field) throw new InputError(`cannot map ${JSON.stringify(name)}: the fields are ${FIELDS.join(', ')}`);
+function fieldNamed<Name extends string>(name: string, fields: readonly Name[]): Name {
+  const field = fields.find((candidate) => foldName(candidate) === foldName(name));
+  if (!field) throw new InputError(`cannot map ${JSON.stringify(name)}: the fields are ${fields.join(', ')}`);
   return field;
 }
 
-/** Reads pairs such as `sender=from`. */
-export function parseFieldMap(pairs: string[]): FieldMap {
-  const map: FieldMap = {};
+/** Reads the pairs of `--map`, such as `sender=from`, for the fields of either command. */
+export function parseMap<Name extends string>(pairs: string[], fields: readonly Name[]): Partial<Record<Name, string>> {
+  const map: Partial<Record<Name, string>> = {};
   for (const pair of pairs) {
-    const [name, ...source] = pair.split('=');
-    if (source.length === 0) throw new InputError(`expected FIELD=SOURCE in --map, got ${JSON.stringify(pair)}`);
-    const field = fieldNamed(name);
+    const [, name, source] = /^([^=]*)=\s*(\S.*)$/s.exec(pair) ?? [];
+    if (!source) throw new InputError(`expected FIELD=SOURCE in --map, got ${JSON.stringify(pair)}`);
+    const field = fieldNamed(name, fields);
     if (field in map) throw new InputError(`--map names ${field} twice; join several sources with "+"`);
-    map[field] = source.join('=').trim();
+    map[field] = source.trim();
   }
   return map;
+}
+
+export function parseFieldMap(pairs: string[]): FieldMap {
+  return parseMap(pairs, FIELDS);
 }
 
 /** A field's own name, then the name as other languages' conventions spell it. */
@@ -87,7 +91,9 @@ export function partValue(record: JsonObject, part: Part): Json | undefined {
 export function locateFields(map: FieldMap): Record<Field, Part[]> {
   const parts = Object.fromEntries(FIELDS.map((field) => [field, [spellings(field)]])) as Record<Field, Part[]>;
   for (const [name, source] of Object.entries(map)) {
-    if (source !== undefined) parts[fieldNamed(name)] = mappedParts(fieldNamed(name), source);
+    if (source === undefined) continue;
+    const field = fieldNamed(name, FIELDS);
+    parts[field] = mappedParts(field, source);
   }
   return parts;
 }
@@ -100,7 +106,8 @@ export function fillFromFolders(record: JsonObject, parts: Part[], fields: Folde
   for (const part of parts) {
     const value = partValue(fields, part);
     if (value === undefined || (partValue(record, part) ?? null) !== null) continue;
-    const path = part.find((one) => partValue(record, [one]) === null) ?? part[part.length - 1];
+    const path =
+      part.find((one) => partValue(record, [one]) === null) ?? (part.find((one) => one.length === 1) as Path);
     const parent = path.length > 1 ? partValue(record, [path.slice(0, -1)]) : record;
     setMember(parent as JsonObject, path[path.length - 1], value);
   }

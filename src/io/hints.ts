@@ -98,6 +98,12 @@ function couldBe(field: Field, values: Json[], mustVary: boolean): boolean {
   return values.every((value) => typeof value === 'string' || typeof value === 'bigint' || Number.isInteger(value));
 }
 
+/** For each folded word, the first of the dotted names that ends in it and `isSupported`. */
+export function namesLike(words: string[], names: string[], isSupported = (_: string): boolean => true): string[] {
+  const lastWords = names.map((name) => foldName(name.slice(name.lastIndexOf('.') + 1)));
+  return words.flatMap((word) => names.find((name, at) => lastWords[at] === word && isSupported(name)) ?? []);
+}
+
 /** The source that most likely holds a field. A slot is often spread over several, and needs them all. */
 function likelySource(field: Field, sample: JsonObject[], names: string[]): string | undefined {
   // Any field is constant in copies of one record.
@@ -107,10 +113,9 @@ function likelySource(field: Field, sample: JsonObject[], names: string[]): stri
     const isCommon = REQUIRED.includes(field) ? 4 * values.length >= sample.length : values.length > 0;
     return isCommon && couldBe(field, values as Json[], mustVary);
   };
-  const named = (word: string): string | undefined =>
-    names.find((name) => foldName(name.slice(name.lastIndexOf('.') + 1)) === word && isSupported(name));
-  const synonyms = SYNONYMS[field].flatMap((word) => named(word) ?? []);
-  return named(foldName(field)) ?? (field === 'slot' ? synonyms.join('+') || undefined : synonyms[0]);
+  const [ownName] = namesLike([foldName(field)], names, isSupported);
+  const synonyms = namesLike(SYNONYMS[field], names, isSupported);
+  return ownName ?? (field === 'slot' ? synonyms.join('+') || undefined : synonyms[0]);
 }
 
 export function neededFields({ needsEvent }: Layout): Field[] {

@@ -1,4 +1,4 @@
-// Which records of a file are read: --where, --records, and the fields that folders give.
+// Which records of a file are read: --where and --records.
 import { InputError } from '../errors.js';
 import { type Part, type Path, partFor, partValue } from './fields.js';
 import { isJsonObject, type Json, type JsonObject } from './json.js';
@@ -60,14 +60,13 @@ export function isOtherText(line: string, { where }: Selection): boolean {
 }
 
 /**
- * The records of a document, each with the element that it was made from. It has the fields around it, and `inherited`,
- * where it lacks its own. A document without the array is itself the record. `keeps` limits what is handed down.
+ * The records of a document, each with the element that it was made from. It has the fields around it where it
+ * lacks its own. A document without the array is itself the record. `keeps` limits what is handed down.
  */
 export function elementsIn(
   document: Json,
   { records = [] }: Selection,
-  inherited: JsonObject,
-  keeps: (name: string) => boolean,
+  keeps: (name: string) => boolean = () => true,
 ): [record: Json, element?: JsonObject][] {
   function descend(value: Json, path: Path, around: JsonObject): [Json, JsonObject?][] {
     if (Array.isArray(value) && path.length < records.length)
@@ -81,11 +80,7 @@ export function elementsIn(
     const outer = handedDown.map(([other, member]) => [other, other === name ? without(member, rest) : member]);
     return descend(value[name] ?? [], rest, { ...around, ...Object.fromEntries(outer) });
   }
-  return descend(document, records, inherited);
-}
-
-export function recordsIn(document: Json, selection: Selection, inherited: JsonObject = {}): Json[] {
-  return elementsIn(document, selection, inherited, () => true).map(([record]) => record);
+  return descend(document, records, {});
 }
 
 function without(value: Json, [name, ...rest]: Path): Json {

@@ -28,6 +28,8 @@ export interface Table extends Dialect {
   bodyStart: number;
   /** False if no line was the header that was sought, and this is only the widest. */
   hasWantedHeader: boolean;
+  /** Whether the last row lacks its newline. */
+  isUnended: boolean;
 }
 
 /** Given a line's names as `columnKey` gives them. */
@@ -98,6 +100,7 @@ export function findTable(source: Source, isHeader: IsHeader): Table {
   const head = bytesAt(source, position, CHUNK_BYTES).toString('latin1');
   const newline = head.includes('\r') && !head.includes('\r\n') && !/\n./.test(head) ? '\r' : '\n';
   if (head.startsWith(BYTE_ORDER_MARK)) position += BYTE_ORDER_MARK.length;
+  const isUnended = bytesAt(source, Math.max(0, source.size - 1), 1).toString() !== newline;
   const named = ({ header }: Table): number => header.filter(Boolean).length;
   let widest: Table = {
     delimiter: ',',
@@ -107,6 +110,7 @@ export function findTable(source: Source, isHeader: IsHeader): Table {
     headerLine: 1,
     bodyStart: source.size,
     hasWantedHeader: false,
+    isUnended,
   };
   let delimiters = DELIMITERS;
   for (let headerLine = 1; headerLine <= MAX_TITLE_LINES + 1 && position < source.size; headerLine++) {
@@ -117,8 +121,9 @@ export function findTable(source: Source, isHeader: IsHeader): Table {
     for (const delimiter of delimiters.filter((one) => line.includes(one))) {
       const dialect = { delimiter, newline, padded: line.includes(`${delimiter} `) } as const;
       const header = (splitRow(line + newline, 0, dialect)?.[0] ?? []).map((cell) => decoded(cell).trim());
-      const table = { ...dialect, header, headerLine, bodyStart, hasWantedHeader: isHeader(header.map(columnKey)) };
-      if (table.hasWantedHeader) return table;
+      const hasWantedHeader = isHeader(header.map(columnKey));
+      const table = { ...dialect, header, headerLine, bodyStart, hasWantedHeader, isUnended };
+      if (hasWantedHeader) return table;
       if (named(table) > named(widest)) widest = table;
     }
     position = bodyStart;
@@ -161,8 +166,8 @@ export class RowReader {
 
   #load(position: number, length: number): void {
     const text = bytesAt(this.source, position, Math.max(length, FIRST_WINDOW_BYTES)).toString('latin1');
-    const isUnended = position + text.length === this.source.size && !text.endsWith(this.table.newline);
-    this.#text = isUnended ? text + this.table.newline : text;
+    const needsNewline = this.table.isUnended && position + text.length === this.source.size;
+    this.#text = needsNewline ? text + this.table.newline : text;
     this.#textStart = position;
   }
 

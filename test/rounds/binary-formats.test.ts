@@ -139,6 +139,18 @@ describe('Parquet', () => {
     expect([rounds, rejected]).toEqual([[second], [expect.stringMatching(/^1: a page is damaged/)]]);
   });
 
+  test('row groups past the limit on expansion are rejected', async () => {
+    const { rounds, rejected } = await roundsIn(scratchFile('r.parquet', bytes), { maxDecompressed: 400 });
+    expect([rounds.length, rejected]).toEqual([1, [expect.stringMatching(/^3: .*--max-decompressed raises/)]]);
+  });
+
+  test('a dotted name reaches into a column', async () => {
+    const meta = { name: 'meta', data: ['c', 'd', 'c', 'd'].map((id) => ({ id })), type: 'JSON' };
+    const path = scratchFile('r.parquet', new Uint8Array(parquetWriteBuffer({ columnData: [...columnData, meta] })));
+    const { rounds } = await roundsIn(path, { map: { agent: 'meta.id' } });
+    expect(rounds[0].proposals).toEqual({ c: [1], d: [2] });
+  });
+
   test('times keep their microseconds', async () => {
     const schema = [
       { name: 'root', num_children: 3 },

@@ -110,6 +110,26 @@ test.each([
   ],
 ])('a folder of %s', (_, files) => expectAllRead(folder(files)));
 
+test.each([
+  ['round=3/a.json', { a: [1], b: [2] }],
+  ['run=x/round=3/a.json', { a: [1], b: [2] }, { where: { run: 'x' } }],
+  ['r3.json', { round: 3, a: [1], b: [2] }],
+  ['r7.json', { step: 3, a: [1], b: [2] }, { map: { round: 'step' } }],
+])('a field beside the vectors of %s is no agent', async (name, content, options = {}) => {
+  const { rounds, rejected } = await roundsIn(folder([[name, JSON.stringify(content)]]), options);
+  expect([rounds, rejected]).toEqual([[{ round: 3, proposals: { a: [1], b: [2] } }], []]);
+});
+
+test.each([
+  ['round=7', { Round: 3, agent: 'a' }],
+  ['round=3', { Round: null, agent: 'a' }],
+  ['meta.id=z', { round: 3, meta: { id: 'a' } }, { agent: 'meta.id' }],
+  ['meta.id=a', { round: 3, meta: {} }, { agent: 'meta.id' }],
+])('the folder %s gives its field only where the record lacks it: %j', async (name, record, map = {}) => {
+  const path = folder([[`${name}/a.jsonl`, jsonLines([{ ...record, proposal: [1] }])]]);
+  expect((await roundsIn(path, { map })).rounds).toEqual([{ round: 3, proposals: { a: [1] } }]);
+});
+
 test("an array's round and selection come from its folders", async () => {
   const files = ['x', 'y'].flatMap((run) =>
     [2, 10].map((round) => [`run=${run}/round=${round}/a.npy`, npy([[run === 'x' ? round : 0]])]),

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
@@ -245,6 +245,18 @@ describe('bad input', () => {
     [gzipSync(jsonLines(RECORDS)).fill(0, 30, 40), /damaged/],
   ])('%# is refused with its cause', async (content, cause) => {
     await expect(read('rounds', content)).rejects.toThrow(cause);
+  });
+
+  test('a row that a cut in gzip has shortened is not read', async () => {
+    const cut = gzipSync(`${WIDE}2,b,5,6789\n`, { level: 0 }).subarray(0, -10);
+    const { rounds, rejected } = await read('r.csv.gz', cut);
+    expect([rounds, rejected]).toEqual([ROUNDS, ['null: the gzip data is cut short']]);
+  });
+
+  test('a row that was still being written is not read', async () => {
+    const path = scratchFile('r.csv', `${WIDE}2,b,5,67`);
+    const { rounds, notes } = await roundsIn(path, { onProgress: () => appendFileSync(path, '8') });
+    expect([rounds, notes]).toEqual([ROUNDS, [expect.stringContaining('grew meanwhile')]]);
   });
 
   test('a line over the limit costs only itself', async () => {

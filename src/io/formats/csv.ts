@@ -9,7 +9,7 @@ import { type JsonObject, setMember } from '../json.js';
 import { checksSignatures, partsRead, pathsRead } from '../layout.js';
 import { MAX_LINE_BYTES } from '../limits.js';
 import { bufferBytesFor, firstLineStart, readBlocks } from '../lines/plain.js';
-import { bytesAt, type Source } from '../source.js';
+import type { Source } from '../source.js';
 import { findTable, type Row, RowReader, readTable, type Table } from '../table.js';
 import { type Format, type Log, type LoggedRecord, type Piece, splitBytes } from './format.js';
 
@@ -25,8 +25,6 @@ const ROUNDED = /^-?\d([.,]\d+)?E\+\d{2,3}$/;
 interface Shape {
   table: Table;
   columns: Column[];
-  /** Whether the last row lacks its newline. */
-  isUnended: boolean;
 }
 
 function firstRows(source: Source, table: Table): string[][] {
@@ -54,7 +52,7 @@ function shapeOf({ source, layout, fields }: Log): Shape {
     if (layout.textCells || !NUMBERED_FIELDS.includes(column.field) || column.role === 'container') continue;
     column.hasPoints = rows.some((row) => row[index]) && rows.every((row) => /^(\d+\.0)?$/.test(row[index]));
   }
-  return { table, columns, isUnended: bytesAt(source, source.size - 1, 1).toString() !== table.newline };
+  return { table, columns };
 }
 
 function refuseRounded(cell: string, { heading }: Column): void {
@@ -72,10 +70,12 @@ function refuseDoubtful(cell: string, column: Column): void {
 }
 
 /** A cut inside the last cell leaves a row that looks whole, with another payload or key than the logger checked. */
-function doubtedColumn({ columns, isUnended }: Shape): Column | undefined {
+function doubtedColumn({ columns, table }: Shape): Column | undefined {
   const last = columns.findLast(({ heading }) => heading !== '');
   const isAttested = columns.some(({ field }) => field === 'signature_valid');
-  return isUnended && isAttested && last?.role !== 'unused' && last?.field !== 'signature_valid' ? last : undefined;
+  return table.isUnended && isAttested && last?.role !== 'unused' && last?.field !== 'signature_valid'
+    ? last
+    : undefined;
 }
 
 /** The record that a row stands for. It defines what the kernel must make of the rows that it takes. */
@@ -126,7 +126,7 @@ export const csv: Format<Shape> = {
 
   scan(log, piece, writer) {
     const { source } = log;
-    const { table, columns, isUnended } = piece.shape;
+    const { table, columns } = piece.shape;
     const [rows, newline] = [new RowReader(source, table, MAX_LINE_BYTES), table.newline.charCodeAt(0)];
     const scanner = writer.startText(piece, bufferBytesFor(source, piece, MAX_LINE_BYTES));
     const { kernels, start } = scanner;
@@ -140,7 +140,7 @@ export const csv: Format<Shape> = {
     /** Returns where the next row starts, or the same position for a row that is still being written. */
     function readRow(position: number): number {
       const row = rows.rowAt(position);
-      const isLast = row.end === source.size && isUnended;
+      const isLast = row.end === source.size && table.isUnended;
       if (isLast && source.isGrowing) return position;
       const doubted = isLast && row.cells && doubtedColumn(piece.shape);
       if (doubted) writer.doubtedCell = doubted.heading;

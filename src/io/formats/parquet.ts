@@ -3,7 +3,6 @@
 import type { SchemaTree } from 'hyparquet';
 import { InputError } from '../../errors.js';
 import { loadColumns, PagedColumn } from '../../kernels/table-columns.js';
-import { sumOf } from '../../system/sum.js';
 import { containerIn, readingsOf } from '../cells.js';
 import { chooseColumns } from '../columns.js';
 import { fillFromFolders } from '../fields.js';
@@ -12,13 +11,11 @@ import { partsRead, pathsRead } from '../layout.js';
 import { expansionLimit, MAX_FORWARDING_DEPTH, MAX_LINE_BYTES, tooExpanded, tooLong } from '../limits.js';
 import { EXACT_VALUES, jsonOf, type ParquetColumn, textIn } from '../parquet/as-json.js';
 import { ColumnFeed, cellTypeOf } from '../parquet/feed.js';
-import { openParquet, type RowGroup } from '../parquet/file.js';
+import { expandedBytes, openParquet, type RowGroup } from '../parquet/file.js';
 import { readColumnAt } from '../parquet/values.js';
 import type { Format, Log, LoggedRecord, Piece } from './format.js';
 
 const MAX_PIECE_ROWS = 2 ** 20;
-/** What a row counts for besides its pages, in bytes of JSON Lines. */
-const ROW_WEIGHT = 64;
 const SAMPLE_ROWS = 256;
 /** A row that the kernel leaves alone is read together with those after it, in case they are alike. */
 const ROWS_READ_AHEAD = 2 ** 12;
@@ -99,11 +96,12 @@ export const parquet: Format<Shape> = {
     let expanded = 0;
     for (const { firstRow, rowCount, chunks: all } of groups) {
       const chunks = all.filter(({ path }) => columns.some(({ trees }) => trees[0].element.name === path[0]));
-      const bytes = ROW_WEIGHT * rowCount + sumOf(chunks, (chunk) => Math.max(0, chunk.bytes));
+      const group = { firstRow, rowCount, chunks };
+      const bytes = expandedBytes(group);
       expanded += bytes;
       if (!(expanded <= limit))
         return [...pieces, { start: firstRow, end: firstRow + 1, weight: 1, shape: { failure: tooExpanded(limit) } }];
-      const shape = { columns, group: { firstRow, rowCount, chunks } };
+      const shape = { columns, group };
       for (let start = firstRow; start < firstRow + rowCount; start += pieceRows) {
         const end = Math.min(start + pieceRows, firstRow + rowCount);
         pieces.push({ start, end, shape, weight: Math.ceil((bytes * (end - start)) / rowCount) });

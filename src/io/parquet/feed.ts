@@ -7,20 +7,27 @@ import { sumOf } from '../../system/sum.js';
 import type { Column } from '../columns.js';
 import type { Source } from '../source.js';
 import { EXACT_VALUES, jsonOf, LostPage, type ParquetColumn, textIn } from './as-json.js';
+import type { RowGroup } from './file.js';
 import { damageIn } from './library.js';
-import { chunkOf, levelsOf, type Page, pagesOf } from './pages.js';
-import { type Group, readColumn, readColumnAt } from './values.js';
+import { chunkOf, findChunk, levelsOf, type Page, pagesOf } from './pages.js';
+import { readColumn, readColumnAt } from './values.js';
 
 /** Some writers list BIT_PACKED for levels that they do not write. */
 const COMMON_ENCODINGS = ['PLAIN', 'PLAIN_DICTIONARY', 'RLE_DICTIONARY', 'RLE', 'BIT_PACKED'];
 /** Marks a value, in the word of its length, as JSON. */
 const IS_JSON = 2 ** 31;
 
+/** The dictionary into which a truth value is an index. */
+const TRUTH_VALUES: [string, boolean][] = [
+  ['false', true],
+  ['true', true],
+];
+
 /** The type of a leaf that needs no conversion: text, a signed integer or a truth value, commonly encoded. */
-export function cellTypeOf({ chunks }: Group, trees: SchemaTree[]): CellType | 'BOOLEAN' | undefined {
-  const { element, path } = trees[trees.length - 1];
-  const { type, converted_type, logical_type: logical } = element;
-  const encodings = chunks.find((chunk) => chunk.path.join('\0') === path.join('\0'))?.encodings;
+export function cellTypeOf({ chunks }: RowGroup, trees: SchemaTree[]): CellType | 'BOOLEAN' | undefined {
+  const leaf = trees[trees.length - 1];
+  const { type, converted_type, logical_type: logical } = leaf.element;
+  const encodings = findChunk(chunks, leaf)?.encodings;
   if (levelsOf(trees).repetition > 0 || !encodings?.every((one) => COMMON_ENCODINGS.includes(one))) return undefined;
   if (type === 'BYTE_ARRAY') return converted_type === 'UTF8' || logical?.type === 'STRING' ? type : undefined;
   const isSigned = logical ? logical.type === 'INTEGER' && logical.isSigned : /^INT_/.test(converted_type ?? 'INT_');
@@ -50,7 +57,7 @@ export class ColumnFeed {
   /** The piece starts `skipped` rows into the group. */
   constructor(
     readonly source: Source,
-    readonly group: Group,
+    readonly group: RowGroup,
     readonly column: ParquetColumn,
     readonly paged: PagedColumn,
     readonly skipped: number,
@@ -79,14 +86,7 @@ export class ColumnFeed {
   #nextPage(type: CellType | 'BOOLEAN', firstRow: number, row: number): void {
     const { trees } = this.column;
     const levels = levelsOf(trees);
-    if (!this.#pages && type === 'BOOLEAN')
-      this.paged.setDictionary(
-        plainOf([
-          ['false', true],
-          ['true', true],
-        ]),
-        2,
-      );
+    if (!this.#pages && type === 'BOOLEAN') this.paged.setDictionary(plainOf(TRUTH_VALUES), TRUTH_VALUES.length);
     this.#pages ??= pagesOf(this.source, chunkOf(this.group.chunks, trees[trees.length - 1]), levels).values();
     const { done, value: page } = this.#pages.next();
     if (done || firstRow + (page.isDictionary ? 0 : page.count) > this.pageEnd)

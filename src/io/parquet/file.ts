@@ -1,14 +1,13 @@
 // A Parquet file's footer, as plain data.
 import type { SchemaTree } from 'hyparquet';
-import { InputError } from '../../errors.js';
+import { sumOf } from '../../system/sum.js';
 import { bytesAt, type Source } from '../source.js';
-import { LostPage } from './as-json.js';
-import type { ValueOptions } from './leaf.js';
 import { decoding, library } from './library.js';
 import type { ColumnChunk } from './pages.js';
-import { readColumn } from './values.js';
 
 const TRAILER_BYTES = 8;
+/** What a row counts for besides its pages, which may hold it in less than a bit. */
+const ROW_BYTES = 64;
 
 export interface RowGroup {
   /** Counted from 0. */
@@ -19,13 +18,14 @@ export interface RowGroup {
 }
 
 export interface ParquetFile {
-  /** The names of the top-level columns. */
-  columns: string[];
-  /** Their types, in the same order. */
+  /** Those of the top-level columns. */
   types: SchemaTree[];
   groups: RowGroup[];
-  /** Throws an `InputError` if this group is damaged or too large. The others may still be readable. */
-  rows(group: RowGroup, options?: ValueOptions): Record<string, unknown>[];
+}
+
+/** What reading a group counts for against the limit on expansion. */
+export function expandedBytes({ rowCount, chunks }: RowGroup): number {
+  return ROW_BYTES * rowCount + sumOf(chunks, (chunk) => Math.max(0, chunk.bytes));
 }
 
 export function openParquet(source: Source): ParquetFile {
@@ -57,16 +57,6 @@ export function openParquet(source: Source): ParquetFile {
       return { firstRow, rowCount, chunks };
     });
     if (rowsSoFar !== Number(metadata.num_rows)) throw new Error('its row counts disagree');
-    const types = parquetSchema(metadata).children;
-    const columns = types.map(({ element }) => element.name);
-    function rows(group: RowGroup, options: ValueOptions = {}): Record<string, unknown>[] {
-      const values = types.map((tree) => readColumn(source, group, [tree], options));
-      const lost = values.flat().find((value) => value instanceof LostPage);
-      if (lost) throw new InputError(lost.cause);
-      return Array.from({ length: group.rowCount }, (_, row) =>
-        Object.fromEntries(columns.map((name, column) => [name, values[column][row]])),
-      );
-    }
-    return { columns, types, groups, rows };
+    return { types: parquetSchema(metadata).children, groups };
   });
 }

@@ -54,10 +54,13 @@ export function levelsOf(trees: SchemaTree[]): Levels {
 
 export const bitWidthOf = (highest: number): number => 32 - Math.clz32(highest);
 
-export function chunkOf(chunks: ColumnChunk[], { path }: SchemaTree): ColumnChunk {
-  const chunk = chunks.find(
-    (one) => one.path.length === path.length && one.path.every((name, at) => name === path[at]),
-  );
+export function findChunk(chunks: ColumnChunk[], { path }: SchemaTree): ColumnChunk | undefined {
+  return chunks.find((one) => one.path.length === path.length && one.path.every((name, at) => name === path[at]));
+}
+
+/** The chunk of a leaf, if it is within the limits. */
+export function chunkOf(chunks: ColumnChunk[], leaf: SchemaTree): ColumnChunk {
+  const chunk = findChunk(chunks, leaf);
   if (!chunk) throw new Error('a column is missing');
   if (chunk.values > MAX_COLUMN_VALUES || chunk.bytes > MAX_COLUMN_BYTES) {
     const limits = `the limits are ${MAX_COLUMN_VALUES} and ${MAX_COLUMN_BYTES}`;

@@ -3,16 +3,12 @@ import type { DecodedArray, SchemaTree } from 'hyparquet';
 import { isOneRun } from '../../kernels/table-columns.js';
 import type { Source } from '../source.js';
 import { LostPage } from './as-json.js';
+import type { RowGroup } from './file.js';
 import { entryAt, indexesIn, Leaf, levelsIn, type ValueOptions } from './leaf.js';
 import { damageIn, decoding, library } from './library.js';
 import { type ColumnChunk, chunkOf, levelsOf, type Page, pagesOf } from './pages.js';
 
 const WRONG_ROWS = 'a column has a wrong number of rows';
-
-export interface Group {
-  rowCount: number;
-  chunks: ColumnChunk[];
-}
 
 /** Sound pages of a leaf that follow one another, as the library assembles them. They have all of some rows. */
 interface SoundRows {
@@ -25,7 +21,7 @@ interface SoundRows {
   repetitionLevels: Uint32Array;
 }
 
-function readLeaf(source: Source, group: Group, trees: SchemaTree[], options: ValueOptions): [SoundRows[], string?] {
+function readLeaf(source: Source, group: RowGroup, trees: SchemaTree[], options: ValueOptions): [SoundRows[], string?] {
   const leaf = new Leaf(trees, options);
   const { definition, repetition } = leaf.levels;
   const chunk = chunkOf(group.chunks, trees[trees.length - 1]);
@@ -82,7 +78,7 @@ function leavesUnder(trees: SchemaTree[]): SchemaTree[][] {
 }
 
 /** The value in each row of a column, or of the member of a struct to which `trees` leads. */
-export function readColumn(source: Source, group: Group, trees: SchemaTree[], options: ValueOptions): unknown[] {
+export function readColumn(source: Source, group: RowGroup, trees: SchemaTree[], options: ValueOptions): unknown[] {
   return decoding('a page', () => {
     const paths = leavesUnder(trees);
     const leaves = paths.map((path) => readLeaf(source, group, path, options));
@@ -108,7 +104,7 @@ export function readColumn(source: Source, group: Group, trees: SchemaTree[], op
 /** `readColumn` for some rows, which ascend. Of a column without lists it decodes only the pages that hold them. */
 export function readColumnAt(
   source: Source,
-  group: Group,
+  group: RowGroup,
   trees: SchemaTree[],
   rows: number[],
   options: ValueOptions,

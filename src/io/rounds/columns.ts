@@ -24,7 +24,7 @@ export interface ColumnPlan extends Record<RoundField, number[]> {
   decimal: DecimalMark | undefined;
 }
 
-/** The start of a table. Cells are text in CSV, and have their own types in Parquet. */
+/** The start of a table. */
 export interface TableSample {
   header: string[];
   rows: unknown[][];

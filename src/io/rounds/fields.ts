@@ -1,7 +1,8 @@
 // Where a file keeps the fields of a round.
 import { InputError } from '../../errors.js';
 import { REPEATED } from '../../kernels/round-scanner.js';
-import { foldName } from '../fields.js';
+import { foldName, parseMap } from '../fields.js';
+import { namesLike } from '../hints.js';
 import { columnKey, type IsHeader } from '../table.js';
 import { listed, shown } from './values.js';
 
@@ -30,19 +31,10 @@ function namesOf(field: RoundField): string[] {
 
 export const DIMENSION_NAMES: string[] = namesOf('dimension');
 
-/** Reads pairs such as `agent=client`. */
+/** Reads pairs such as `agent=client`. A long table's `value` is the proposal. */
 export function parseRoundMap(pairs: string[]): RoundMap {
-  const map: RoundMap = {};
-  for (const pair of pairs) {
-    const [, name = '', source] = /^([^=]*)=\s*(\S.*)$/.exec(pair) ?? [];
-    const field = FIELDS.find((known) => foldName(known) === foldName(name).replace(/^value$/, 'proposal'));
-    if (!field || field in map) {
-      const fields = FIELDS.join(', ');
-      throw new InputError(`expected FIELD=SOURCE in --map, at most once for each of ${fields}, got "${pair}"`);
-    }
-    map[field] = source;
-  }
-  return map;
+  const renamed = pairs.map((pair) => pair.replace(/^\s*value\s*=/i, 'proposal='));
+  return parseMap(renamed, FIELDS);
 }
 
 /** The names whose values, joined, make up a field. */
@@ -89,19 +81,15 @@ export function unrepeated(value: unknown, name: string): unknown {
   return value;
 }
 
-function likelySource(field: RoundField, names: string[]): string {
-  // The suggestion is made to be pasted into a shell, so it takes plain names only.
-  const plain = names.slice(0, MAX_NAMES_SEARCHED).filter((name) => /^[\w .-]{1,60}$/.test(name));
-  const words = plain.map((name) => foldName(name.slice(name.lastIndexOf('.') + 1)));
-  const word = namesOf(field).find((candidate) => words.includes(candidate));
-  const name = word ? plain[words.indexOf(word)] : 'NAME';
-  return name.includes(' ') ? `'${name}'` : name;
-}
-
 /** Names what is missing, lists what is there and suggests a mapping. */
 export function missingFields(fields: RoundField[], names: string[], map: RoundMap, noun: string): InputError {
   const sought = fields.map((field) => `"${map[field] ?? field}"`).join(', ');
-  const pairs = fields.map((field) => `${field}=${likelySource(field, names)}`);
+  // The suggestion is made to be pasted into a shell, so it takes plain names only.
+  const plain = names.slice(0, MAX_NAMES_SEARCHED).filter((name) => /^[\w .-]{1,60}$/.test(name));
+  const pairs = fields.map((field) => {
+    const [source = 'NAME'] = namesLike(namesOf(field), plain);
+    return `${field}=${source.includes(' ') ? `'${source}'` : source}`;
+  });
   const missing = `missing ${noun}${fields.length > 1 ? 's' : ''} ${sought}`;
   return new InputError(`${missing}; the ${noun}s are ${listed(names)}. Try --map ${pairs.join(',')}`);
 }

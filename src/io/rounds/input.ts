@@ -56,17 +56,18 @@ function watched(source: Source, onProgress: ReadOptions['onProgress']): Source 
 }
 
 async function readFile(file: OpenFile, reading: Reading): Promise<void> {
-  const { format, damage, isCorrupt } = file;
+  const { format, damage, isCorrupt, hasGrown } = file;
   const source = watched(file.source, reading.onProgress);
   // Nothing shows which numbers a wrong checksum has changed.
   if (isCorrupt || source.size === 0) throw new InputError(damage ?? 'the file is empty');
   if (damage) reading.remarks.reject({ file: source.name, line: null }, damage);
+  const mayBeCut = (): boolean => damage !== undefined || hasGrown();
   if (format === 'npy') (await import('./arrays.js')).readNpy(source, reading);
   else if (format === 'npz') await (await import('./arrays.js')).readNpz(source, reading);
-  else if (format === 'csv') (await import('./table.js')).readCsv(source, reading);
-  else if (format === 'parquet') await (await import('./table.js')).readParquet(source, reading);
+  else if (format === 'csv') (await import('./table.js')).readCsv(source, reading, mayBeCut);
+  else if (format === 'parquet') (await import('./parquet.js')).readParquet(source, reading);
   else (await import('./json.js')).readJson(source, format, reading);
-  if (file.hasGrown()) reading.remarks.note(`${source.name} grew meanwhile, and was read up to its size at the start.`);
+  if (hasGrown()) reading.remarks.note(`${source.name} grew meanwhile, and was read up to its size at the start.`);
 }
 
 /** A file, a folder or standard input, which can be read more than once. */

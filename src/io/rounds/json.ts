@@ -1,11 +1,12 @@
 // Rounds in JSON: a record for each agent and round, or one for a whole round with `proposals`.
 import { InputError } from '../../errors.js';
 import { RoundScanner } from '../../kernels/round-scanner.js';
+import { fillFromFolders, type Part, partFor } from '../fields.js';
 import { recordsHint, wrapperHint } from '../hints.js';
 import type { Json, JsonObject } from '../json.js';
 import { MAX_NESTING, MAX_ROUND_LINE_BYTES } from '../limits.js';
 import { type LineFormat, type LineSink, lineOf, readJsonLines } from '../lines/index.js';
-import { isOtherText, isSelected, recordsIn } from '../selection.js';
+import { elementsIn, isOtherText, isSelected } from '../selection.js';
 import type { Source } from '../source.js';
 import { isRecord, missingFields, type RoundField, sourcesOf, unrepeated, valueAt } from './fields.js';
 import { type Entry, MAX_LISTED, type Origin, type Reading } from './reading.js';
@@ -44,6 +45,11 @@ function finderFor(field: JsonField, { map }: Reading): Finder {
   };
 }
 
+/** Where the parts of a field may stand. */
+function partsOf(field: JsonField, { map }: Reading): Part[] {
+  return map[field] === undefined ? [SPELLINGS[field].map((name) => [name])] : sourcesOf(field, map).map(partFor);
+}
+
 function namesIn(record: JsonRecord): string[] {
   return Object.entries(record).flatMap(([name, value]) =>
     isRecord(value) ? Object.keys(value).map((inner) => `${name}.${inner}`) : [name],
@@ -57,21 +63,26 @@ function choiceIn(value: unknown, ownAgent: string | undefined): Value | undefin
   return agentName(value === true ? ownAgent : value);
 }
 
-/** One agent's part of a field that a whole round's line gives by name or by place. */
-function partFor(agent: string, parts: unknown): unknown {
-  const hasPart = typeof parts === 'object' && parts !== null && Object.hasOwn(parts, agent);
-  return hasPart ? unrepeated((parts as JsonRecord)[agent], agent) : undefined;
+/** One agent's share of a field that a whole round's line gives by name or by place. */
+function shareOf(agent: string, shares: unknown): unknown {
+  const hasShare = typeof shares === 'object' && shares !== null && Object.hasOwn(shares, agent);
+  return hasShare ? unrepeated((shares as JsonRecord)[agent], agent) : undefined;
 }
 
 export class JsonReader {
   readonly #find: Record<JsonField, Finder>;
+  /** Those of the fields, and those that select a record. */
+  readonly #partsRead: Part[];
 
   constructor(
     readonly file: string,
     readonly reading: Reading,
   ) {
-    const finders = Object.keys(SPELLINGS).map((field) => [field, finderFor(field as JsonField, reading)]);
+    const fields = Object.keys(SPELLINGS) as JsonField[];
+    const finders = fields.map((field) => [field, finderFor(field, reading)]);
     this.#find = Object.fromEntries(finders);
+    const conditions = reading.selection.where.map(({ part }) => part);
+    this.#partsRead = [...fields.flatMap((field) => partsOf(field, reading)), ...conditions];
     const parts = sourcesOf('proposal', reading.map);
     if (parts.length > 1) reading.columns.name(parts);
   }
@@ -79,7 +90,7 @@ export class JsonReader {
   /** Reads whole lines. `lineAt` gives the line of the file from which each came. */
   read(bytes: Uint8Array, lineAt: (index: number) => number): void {
     const { selection, fields, remarks } = this.reading;
-    const inherits = selection.records !== undefined || Object.keys(fields).length > 0;
+    const hasFolderFields = Object.keys(fields).length > 0;
     sharedScanner ??= new RoundScanner(MAX_NESTING);
     const scanner = sharedScanner;
     const reject = (origin: Origin, error: unknown): void => {
@@ -97,8 +108,9 @@ export class JsonReader {
         else reject(origin, error);
       }
       if (document === undefined) continue;
-      for (const record of inherits ? recordsIn(document as Json, selection, fields) : [document]) {
+      for (const [record] of selection.records ? elementsIn(document as Json, selection) : [[document]]) {
         try {
+          if (hasFolderFields && isRecord(record)) fillFromFolders(record as JsonObject, this.#partsRead, fields);
           if (!this.#selects(record)) remarks.unselectedCount++;
           else for (const entry of this.#entriesOf(record, origin)) this.reading.add(entry);
         } catch (error) {
@@ -147,7 +159,7 @@ export class JsonReader {
     }
     for (const name in byAgent) {
       try {
-        add(agentName(name), proposalOf(unrepeated(byAgent[name], name)), partFor(name, size), partFor(name, text));
+        add(agentName(name), proposalOf(unrepeated(byAgent[name], name)), shareOf(name, size), shareOf(name, text));
       } catch (error) {
         // One agent's flaw must not cost the others their round.
         this.reading.remarks.rejectFor(origin, error);
@@ -168,9 +180,12 @@ export class JsonReader {
     if (isRecord(proposals)) return proposals;
     if (ArrayBuffer.isView(listed) || (Array.isArray(listed) && !listed.some(isRecord)))
       return { ...(listed as object) };
-    // The file of one round may hold nothing but a vector for each agent.
-    const values = this.reading.fileRound === undefined || 'accepted' in record ? [] : Object.values(record);
-    return values.length > 1 && values.filter(ArrayBuffer.isView).length > values.length / 2 ? record : undefined;
+    if (this.reading.fileRound === undefined || 'accepted' in record) return undefined;
+    // The file of one round may hold, beside the fields that are read, nothing but a vector for each agent.
+    const fieldNames = new Set(this.#partsRead.flat().map(([name]) => name));
+    const members = Object.entries(record).filter(([name]) => !fieldNames.has(name));
+    const vectors = members.filter(([, value]) => ArrayBuffer.isView(value));
+    return members.length > 1 && vectors.length > members.length / 2 ? Object.fromEntries(members) : undefined;
   }
 }
 

@@ -1,4 +1,4 @@
-// Rounds in CSV and Parquet: a row for each proposal, or in a long table for each of its numbers.
+// Rounds in a table: a row for each proposal, or in a long table for each of its numbers.
 import { InputError } from '../../errors.js';
 import { wrapperHint } from '../hints.js';
 import { MAX_ROUND_LINE_BYTES } from '../limits.js';
@@ -6,21 +6,18 @@ import { bytesAt, type Source } from '../source.js';
 import { columnKey, findTable, readTable } from '../table.js';
 import { isAmbiguous, numberInCell } from '../table-numbers.js';
 import { type ColumnPlan, FLAG_CLEAR, FLAG_SET, isEmptyCell, isList, planColumns } from './columns.js';
-import { isHeaderFor, type RoundField, sourcesOf, valueAt } from './fields.js';
+import { isHeaderFor } from './fields.js';
 import type { Origin, Reading } from './reading.js';
-import { agentName, joinedAgent, joinedRound, sampleSizeOf, shown, timeText, type Value, vectorOf } from './values.js';
+import { agentName, joinedAgent, joinedRound, sampleSizeOf, shown, type Value, vectorOf } from './values.js';
 
 const SAMPLE_ROWS = 1000;
 const SAMPLE_CELLS = 100_000;
 const HINT_BYTES = 2 ** 10;
 /** As NumPy prints a long array: `[0.1 0.2 ... 0.9]`. */
 const SHORTENED_LIST = /^\s*\[[-+\d.,e\s[\]]*\d\.?,?\s+\.\.\./;
-const TIME_PARSERS = {
-  timestampFromMicroseconds: (count: bigint) => timeText(count * 1000n),
-  timestampFromNanoseconds: timeText,
-};
 
-type Row = [cells: unknown[], origin: Origin];
+/** Cells are text in CSV, and have their own types in Parquet. */
+export type Row = [cells: unknown[], origin: Origin];
 
 function trimmed(cell: unknown): unknown {
   return typeof cell === 'string' ? cell.trim() : cell;
@@ -94,7 +91,7 @@ function readRow([cells, { file, line }]: Row, plan: ColumnPlan, { add, fileRoun
 }
 
 /** The first rows wait until there are enough of them to show what the columns hold. */
-function readRows(own: string[], delimiter: string, rows: Iterable<Row>, reading: Reading): void {
+export function readRows(own: string[], delimiter: string, rows: Iterable<Row>, reading: Reading): void {
   const { fields, selection, remarks } = reading;
   const inherited = Object.keys(fields).filter((name) => !own.map(columnKey).includes(columnKey(name)));
   const header = [...own, ...inherited];
@@ -126,39 +123,19 @@ function readRows(own: string[], delimiter: string, rows: Iterable<Row>, reading
   if (waiting.length > 0) readWaiting();
 }
 
-export function readCsv(source: Source, reading: Reading): void {
+/** `mayBeCut` says whether a last row without its newline may have lost its end. Unlike JSON, it would look whole. */
+export function readCsv(source: Source, reading: Reading, mayBeCut: () => boolean): void {
   const { map, fields, fileRound, remarks } = reading;
   const table = findTable(source, isHeaderFor(map, fields, fileRound !== undefined));
   const hint = !table.hasWantedHeader && wrapperHint(bytesAt(source, 0, HINT_BYTES).toString());
   if (hint) throw new InputError(hint);
 
   function* rows(): Generator<Row> {
-    for (const [{ cells, cause }, line] of readTable(source, table, MAX_ROUND_LINE_BYTES)) {
+    for (const [{ cells, cause, end }, line] of readTable(source, table, MAX_ROUND_LINE_BYTES)) {
+      if (end === source.size && table.isUnended && mayBeCut()) return;
       if (cells) yield [cells, { file: source.name, line }];
       else remarks.reject({ file: source.name, line }, cause as string);
     }
   }
   readRows(table.header, table.delimiter, rows(), reading);
-}
-
-export async function readParquet(source: Source, reading: Reading): Promise<void> {
-  const { map, selection, remarks } = reading;
-  const { columns, groups, rows: recordsOf } = (await import('../parquet/file.js')).openParquet(source);
-  const mapped = Object.keys(map).flatMap((field) => sourcesOf(field as RoundField, map));
-  const isNested = (name: string): boolean => !columns.includes(name) && columns.includes(name.split('.')[0]);
-  const header = [...columns, ...new Set([...mapped, ...selection.where.map(({ name }) => name)].filter(isNested))];
-
-  function* rows(): Generator<Row> {
-    for (const group of groups) {
-      let line = group.firstRow + 1;
-      try {
-        for (const record of recordsOf(group, { parsers: TIME_PARSERS })) {
-          yield [header.map((name) => valueAt(record, name)), { file: source.name, line: line++ }];
-        }
-      } catch (error) {
-        remarks.rejectFor({ file: source.name, line }, error);
-      }
-    }
-  }
-  readRows(header, ',', rows(), reading);
 }
