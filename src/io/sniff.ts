@@ -30,6 +30,8 @@ const ENDINGS: Record<string, FormatName | undefined> = {
   npz: 'npz',
 };
 
+const HEAD_BYTES = 8;
+const GZIP_MAGIC = '\x1f\x8b';
 const MAGIC: [start: string, format: FormatName][] = [
   ['PAR1', 'parquet'],
   ['\x93NUMPY', 'npy'],
@@ -86,7 +88,15 @@ export function hasRecordLines(source: Source): boolean {
 }
 
 export function isGzip(source: Source): boolean {
-  return bytesAt(source, 0, 2).toString('hex') === '1f8b';
+  return bytesAt(source, 0, 2).toString('latin1') === GZIP_MAGIC;
+}
+
+/** Whether the first bytes are those of gzip, UTF-16 or a binary format. */
+export function startsAsBinary(head: Buffer): boolean {
+  const text = head.toString('latin1', 0, HEAD_BYTES);
+  return (
+    text.startsWith(GZIP_MAGIC) || MAGIC.some(([start]) => text.startsWith(start)) || markedEncoding(head) !== 'utf-8'
+  );
 }
 
 /** A first line may imitate a byte-order mark, so most newlines must bear it out. */
@@ -101,7 +111,7 @@ export function encodingOf(source: Source): Encoding {
 export function sniff(source: Source, { format, isHeader }: SniffOptions): FormatName {
   const ending = endingOf(source.name);
   if (/^t(ar|gz)$/.test(ending)) throw new InputError('a tar archive cannot be read; unpack it, and name the folder');
-  const head = bytesAt(source, 0, 8);
+  const head = bytesAt(source, 0, HEAD_BYTES);
   const advice = UNREADABLE.find(([start]) => start.test(head.toString('hex')))?.[1];
   if (advice && !hasRecordLines(source)) throw new InputError(`cannot read ${advice}`);
   if (format) return format === 'tsv' ? 'csv' : format;

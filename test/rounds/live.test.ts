@@ -6,8 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { followGuard } from '../../src/guard/files/file.js';
 import { LiveRounds } from '../../src/io/rounds/live.js';
-import { ColumnNames, Remarks } from '../../src/io/rounds/reading.js';
-import { RunShape } from '../../src/io/rounds/shape.js';
+import { Remarks, startReading } from '../../src/io/rounds/reading.js';
 import { simulateFederation } from '../../src/simulate/federation.js';
 import { byzaudit, executable, jsonLines, scratchFile } from '../support/command.js';
 
@@ -26,7 +25,7 @@ const wholeLine = (round, agents = AGENTS) =>
 const choice = (round, agent) => entry(round, null, { value: agent, endsRound: true });
 
 function fed(entries) {
-  const rounds = new LiveRounds(new Remarks(), new ColumnNames(), new RunShape());
+  const rounds = new LiveRounds(startReading({}, new Remarks()));
   for (const entry of entries.flat()) rounds.add(entry);
   return rounds;
 }
@@ -38,7 +37,7 @@ function events(...entries) {
   const seen = rounds.events.map((event) =>
     'label' in event ? `${event.label}:${Object.keys(event.proposals).length}` : event.accepted,
   );
-  return [...seen, ...rounds.remarks.rejected.map(({ cause }) => cause)];
+  return [...seen, ...rounds.context.remarks.rejected.map(({ cause }) => cause)];
 }
 
 describe('the end of a round', () => {

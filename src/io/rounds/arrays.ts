@@ -7,7 +7,7 @@ import type { Source } from '../source.js';
 import { Spool } from '../spool.js';
 import { missingFields, type RoundField } from './fields.js';
 import { holdsNumbers, labelsOf, type NpyArray, readNpyHeader, shapeText, slicesOf } from './npy.js';
-import type { Entry, Reading } from './reading.js';
+import type { Entry, ReadContext } from './reading.js';
 import { agentName, listed, type RoundLabel, roundLabel, sampleSizeOf } from './values.js';
 import type { ZipMember } from './zip.js';
 
@@ -25,7 +25,7 @@ interface Companions {
 }
 
 /** The array's shape as (rounds, agents, dimensions). The file of one round has no first axis. */
-function roundsShape({ shape, type }: NpyArray, { fileRound }: Reading): number[] {
+function roundsShape({ shape, type }: NpyArray, { fileRound }: ReadContext): number[] {
   if (!holdsNumbers(type))
     throw new InputError(`expected an array of real numbers, got ${type[0] === 'U' ? 'text' : 'dates'}`);
   const [axes, expected] = fileRound === undefined ? [3, '(rounds, agents, dimensions)'] : [2, '(agents, dimensions)'];
@@ -43,31 +43,31 @@ function roundsShape({ shape, type }: NpyArray, { fileRound }: Reading): number[
 }
 
 /** How many rounds the file really holds. */
-function wholeRounds(array: NpyArray, [rounds, agents, dimensions]: number[], reading: Reading): number {
+function wholeRounds(array: NpyArray, [rounds, agents, dimensions]: number[], context: ReadContext): number {
   const { source, start, itemBytes, isFortran } = array;
   const stored = (source.size - start) / (agents * dimensions * itemBytes);
   const origin = { file: source.name, line: null };
-  if (stored > rounds) reading.remarks.reject(origin, 'more bytes follow the array; a file holds one array');
+  if (stored > rounds) context.remarks.reject(origin, 'more bytes follow the array; a file holds one array');
   if (stored >= rounds) return rounds;
   // In Fortran order every round has lost some of its numbers.
   const whole = isFortran ? 0 : Math.floor(stored);
-  reading.remarks.reject(origin, `the array is cut short: ${whole} of its ${rounds} rounds are whole`);
+  context.remarks.reject(origin, `the array is cut short: ${whole} of its ${rounds} rounds are whole`);
   return whole;
 }
 
-function readArray(array: NpyArray, reading: Reading, companions: Companions = {}): void {
-  const { selection, fields, remarks, fileRound, firstRound = 0, add } = reading;
+function readArray(array: NpyArray, context: ReadContext, companions: Companions = {}): void {
+  const { selection, fields, remarks, fileRound, firstRound = 0, add } = context;
   // An array has no fields but those of its folders.
   if (!isSelected(fields, selection)) {
     remarks.unselectedCount++;
     return;
   }
-  const shape = roundsShape(array, reading);
+  const shape = roundsShape(array, context);
   const [, agentCount, dimensions] = shape;
   const { agents = Array.from({ length: agentCount }, (_, index) => String(index)) } = companions;
   const file = array.source.name;
   let index = 0;
-  for (const values of slicesOf(array, [wholeRounds(array, shape, reading), agentCount, dimensions])) {
+  for (const values of slicesOf(array, [wholeRounds(array, shape, context), agentCount, dimensions])) {
     const round = fileRound ?? companions.rounds?.[index] ?? firstRound + index;
     const sampleSizes = Array.from(companions.sampleSizes?.next().value ?? [], sampleSizeOf);
     for (let row = 0; row < agentCount; row++) {
@@ -80,8 +80,8 @@ function readArray(array: NpyArray, reading: Reading, companions: Companions = {
   }
 }
 
-export function readNpy(source: Source, reading: Reading): void {
-  readArray(readNpyHeader(source), reading);
+export function readNpy(source: Source, context: ReadContext): void {
+  readArray(readNpyHeader(source), context);
 }
 
 function arrayName(member: ZipMember): string {
@@ -89,7 +89,7 @@ function arrayName(member: ZipMember): string {
 }
 
 /** Each field is the array of its name, singular or plural. The proposals may also be the only array left. */
-function assignMembers(members: ZipMember[], { map, remarks }: Reading): [RoundField, ZipMember][] {
+function assignMembers(members: ZipMember[], { map, remarks }: ReadContext): [RoundField, ZipMember][] {
   if (members.length === 0) throw new InputError('the zip archive holds no .npy array; save a workbook as CSV');
   const assigned: [RoundField, ZipMember][] = [];
   let rest = members;
@@ -139,7 +139,7 @@ function* sampleSizesIn(array: NpyArray, [rounds, agents]: number[]): Generator<
   for (let round = 0; round < rounds; round++) yield sizes;
 }
 
-function companionsOf(arrays: Arrays, shape: number[], { fileRound, columns }: Reading): Companions {
+function companionsOf(arrays: Arrays, shape: number[], { fileRound, columns }: ReadContext): Companions {
   const [rounds, agentCount, dimensions] = shape;
   const labels = (field: RoundField, count: number): (string | number)[] | undefined =>
     arrays[field] && labelsOf(checked(arrays[field], field, [count]));
@@ -158,17 +158,17 @@ function companionsOf(arrays: Arrays, shape: number[], { fileRound, columns }: R
   };
 }
 
-export async function readNpz(source: Source, reading: Reading): Promise<void> {
+export async function readNpz(source: Source, context: ReadContext): Promise<void> {
   const { zipMembers } = await import('./zip.js');
   const members = (await zipMembers(source)).filter((member) => member.name.endsWith('.npy'));
-  const spool = new Spool(reading.scratch);
+  const spool = new Spool(context.scratch);
   try {
     const arrays: Arrays = {};
-    for (const [field, member] of assignMembers(members, reading)) {
-      arrays[field] = readNpyHeader(await member.open(spool, reading.maxDecompressed));
+    for (const [field, member] of assignMembers(members, context)) {
+      arrays[field] = readNpyHeader(await member.open(spool, context.maxDecompressed));
     }
     const proposals = arrays.proposal as NpyArray;
-    readArray(proposals, reading, companionsOf(arrays, roundsShape(proposals, reading), reading));
+    readArray(proposals, context, companionsOf(arrays, roundsShape(proposals, context), context));
   } finally {
     spool.close();
   }

@@ -4,7 +4,7 @@ import { compareNatural } from '../folder.js';
 import { columnKey } from '../table.js';
 import { type DecimalMark, findDecimalMark, isMissing, numberInCell } from '../table-numbers.js';
 import { columnsOf, DIMENSION_NAMES, missingFields, type RoundField } from './fields.js';
-import type { Reading } from './reading.js';
+import type { ReadContext } from './reading.js';
 import { listed } from './values.js';
 
 /** Columns of numbers that tables carry beside their data. */
@@ -68,14 +68,14 @@ function dimensionColumns(sample: TableSample, keys: string[], free: number[]): 
 }
 
 /** Finds the columns of the proposal in a table that has none of that name, and says which it took. */
-function inferProposal(sample: TableSample, keys: string[], taken: Set<number>, reading: Reading): number[] {
+function inferProposal(sample: TableSample, keys: string[], taken: Set<number>, context: ReadContext): number[] {
   const free = indexesWhere(keys, (key, column) => !taken.has(column) && !BOOKKEEPING.test(key));
   const columns = dimensionColumns(sample, keys, free);
   const used = new Set([...taken, ...columns]);
   const unused = indexesWhere(keys, (key, column) => key !== '' && !used.has(column));
   if (columns.length > 0 && unused.length > 0) {
     const names = listed(unused.map((column) => sample.header[column]));
-    reading.remarks.note(`These columns were not taken as part of the proposal: ${names}. --map proposal=… chooses.`);
+    context.remarks.note(`These columns were not taken as part of the proposal: ${names}. --map proposal=… chooses.`);
   }
   return columns;
 }
@@ -93,9 +93,9 @@ function checkUnique(field: RoundField, columns: number[], keys: string[], heade
   if (twin !== undefined) throw new InputError(`two columns are named "${header[twin]}", so the ${field} is ambiguous`);
 }
 
-export function planColumns(sample: TableSample, reading: Reading): ColumnPlan {
+export function planColumns(sample: TableSample, context: ReadContext): ColumnPlan {
   const { header, rows } = sample;
-  const { map } = reading;
+  const { map } = context;
   const keys = header.map(columnKey);
   const named = (field: RoundField): number[] => columnsOf(field, keys, map);
   const orElse = (field: RoundField, test: (key: string) => boolean): number[] =>
@@ -104,19 +104,19 @@ export function planColumns(sample: TableSample, reading: Reading): ColumnPlan {
   const [round, agent] = [named('round'), named('agent')];
   const accepted = orElse('accepted', (key) => /^accepted\[?\d/.test(key));
   const sampleSize = named('sampleSize');
-  const selecting = indexesWhere(keys, (key) => reading.selection.where.some(({ name }) => columnKey(name) === key));
+  const selecting = indexesWhere(keys, (key) => context.selection.where.some(({ name }) => columnKey(name) === key));
   const taken = new Set([...round, ...agent, ...accepted, ...sampleSize, ...selecting]);
   let proposal = orElse('proposal', (key) => key === 'value').filter((column) => !taken.has(column));
   const dimensionName = proposal.length === 1 && DIMENSION_NAMES.find((name) => keys.includes(name));
   const isNamed = proposal.length === 1 && (map.proposal !== undefined || keys[proposal[0]] === 'proposal');
   const isInOneCell = isNamed
-    ? reading.text === true || !isMostly(isNumber, sample, proposal[0])
+    ? context.text === true || !isMostly(isNumber, sample, proposal[0])
     : isMostly(isList, sample, proposal[0]);
   const dimension = isInOneCell ? [] : orElse('dimension', (key) => key === dimensionName);
   if (!map.proposal && !keys.includes('proposal') && !(dimension.length > 0 && proposal.length === 1) && !isInOneCell) {
-    proposal = inferProposal(sample, keys, new Set([...taken, ...dimension]), reading);
+    proposal = inferProposal(sample, keys, new Set([...taken, ...dimension]), context);
   }
-  if (!isInOneCell && dimension.length === 0) proposal = reading.columns.inOrder(proposal, (column) => header[column]);
+  if (!isInOneCell && dimension.length === 0) proposal = context.columns.inOrder(proposal, (column) => header[column]);
   const text = named('text').filter((column) => !proposal.includes(column));
 
   const texts = isInOneCell ? [] : rows.flatMap((row) => proposal.slice(0, 100).map((column) => String(row[column])));
@@ -126,11 +126,11 @@ export function planColumns(sample: TableSample, reading: Reading): ColumnPlan {
     acceptedIsFlag:
       accepted.length === 1 &&
       marks.every((cell) => [FLAG_SET, FLAG_CLEAR].some((flag) => flag.test(String(cell).trim()))),
-    decimal: reading.decimal ?? findDecimalMark(texts, sample.delimiter),
+    decimal: context.decimal ?? findDecimalMark(texts, sample.delimiter),
   };
 
   const required: RoundField[] = ['agent', 'proposal', ...(Object.keys(map) as RoundField[])];
-  if (reading.fileRound === undefined) required.unshift('round');
+  if (context.fileRound === undefined) required.unshift('round');
   const missing = [...new Set(required)].filter((field) => plan[field].length === 0);
   if (missing.length > 0) throw missingFields(missing, header.filter(Boolean), map, 'column');
   if (dimension.length === 0 ? !isInOneCell && looksLong(sample, plan) : proposal.length > 1) {

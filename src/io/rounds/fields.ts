@@ -4,6 +4,7 @@ import { REPEATED } from '../../kernels/round-scanner.js';
 import { foldName, parseMap } from '../fields.js';
 import { namesLike } from '../hints.js';
 import { columnKey, type IsHeader } from '../table.js';
+import type { ReadContext } from './reading.js';
 import { listed, shown } from './values.js';
 
 /** Each field, with what other people's files call it, folded and likeliest first. They only ever make a hint. */
@@ -55,15 +56,15 @@ export function columnsOf(field: RoundField, keys: string[], map: RoundMap): num
 }
 
 /** A header names the agent and the round, unless the file's path does. */
-export function isHeaderFor(map: RoundMap, fields: object, hasRound: boolean): IsHeader {
+export function isHeaderFor({ map, fields, fileRound }: ReadContext): IsHeader {
   return (keys) => {
     const has = (field: RoundField): boolean =>
       columnsOf(field, [...keys, ...Object.keys(fields).map(columnKey)], map).length > 0;
-    return keys.filter(Boolean).length > 1 && has('agent') && (hasRound || has('round'));
+    return keys.filter(Boolean).length > 1 && has('agent') && (fileRound !== undefined || has('round'));
   };
 }
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
+export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
 }
 
@@ -72,7 +73,7 @@ export function valueAt(record: Record<string, unknown>, name: string): unknown 
   if (Object.hasOwn(record, name)) return unrepeated(record[name], name);
   if (!name.includes('.')) return undefined;
   const step = (inner: unknown, key: string): unknown =>
-    isRecord(inner) && Object.hasOwn(inner, key) ? unrepeated(inner[key], key) : undefined;
+    isObject(inner) && Object.hasOwn(inner, key) ? unrepeated(inner[key], key) : undefined;
   return name.split('.').reduce(step, record);
 }
 

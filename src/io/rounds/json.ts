@@ -8,8 +8,8 @@ import { MAX_NESTING, MAX_ROUND_LINE_BYTES } from '../limits.js';
 import { type LineFormat, type LineSink, lineOf, readJsonLines } from '../lines/index.js';
 import { elementsIn, isOtherText, isSelected } from '../selection.js';
 import type { Source } from '../source.js';
-import { isRecord, missingFields, type RoundField, sourcesOf, unrepeated, valueAt } from './fields.js';
-import { type Entry, MAX_LISTED, type Origin, type Reading } from './reading.js';
+import { isObject, missingFields, type RoundField, sourcesOf, unrepeated, valueAt } from './fields.js';
+import { type Entry, MAX_LISTED, type Origin, type ReadContext } from './reading.js';
 import { agentName, joinedAgent, joinedRound, proposalOf, sampleSizeOf, shown, type Value } from './values.js';
 
 type JsonRecord = Record<string, unknown>;
@@ -30,7 +30,7 @@ type JsonField = keyof typeof SPELLINGS;
 /** One for all files, since a folder may hold thousands. */
 let sharedScanner: RoundScanner | undefined;
 
-function finderFor(field: JsonField, { map }: Reading): Finder {
+function finderFor(field: JsonField, { map }: ReadContext): Finder {
   if (map[field] === undefined) {
     const names = SPELLINGS[field];
     return (record) => {
@@ -46,13 +46,13 @@ function finderFor(field: JsonField, { map }: Reading): Finder {
 }
 
 /** Where the parts of a field may stand. */
-function partsOf(field: JsonField, { map }: Reading): Part[] {
+function partsOf(field: JsonField, { map }: ReadContext): Part[] {
   return map[field] === undefined ? [SPELLINGS[field].map((name) => [name])] : sourcesOf(field, map).map(partFor);
 }
 
 function namesIn(record: JsonRecord): string[] {
   return Object.entries(record).flatMap(([name, value]) =>
-    isRecord(value) ? Object.keys(value).map((inner) => `${name}.${inner}`) : [name],
+    isObject(value) ? Object.keys(value).map((inner) => `${name}.${inner}`) : [name],
   );
 }
 
@@ -69,27 +69,27 @@ function shareOf(agent: string, shares: unknown): unknown {
   return hasShare ? unrepeated((shares as JsonRecord)[agent], agent) : undefined;
 }
 
-export class JsonReader {
+export class RecordReader {
   readonly #find: Record<JsonField, Finder>;
   /** Those of the fields, and those that select a record. */
   readonly #partsRead: Part[];
 
   constructor(
     readonly file: string,
-    readonly reading: Reading,
+    readonly context: ReadContext,
   ) {
     const fields = Object.keys(SPELLINGS) as JsonField[];
-    const finders = fields.map((field) => [field, finderFor(field, reading)]);
+    const finders = fields.map((field) => [field, finderFor(field, context)]);
     this.#find = Object.fromEntries(finders);
-    const conditions = reading.selection.where.map(({ part }) => part);
-    this.#partsRead = [...fields.flatMap((field) => partsOf(field, reading)), ...conditions];
-    const parts = sourcesOf('proposal', reading.map);
-    if (parts.length > 1) reading.columns.name(parts);
+    const conditions = context.selection.where.map(({ part }) => part);
+    this.#partsRead = [...fields.flatMap((field) => partsOf(field, context)), ...conditions];
+    const parts = sourcesOf('proposal', context.map);
+    if (parts.length > 1) context.columns.name(parts);
   }
 
   /** Reads whole lines. `lineAt` gives the line of the file from which each came. */
   read(bytes: Uint8Array, lineAt: (index: number) => number): void {
-    const { selection, fields, remarks } = this.reading;
+    const { selection, fields, remarks } = this.context;
     const hasFolderFields = Object.keys(fields).length > 0;
     sharedScanner ??= new RoundScanner(MAX_NESTING);
     const scanner = sharedScanner;
@@ -110,9 +110,9 @@ export class JsonReader {
       if (document === undefined) continue;
       for (const [record] of selection.records ? elementsIn(document as Json, selection) : [[document]]) {
         try {
-          if (hasFolderFields && isRecord(record)) fillFromFolders(record as JsonObject, this.#partsRead, fields);
+          if (hasFolderFields && isObject(record)) fillFromFolders(record as JsonObject, this.#partsRead, fields);
           if (!this.#selects(record)) remarks.unselectedCount++;
-          else for (const entry of this.#entriesOf(record, origin)) this.reading.add(entry);
+          else for (const entry of this.#entriesOf(record, origin)) this.context.add(entry);
         } catch (error) {
           reject(origin, error);
         }
@@ -121,29 +121,27 @@ export class JsonReader {
   }
 
   #selects(record: unknown): boolean {
-    const { selection } = this.reading;
+    const { selection } = this.context;
     if (selection.where.length === 0) return true;
-    if (!isRecord(record)) return false;
+    if (!isObject(record)) return false;
     // This refuses a repeated name, which would otherwise just fail to match.
     for (const { name } of selection.where) valueAt(record, name);
     return isSelected(record as JsonObject, selection);
   }
 
   #entriesOf(record: unknown, origin: Origin): Entry[] {
-    if (!isRecord(record)) throw new InputError(`expected a JSON object, got ${shown(record)}`);
+    if (!isObject(record)) throw new InputError(`expected a JSON object, got ${shown(record)}`);
     const find = this.#find;
-    const [roundParts, agentParts] = [find.round(record), find.agent(record)];
-    const [proposalParts, acceptedParts] = [find.proposal(record), find.accepted(record)];
-    const round = roundParts ? joinedRound(roundParts) : this.reading.fileRound;
+    const roundParts = find.round(record);
+    const agentParts = find.agent(record);
+    const proposalParts = find.proposal(record);
+    const acceptedParts = find.accepted(record);
+    const round = roundParts ? joinedRound(roundParts) : this.context.fileRound;
     const byAgent = agentParts ? undefined : this.#proposalsByAgent(record, proposalParts);
     const isOwnLine = agentParts && proposalParts;
-    if (round === undefined || !(isOwnLine || byAgent || (acceptedParts && !proposalParts && !agentParts))) {
-      const found = { round: round !== undefined, agent: agentParts ?? byAgent, proposal: proposalParts ?? byAgent };
-      const missing = (['round', 'agent', 'proposal'] as const).filter((field) => !found[field]);
-      const holdsProposal = (inner: JsonRecord): boolean => (find.proposal(inner) ?? inner.proposals) !== undefined;
-      const hint = recordsHint(record as JsonObject, holdsProposal);
-      if (hint && !proposalParts) throw new InputError(hint);
-      throw missingFields(missing, namesIn(record), this.reading.map, 'field');
+    const isOnlyAccepted = acceptedParts && !proposalParts && !agentParts;
+    if (round === undefined || !(isOwnLine || byAgent || isOnlyAccepted)) {
+      throw this.#lacking(record, { round, agent: agentParts ?? byAgent, proposal: proposalParts ?? byAgent });
     }
 
     const entries: Entry[] = [];
@@ -153,7 +151,8 @@ export class JsonReader {
       entries.push({ file, line, round, agent, value, sampleSize: sampleSizeOf(size), text: quoted, endsRound: false });
     };
     const agent = agentParts && joinedAgent(agentParts);
-    const [size, text] = [find.sampleSize(record)?.[0], find.text(record)?.[0]];
+    const size = find.sampleSize(record)?.[0];
+    const text = find.text(record)?.[0];
     if (agent !== undefined && proposalParts) {
       add(agent, proposalOf(proposalParts.length > 1 ? proposalParts : proposalParts[0]), size, text);
     }
@@ -162,7 +161,7 @@ export class JsonReader {
         add(agentName(name), proposalOf(unrepeated(byAgent[name], name)), shareOf(name, size), shareOf(name, text));
       } catch (error) {
         // One agent's flaw must not cost the others their round.
-        this.reading.remarks.rejectFor(origin, error);
+        this.context.remarks.rejectFor(origin, error);
       }
     }
     // A round without proposals is still a round, to which a live planner awaits an answer.
@@ -174,13 +173,22 @@ export class JsonReader {
     return entries;
   }
 
+  /** Says which of the fields were not found, and what would find them. */
+  #lacking(record: JsonRecord, found: Record<'round' | 'agent' | 'proposal', unknown>): InputError {
+    const holdsProposal = (inner: JsonRecord): boolean => (this.#find.proposal(inner) ?? inner.proposals) !== undefined;
+    const hint = recordsHint(record as JsonObject, holdsProposal);
+    if (hint && !this.#find.proposal(record)) return new InputError(hint);
+    const missing = (['round', 'agent', 'proposal'] as const).filter((field) => found[field] === undefined);
+    return missingFields(missing, namesIn(record), this.context.map, 'field');
+  }
+
   #proposalsByAgent(record: JsonRecord, proposalParts: unknown[] | undefined): JsonRecord | undefined {
     const listed = valueAt(record, 'proposals');
     const proposals = proposalParts?.[0] ?? listed;
-    if (isRecord(proposals)) return proposals;
-    if (ArrayBuffer.isView(listed) || (Array.isArray(listed) && !listed.some(isRecord)))
+    if (isObject(proposals)) return proposals;
+    if (ArrayBuffer.isView(listed) || (Array.isArray(listed) && !listed.some(isObject)))
       return { ...(listed as object) };
-    if (this.reading.fileRound === undefined || 'accepted' in record) return undefined;
+    if (this.context.fileRound === undefined || 'accepted' in record) return undefined;
     // The file of one round may hold, beside the fields that are read, nothing but a vector for each agent.
     const fieldNames = new Set(this.#partsRead.flat().map(([name]) => name));
     const members = Object.entries(record).filter(([name]) => !fieldNames.has(name));
@@ -189,11 +197,11 @@ export class JsonReader {
   }
 }
 
-export function readJson(source: Source, format: LineFormat, reading: Reading): void {
-  const reader = new JsonReader(source.name, reading);
+export function readJson(source: Source, format: LineFormat, context: ReadContext): void {
+  const reader = new RecordReader(source.name, context);
   const sink: LineSink = {
     lines: (lines) => reader.read(lines.bytes, (index) => lineOf(lines, index)),
-    reject: (line, cause) => reading.remarks.reject({ file: source.name, line }, cause),
+    reject: (line, cause) => context.remarks.reject({ file: source.name, line }, cause),
   };
   readJsonLines(source, format, MAX_ROUND_LINE_BYTES, sink);
 }

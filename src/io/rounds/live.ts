@@ -8,16 +8,14 @@ import { FollowedFiles } from '../follow/files.js';
 import { isPipe, Pipe } from '../follow/pipe.js';
 import { MAX_ROUND_LINE_BYTES } from '../limits.js';
 import { isLineFormat } from '../lines/index.js';
+import { startsAsBinary } from '../sniff.js';
 import { CHUNK_BYTES } from '../source.js';
-import { startReading, withPath } from './input.js';
-import { JsonReader } from './json.js';
-import type { ColumnNames, Entry, ReadOptions, Remarks } from './reading.js';
+import { RecordReader } from './json.js';
+import { type Entry, type ReadContext, type ReadOptions, type Remarks, startReading, withPath } from './reading.js';
 import { acceptedIn, byName, type InputRound, RoundBuilder } from './round-builder.js';
-import { RunShape } from './shape.js';
 import { compareRounds, type RoundLabel } from './values.js';
 
 const POLL_MS = 100;
-const NOT_TEXT = ['\x1f\x8b', '\x93NUMPY', 'PK\x03\x04', 'PAR1', '\xff\xfe'];
 const MAX_OPEN_ROUNDS = 64;
 /** So many answered rounds are told apart. Any round before all of them counts as answered too. */
 const REMEMBERED_ROUNDS = 1024;
@@ -45,11 +43,7 @@ export class LiveRounds {
   #latest?: InputRound;
   #latestSize = 0;
 
-  constructor(
-    readonly remarks: Remarks,
-    readonly columns: ColumnNames,
-    readonly shape: RunShape,
-  ) {}
+  constructor(readonly context: ReadContext) {}
 
   add(entry: Entry): void {
     let round = this.#open.find(({ first }) => compareRounds(first.round, entry.round) === 0);
@@ -63,7 +57,7 @@ export class LiveRounds {
     if (entry.endsRound && (round.builder.agentCount > 0 || entry.agent !== null)) this.#close(round);
     if (this.#open.length > MAX_OPEN_ROUNDS) {
       const { first } = this.#open.pop() as OpenRound;
-      this.remarks.reject(first, `round ${first.round} is over ${MAX_OPEN_ROUNDS} open rounds ahead`);
+      this.context.remarks.reject(first, `round ${first.round} is over ${MAX_OPEN_ROUNDS} open rounds ahead`);
     }
   }
 
@@ -84,11 +78,11 @@ export class LiveRounds {
   #addLate(entry: Entry): void {
     const latest = this.#latest;
     if (entry.agent !== null || !latest || compareRounds(latest.label, entry.round) !== 0) {
-      this.remarks.reject(entry, `the line came after round ${entry.round} had been judged`);
+      this.context.remarks.reject(entry, `the line came after round ${entry.round} had been judged`);
     } else if (latest.accepted !== undefined) {
-      this.remarks.reject(entry, `round ${entry.round} has an accepted proposal already`);
+      this.context.remarks.reject(entry, `round ${entry.round} has an accepted proposal already`);
     } else {
-      latest.accepted = acceptedIn(entry, latest.proposals, this.remarks);
+      latest.accepted = acceptedIn(entry, latest.proposals, this.context.remarks);
       if (latest.accepted !== undefined) this.events.push({ accepted: latest.accepted.slice() });
     }
   }
@@ -101,7 +95,7 @@ export class LiveRounds {
   }
 
   #begin(first: Entry): OpenRound {
-    const round = { first, builder: new RoundBuilder(this.remarks, this.columns, this.shape) };
+    const round = { first, builder: new RoundBuilder(this.context) };
     this.#open.push(round);
     this.#open.sort((a, b) => compareRounds(a.first.round, b.first.round));
     return round;
@@ -176,18 +170,15 @@ export async function* followRounds(
   const { format = 'jsonl' } = options;
   const { name, isFolder, files } = listInput(path);
   if (isFolder || !isLineFormat(format)) throw notFollowable(name);
-  const reading = withPath(
-    startReading(options, remarks, (entry) => rounds.add(entry as Entry)),
-    files[0].fields,
-  );
-  const rounds = new LiveRounds(remarks, reading.columns, new RunShape(options.text));
-  const reader = new JsonReader(name, reading);
+  const add: ReadContext['add'] = (entry) => rounds.add(entry as Entry);
+  const context = withPath(startReading(options, remarks, add), files[0].fields);
+  const rounds = new LiveRounds(context);
+  const reader = new RecordReader(name, context);
   // The smallest batch, since a planner waits for each answer.
   const framing = { pipeFormat: format, maxBytes: MAX_ROUND_LINE_BYTES, holdsDocuments: false, batchBytes: 1 };
   for await (const batch of (isPipe(path) ? pipeBatches : fileBatches)(path, framing, options)) {
     const { bytes, lineNumbers, rejections } = batch;
-    if (lineNumbers[0] === 1 && NOT_TEXT.some((magic) => bytes.toString('latin1', 0, 8).startsWith(magic)))
-      throw notFollowable(name);
+    if (lineNumbers[0] === 1 && startsAsBinary(bytes)) throw notFollowable(name);
     for (const { line, cause } of rejections) remarks.reject({ file: name, line }, cause);
     reader.read(bytes, (index) => lineNumbers[index]);
     yield* rounds.events.splice(0);

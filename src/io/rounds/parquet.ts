@@ -7,7 +7,7 @@ import { expandedBytes, openParquet, type RowGroup } from '../parquet/file.js';
 import { readColumn } from '../parquet/values.js';
 import type { Source } from '../source.js';
 import { type RoundField, sourcesOf, valueAt } from './fields.js';
-import type { Origin, Reading } from './reading.js';
+import type { Origin, ReadContext } from './reading.js';
 import { type Row, readRows } from './table.js';
 import { timeText } from './values.js';
 
@@ -23,8 +23,8 @@ function wholeColumn(source: Source, group: RowGroup, tree: SchemaTree): unknown
   return values;
 }
 
-export function readParquet(source: Source, reading: Reading): void {
-  const { map, selection, remarks } = reading;
+export function readParquet(source: Source, context: ReadContext): void {
+  const { map, selection, remarks } = context;
   const { types, groups } = openParquet(source);
   const names = types.map(({ element }) => element.name);
   const mapped = Object.keys(map).flatMap((field) => sourcesOf(field as RoundField, map));
@@ -32,7 +32,7 @@ export function readParquet(source: Source, reading: Reading): void {
   const nested = [...new Set([...mapped, ...selection.where.map(({ name }) => name)])].filter(
     (name) => !names.includes(name) && names.includes(name.split('.')[0]),
   );
-  const limit = expansionLimit('parquet', source.size, reading.maxDecompressed);
+  const limit = expansionLimit('parquet', source.size, context.maxDecompressed);
 
   function columnsIn(group: RowGroup): unknown[][] {
     const own = types.map((tree) => wholeColumn(source, group, tree));
@@ -57,5 +57,5 @@ export function readParquet(source: Source, reading: Reading): void {
       }
     }
   }
-  readRows([...names, ...nested], ',', rows(), reading);
+  readRows([...names, ...nested], ',', rows(), context);
 }

@@ -1,10 +1,12 @@
 // What the readers of all formats are given, and what they produce.
 import { InputError } from '../../errors.js';
+import { foldName } from '../fields.js';
 import type { OpenOptions } from '../open.js';
-import type { Selection, SelectionOptions } from '../selection.js';
+import { createSelection, type Selection, type SelectionOptions } from '../selection.js';
 import { columnKey } from '../table.js';
-import type { RoundMap } from './fields.js';
-import type { RoundLabel, Value } from './values.js';
+import { type RoundMap, sourcesOf } from './fields.js';
+import { RunShape } from './shape.js';
+import { joinedRound, type RoundLabel, type Value } from './values.js';
 
 /** How many rejected lines, and how many repeated proposals, are listed. All are counted. */
 export const MAX_LISTED = 100;
@@ -53,17 +55,49 @@ export interface Coordinate extends Omit<Entry, 'value'> {
   value: number;
 }
 
-/** One pass over an input. */
-export interface Reading extends Omit<ReadOptions, 'columns'> {
+/** What one pass over an input shares, and what is known of the file in hand. */
+export interface ReadContext extends Omit<ReadOptions, 'columns'> {
   map: RoundMap;
   selection: Selection;
   remarks: Remarks;
   columns: ColumnNames;
+  shape: RunShape;
   add(entry: Entry | Coordinate): void;
   /** From the folders named `FIELD=VALUE` above the file, for the records that lack them. */
   fields: Record<string, string>;
   /** The round that the file stands for, by its folder or its name. */
   fileRound?: RoundLabel;
+}
+
+export function startReading(options: ReadOptions, remarks: Remarks, add: ReadContext['add']): ReadContext {
+  const columns = new ColumnNames();
+  columns.name(options.columns);
+  const shape = new RunShape(options.text);
+  return {
+    ...options,
+    map: options.map ?? {},
+    selection: createSelection(options),
+    remarks,
+    columns,
+    shape,
+    add,
+    fields: {},
+  };
+}
+
+/** Adds what the folders above a file say, and the round that its name gives if they say none. */
+export function withPath(context: ReadContext, above: Record<string, string>, named?: RoundLabel): ReadContext {
+  const { map, selection } = context;
+  const labels = (['round', 'agent', 'dimension', 'sampleSize'] as const).flatMap((field) => sourcesOf(field, map));
+  // Any other folder, such as lr=0.1, would pass for a dimension of a table.
+  const wanted = [...labels, ...selection.where.map(({ name }) => name)];
+  const found = Object.entries(above).flatMap(([name, value]) => {
+    const field = wanted.find((other) => foldName(other) === foldName(name));
+    return field === undefined ? [] : [[field, value]];
+  });
+  const fields = Object.fromEntries(found);
+  const roundParts = sourcesOf('round', map).map((name) => fields[name]);
+  return { ...context, fields, fileRound: roundParts.includes(undefined) ? named : joinedRound(roundParts) };
 }
 
 /** The names of the coordinates in vectors of each length, as the input first gave them. */

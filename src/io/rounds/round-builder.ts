@@ -1,8 +1,7 @@
 import type { FloatArray } from '../../vector.js';
 import { compareNatural } from '../folder.js';
 import { MAX_AGENTS_PER_ROUND, MAX_DIMENSIONS, MAX_LONG_ROWS_PER_ROUND, MAX_VALUES_PER_ROUND } from '../limits.js';
-import type { ColumnNames, Coordinate, Entry, Origin, Remarks } from './reading.js';
-import type { RunShape } from './shape.js';
+import type { ColumnNames, Coordinate, Entry, Origin, ReadContext, Remarks } from './reading.js';
 import {
   isAbsent,
   isFiniteThroughout,
@@ -88,11 +87,7 @@ export class RoundBuilder {
   #absence?: Entry;
   readonly #coordinates = new Map<string | null, Coordinates>();
 
-  constructor(
-    readonly remarks: Remarks,
-    readonly columns: ColumnNames,
-    readonly shape: RunShape,
-  ) {}
+  constructor(readonly context: ReadContext) {}
 
   get agentCount(): number {
     return this.#entries.size - Number(this.#entries.has(null));
@@ -103,7 +98,10 @@ export class RoundBuilder {
     const length = isCoordinate ? 1 : (entry.value?.length ?? 0);
     const maxValues = isCoordinate ? MAX_LONG_ROWS_PER_ROUND : MAX_VALUES_PER_ROUND;
     if (length > MAX_DIMENSIONS || this.#valueCount + length > maxValues) {
-      this.remarks.reject(entry, `over the limit of ${MAX_DIMENSIONS} dimensions, or ${maxValues} numbers in a round`);
+      this.context.remarks.reject(
+        entry,
+        `over the limit of ${MAX_DIMENSIONS} dimensions, or ${maxValues} numbers in a round`,
+      );
     } else if (isCoordinate) this.#addCoordinate(entry);
     else this.#addWhole(entry);
   }
@@ -115,7 +113,7 @@ export class RoundBuilder {
     } else if (this.#entries.has(agent)) {
       this.#addRepeat(entry, this.#entries.get(agent) as Entry);
     } else if (agent !== null && this.agentCount === MAX_AGENTS_PER_ROUND) {
-      this.remarks.reject(entry, `over the limit of ${MAX_AGENTS_PER_ROUND} agents in a round`);
+      this.context.remarks.reject(entry, `over the limit of ${MAX_AGENTS_PER_ROUND} agents in a round`);
     } else {
       if (isVector(value)) entry.value = this.#copy(value);
       this.#valueCount += value?.length ?? 0;
@@ -139,9 +137,9 @@ export class RoundBuilder {
 
   #roundOf(entries: Entry[], accepted: Entry | undefined): InputRound | undefined {
     const first = entries[0] ?? this.#absence;
-    const { proposals, fault } = this.shape.apply(entries);
+    const { proposals, fault } = this.context.shape.apply(entries);
     if (fault) {
-      this.remarks.reject(first, `round ${first.round} is left out: ${fault}`);
+      this.context.remarks.reject(first, `round ${first.round} is left out: ${fault}`);
       return undefined;
     }
     const byAgent = byName<Value>();
@@ -158,9 +156,9 @@ export class RoundBuilder {
         texts[agent] = text;
       }
     }
-    const choice = accepted && acceptedIn(accepted, byAgent, this.remarks);
+    const choice = accepted && acceptedIn(accepted, byAgent, this.context.remarks);
     if (!first) return undefined;
-    const columns = this.columns.get(this.shape.dimensions);
+    const columns = this.context.columns.get(this.context.shape.dimensions);
     return { label: first.round, origin: first, proposals: byAgent, accepted: choice, sampleSizes, texts, columns };
   }
 
@@ -187,14 +185,14 @@ export class RoundBuilder {
   /** An entry for each agent that has the round's dimensions, and a second one if it gave any of them twice. */
   #joinCoordinates(): void {
     const agents = [...this.#coordinates.values()];
-    const dimensions = sharedDimensions(agents, this.columns);
+    const dimensions = sharedDimensions(agents, this.context.columns);
     this.#coordinates.clear();
     for (const { first, values, repeat } of agents) {
       const missing = dimensions.find((name) => !values.has(name));
       if (missing !== undefined || values.size > dimensions.length) {
         const fault =
           missing === undefined ? 'dimensions that most agents lack' : `no row for the dimension ${shown(missing)}`;
-        this.remarks.reject(first, `${shown(first.agent ?? 'accepted')} in round ${first.round} has ${fault}`);
+        this.context.remarks.reject(first, `${shown(first.agent ?? 'accepted')} in round ${first.round} has ${fault}`);
         continue;
       }
       const vector = (preferred: Map<string, number>): FloatArray =>
@@ -207,12 +205,12 @@ export class RoundBuilder {
   #addRepeat(entry: Entry, first: Entry): void {
     const { agent, round } = entry;
     const identical = sameValue(entry.value, first.value) && entry.sampleSize === first.sampleSize;
-    if (agent !== null) this.remarks.repeat(entry, agent, identical);
+    if (agent !== null) this.context.remarks.repeat(entry, agent, identical);
     if (identical) return;
     this.#contradicted.add(agent);
     const fact =
       agent === null ? `round ${round} has two accepted proposals` : `${shown(agent)} proposes twice in round ${round}`;
     const place = first.line === null || first.file !== entry.file ? first.file : `line ${first.line}`;
-    this.remarks.reject(entry, `${fact}, here and differently in ${place}; neither is used`);
+    this.context.remarks.reject(entry, `${fact}, here and differently in ${place}; neither is used`);
   }
 }

@@ -1,5 +1,6 @@
 import { tmpdir } from 'node:os';
 import { deserialize, serialize } from 'node:v8';
+import { addToGroup } from '../../system/groups.js';
 import { ScratchFile } from '../../system/scratch-file.js';
 import { bytesAt, sourceOfDescriptor } from '../source.js';
 import type { Coordinate, Entry, ReadOptions } from './reading.js';
@@ -23,7 +24,7 @@ export class Sorter {
 
   add(entry: Entry | Coordinate): void {
     if (typeof entry.value === 'object' && entry.value) entry.value = entry.value.slice();
-    if (!this.#held.get(entry.round)?.push(entry)) this.#held.set(entry.round, [entry]);
+    addToGroup(this.#held, entry.round, entry);
     const length = typeof entry.value === 'number' ? 0 : (entry.value?.length ?? 0);
     this.#heldBytes += ENTRY_BYTES + 8 * length + (entry.text?.length ?? 0);
     if (this.#heldBytes > MEMORY_BYTES) this.#spill();
@@ -58,8 +59,7 @@ export class Sorter {
     this.#file ??= new ScratchFile(this.options.scratch ?? tmpdir());
     for (const [round, entries] of this.#held) {
       const bytes = serialize(entries);
-      if (!this.#pieces.get(round)?.push(this.#file.size, bytes.length))
-        this.#pieces.set(round, [this.#file.size, bytes.length]);
+      for (const number of [this.#file.size, bytes.length]) addToGroup(this.#pieces, round, number);
       this.#file.append(bytes);
     }
     this.#held.clear();

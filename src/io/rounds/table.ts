@@ -7,7 +7,7 @@ import { columnKey, findTable, readTable } from '../table.js';
 import { isAmbiguous, numberInCell } from '../table-numbers.js';
 import { type ColumnPlan, FLAG_CLEAR, FLAG_SET, isEmptyCell, isList, planColumns } from './columns.js';
 import { isHeaderFor } from './fields.js';
-import type { Origin, Reading } from './reading.js';
+import type { Origin, ReadContext } from './reading.js';
 import { agentName, joinedAgent, joinedRound, sampleSizeOf, shown, type Value, vectorOf } from './values.js';
 
 const SAMPLE_ROWS = 1000;
@@ -64,7 +64,7 @@ function choiceIn(cells: unknown[], plan: ColumnPlan): Value | true | undefined 
   return typeof cell === 'string' ? cell : isList(cell) ? vectorOf(cell) : agentName(cell);
 }
 
-function readRow([cells, { file, line }]: Row, plan: ColumnPlan, { add, fileRound }: Reading): void {
+function readRow([cells, { file, line }]: Row, plan: ColumnPlan, { add, fileRound }: ReadContext): void {
   const partsIn = (columns: number[]): unknown[] => columns.map((column) => trimmed(cells[column]));
   const round = (plan.round.length > 0 ? undefined : fileRound) ?? joinedRound(partsIn(plan.round));
   const agentParts = partsIn(plan.agent);
@@ -91,8 +91,8 @@ function readRow([cells, { file, line }]: Row, plan: ColumnPlan, { add, fileRoun
 }
 
 /** The first rows wait until there are enough of them to show what the columns hold. */
-export function readRows(own: string[], delimiter: string, rows: Iterable<Row>, reading: Reading): void {
-  const { fields, selection, remarks } = reading;
+export function readRows(own: string[], delimiter: string, rows: Iterable<Row>, context: ReadContext): void {
+  const { fields, selection, remarks } = context;
   const inherited = Object.keys(fields).filter((name) => !own.map(columnKey).includes(columnKey(name)));
   const header = [...own, ...inherited];
   const conditions = selection.where.map(({ name, values }) => {
@@ -104,10 +104,10 @@ export function readRows(own: string[], delimiter: string, rows: Iterable<Row>, 
   let plan: ColumnPlan | undefined;
 
   function readWaiting(): void {
-    plan ??= planColumns({ header, delimiter, rows: waiting.map(([cells]) => cells) }, reading);
+    plan ??= planColumns({ header, delimiter, rows: waiting.map(([cells]) => cells) }, context);
     for (const row of waiting.splice(0)) {
       try {
-        readRow(row, plan, reading);
+        readRow(row, plan, context);
       } catch (error) {
         remarks.rejectFor(row[1], error);
       }
@@ -124,9 +124,8 @@ export function readRows(own: string[], delimiter: string, rows: Iterable<Row>, 
 }
 
 /** `mayBeCut` says whether a last row without its newline may have lost its end. Unlike JSON, it would look whole. */
-export function readCsv(source: Source, reading: Reading, mayBeCut: () => boolean): void {
-  const { map, fields, fileRound, remarks } = reading;
-  const table = findTable(source, isHeaderFor(map, fields, fileRound !== undefined));
+export function readCsv(source: Source, context: ReadContext, mayBeCut: () => boolean): void {
+  const table = findTable(source, isHeaderFor(context));
   const hint = !table.hasWantedHeader && wrapperHint(bytesAt(source, 0, HINT_BYTES).toString());
   if (hint) throw new InputError(hint);
 
@@ -134,8 +133,8 @@ export function readCsv(source: Source, reading: Reading, mayBeCut: () => boolea
     for (const [{ cells, cause, end }, line] of readTable(source, table, MAX_ROUND_LINE_BYTES)) {
       if (end === source.size && table.isUnended && mayBeCut()) return;
       if (cells) yield [cells, { file: source.name, line }];
-      else remarks.reject({ file: source.name, line }, cause as string);
+      else context.remarks.reject({ file: source.name, line }, cause as string);
     }
   }
-  readRows(table.header, table.delimiter, rows(), reading);
+  readRows(table.header, table.delimiter, rows(), context);
 }

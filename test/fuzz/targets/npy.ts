@@ -1,8 +1,7 @@
 // Whatever the bytes, an array is refused or read within its bounds; an intact one is read exactly.
 import assert from 'node:assert/strict';
 import { readNpy } from '../../../src/io/rounds/arrays.js';
-import { startReading } from '../../../src/io/rounds/input.js';
-import { Remarks } from '../../../src/io/rounds/reading.js';
+import { Remarks, startReading } from '../../../src/io/rounds/reading.js';
 import { npy } from '../../support/round-files.js';
 import { mutateBytes, mutateText } from '../mutate.js';
 
