@@ -57,11 +57,9 @@ export function chooseColumns(
   if (missing) {
     const names = Object.fromEntries(headings.filter(Boolean).map((heading) => [heading, '']));
     const rows = sample().map((row) => ({ ...fields, ...row }));
-    throw new InputError(
-      [describeMissingField(names, missing, layout, ''), hintFor(rows.length > 0 ? rows : [names], layout) ?? []]
-        .flat()
-        .join('; '),
-    );
+    const cause = describeMissingField(names, missing, layout, '');
+    const hint = hintFor(rows.length > 0 ? rows : [names], layout);
+    throw new InputError(hint ? `${cause}; ${hint}` : cause);
   }
   const columns = headings.map((heading): Column => ({ member: '', role: 'unused', heading }));
   const parts = [

@@ -1,6 +1,15 @@
 // JSON documents that hold many records: a protocol's own, or those whose array --records names.
 import { faithfulJson } from './canonical.js';
-import { isJsonObject, type Json, JsonError, type JsonObject, parseJson, withoutFlaws } from './json.js';
+import {
+  describeJsonError,
+  isJsonObject,
+  type Json,
+  JsonError,
+  type JsonObject,
+  parseJson,
+  parseNatively,
+  withoutFlaws,
+} from './json.js';
 import { type Layout, pathsRead } from './layout.js';
 import { MAX_NESTING } from './limits.js';
 import { elementsIn, isOtherText, isSelected } from './selection.js';
@@ -25,19 +34,7 @@ export interface Decoder {
   judgesFlaws?: boolean;
 }
 
-/** Takes what a document holds. Lines count from the document's first, which is 0. */
-export interface DocumentSink {
-  record(json: string, line: number): void;
-  reject(line: number, cause: string): void;
-  remark(value: Json, line: number): void;
-}
-
-const SURROGATE_ESCAPE = /\\u[dD]/;
 const STRING_OR_MARK = /"[^"\\]*(?:\\.[^"\\]*)*"|[{\r]/g;
-
-export function describeJsonError({ problem, column }: JsonError): string {
-  return `not valid JSON: ${problem} at column ${column}`;
-}
 
 /** Reads the elements of the array that --records names. */
 export function arrayDecoder(layout: Layout): Decoder {
@@ -87,20 +84,19 @@ function countNames(text: string): number {
   return count;
 }
 
-/** `JSON.parse` is several times faster than the general reader. A repeated name shows as fewer members than written. */
-function parseDocument(
-  text: string,
-  keepsFlaws: boolean | undefined,
-): { value?: Json; objects: JsonObject[]; error?: JsonError } {
+interface ParsedDocument {
+  value?: Json;
+  /** In the order in which they open. */
+  objects: JsonObject[];
+  error?: JsonError;
+}
+
+/** Keeps what precedes a cut or other damage. */
+export function parseDocument(text: string, keepsFlaws: boolean | undefined): ParsedDocument {
+  let value = text.includes('\ud800') ? undefined : parseNatively(text);
   let objects: JsonObject[] = [];
-  try {
-    const value = JSON.parse(text);
-    const hasSurrogate = text.includes('\ud800') || (text.includes('\\') && SURROGATE_ESCAPE.test(text));
-    if (listObjects(value, objects) === countNames(text) && !hasSurrogate) return { value, objects };
-  } catch {
-    // The general reader says where and why.
-  }
-  let value: Json | undefined;
+  // A repeated name shows as fewer members than were written.
+  if (value !== undefined && listObjects(value, objects) === countNames(text)) return { value, objects };
   let error: JsonError | undefined;
   try {
     value = parseJson(text.replaceAll('\r', '\n'), { keepsFlaws, keepsArrays: true });
@@ -113,7 +109,8 @@ function parseDocument(
   return { value, objects, error };
 }
 
-function linesOf(text: string, objects: JsonObject[]): Map<JsonObject | undefined, number> {
+/** The line of each object, from 0, where each carriage return in the text stands for a newline of the file. */
+export function linesOf(text: string, objects: JsonObject[]): Map<JsonObject | undefined, number> {
   const lines = new Map<JsonObject | undefined, number>();
   let [line, opened] = [0, 0];
   for (const [mark] of text.matchAll(STRING_OR_MARK)) {
@@ -121,25 +118,4 @@ function linesOf(text: string, objects: JsonObject[]): Map<JsonObject | undefine
     else if (mark === '{' && opened < objects.length) lines.set(objects[opened++], line);
   }
   return lines;
-}
-
-/**
- * Decodes one document. What precedes a cut or other damage still counts. With `hasLines`, each carriage return in the
- * text stands for a newline of the file.
- */
-export function decodeDocument(text: string, hasLines: boolean, decoder: Decoder, sink: DocumentSink): void {
-  const trimmed = text.trim();
-  if (trimmed === '' || (trimmed[0] !== '{' && decoder.ignores?.(trimmed))) return;
-  const { value, objects, error } = parseDocument(text, decoder.judgesFlaws);
-  const lines = hasLines && text.includes('\r') ? linesOf(text, objects) : undefined;
-  if (value !== undefined) {
-    decoder.decode(value, {
-      record: (record, origin) =>
-        sink.record(typeof record === 'string' ? record : faithfulJson(record), lines?.get(origin) ?? 0),
-      remark: (remark, origin) => error || sink.remark(remark, lines?.get(origin) ?? 0),
-      // What the start of a broken document lacks is explained by the break.
-      reject: (cause, origin) => error || sink.reject(lines?.get(origin) ?? 0, cause),
-    });
-  }
-  if (error) sink.reject(hasLines ? error.line - 1 : 0, describeJsonError(error));
 }

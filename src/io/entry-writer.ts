@@ -2,14 +2,14 @@
 import { InputError } from '../errors.js';
 import { ORIGIN_WORDS } from '../kernels/line-finder.js';
 import type { ScanPlan } from '../kernels/scan-plan.js';
-import { Scanner, type ScanOptions } from '../kernels/scanner.js';
+import { Scanner, type ScanOptions, type ScanSizes } from '../kernels/scanner.js';
 import { isUtf8 } from '../system/bytes.js';
 import { faithfulJson } from './canonical.js';
-import { describeJsonError } from './documents.js';
 import { EVENT_WORDS, FIELDS, fillFromFolders, type Part, type Path, partValue, TRUTH_WORDS } from './fields.js';
 import type { Log, LoggedRecord } from './formats/format.js';
 import { hintFor, wrapperHint } from './hints.js';
 import {
+  describeJsonError,
   isJsonObject,
   type Json,
   JsonError,
@@ -59,7 +59,8 @@ export function textOf(bytes: Uint8Array): string {
   return text.includes('\uFFFD') && !isUtf8(bytes) ? text.replaceAll('\uFFFD', '\ud800') : text;
 }
 
-function withFolders(record: Json, { layout, fields }: Log): Json {
+/** Gives a record what its folders say of the fields that it lacks. */
+export function withFolders(record: Json, { layout, fields }: Log): Json {
   if (isJsonObject(record) && Object.keys(fields).length > 0) fillFromFolders(record, partsRead(layout), fields);
   return record;
 }
@@ -113,15 +114,8 @@ export class EntryWriter implements LineSink {
     return this.options.events || this.log.layout.relayKinds.length > 0;
   }
 
-  start({
-    maxRecords,
-    bufferBytes,
-    recordBytes,
-  }: {
-    maxRecords: number;
-    bufferBytes: number;
-    recordBytes?: number;
-  }): Scanner {
+  /** Without `recordBytes`, there is room to write again any record that fits in the buffer. */
+  start({ maxRecords, bufferBytes, recordBytes }: Omit<ScanSizes, 'recordBytes'> & Partial<ScanSizes>): Scanner {
     recordBytes ??= Math.min(MAX_LINE_BYTES, MAX_GROWTH * bufferBytes + 2 ** 12);
     this.scanner = new Scanner(planOf(this.log, this.options), this.options, { maxRecords, bufferBytes, recordBytes });
     this.#origins = this.scanner.workspace.reserve(4 * ORIGIN_WORDS * (bufferBytes + 1));

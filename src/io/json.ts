@@ -26,6 +26,11 @@ export class JsonError extends InputError {
   }
 }
 
+/** The cause for which a line is rejected. The report gives the line itself. */
+export function describeJsonError({ problem, column }: JsonError): string {
+  return `not valid JSON: ${problem} at column ${column}`;
+}
+
 /** Stands for a value that loggers write although it has no RFC 8785 form, until it is known whether anyone reads it. */
 class Flaw {
   constructor(readonly fail: () => never) {}
@@ -45,8 +50,6 @@ const VALUES_PER_PIECE = 2 ** 12;
 const SURROGATE_ESCAPE = /\\u[dD]/;
 
 export interface ParseOptions {
-  /** Allows that much more nesting, for a file that wraps records. */
-  wrapperDepth?: number;
   /** Leaves NaN, repeated names and the like in the value, for `withoutFlaws` to judge. */
   keepsFlaws?: boolean;
   /** For a document of many records, whose arrays must stay arrays however long they are. */
@@ -76,17 +79,23 @@ export function parseRecord(text: string, paths: string[][]): Json {
   return reader.hasFlaws ? withoutFlaws(value, paths) : value;
 }
 
-/** `parseRecord`, several times faster, for a record that is known to have no flaw on the paths. */
-export function parseSoundRecord(text: string, paths: string[][]): Json {
+/**
+ * `JSON.parse`, which is several times faster than the general reader. The caller must mind rounded integers and
+ * repeated names. Undefined for text that it refuses, or whose escapes may spell a lone surrogate.
+ */
+export function parseNatively(text: string): Json | undefined {
+  if (text.includes('\\') && SURROGATE_ESCAPE.test(text)) return undefined;
   try {
-    if (text.length < MAX_VALUES_HELD && !(text.includes('\\') && SURROGATE_ESCAPE.test(text))) {
-      const value = JSON.parse(text);
-      if (!mayBeRounded(value)) return value;
-    }
+    return JSON.parse(text);
   } catch {
-    // It has NaN, or the like, in another field.
+    return undefined;
   }
-  return parseRecord(text, paths);
+}
+
+/** `parseRecord` for a record that is known to have no flaw on the paths. */
+export function parseSoundRecord(text: string, paths: string[][]): Json {
+  const value = text.length < MAX_VALUES_HELD ? parseNatively(text) : undefined;
+  return value === undefined || mayBeRounded(value) ? parseRecord(text, paths) : value;
 }
 
 function mayBeRounded(value: Json): boolean {
@@ -142,7 +151,7 @@ class JsonReader {
   }
 
   whole(): Json {
-    const value = this.value(-(this.options.wrapperDepth ?? 0));
+    const value = this.value(0);
     if (this.peek() !== undefined) this.fail('unexpected text after the value');
     return value;
   }

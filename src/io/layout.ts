@@ -1,4 +1,5 @@
 import { type Field, type FieldMap, locateFields, type Part, type Path } from './fields.js';
+import { MAX_FORWARDING_DEPTH } from './limits.js';
 import { createSelection, type Selection, type SelectionOptions } from './selection.js';
 
 /** How the records of one audit are read. It is plain data, so it can be sent to a thread. */
@@ -62,6 +63,11 @@ export const OWN_NAMES: Layout = createLayout();
 /** How the record inside a relay's payload is read. It has our own field names, whatever the log calls its fields. */
 export function forwardedLayout({ directKinds, relayKinds }: Layout): Layout {
   return { ...OWN_NAMES, directKinds, relayKinds };
+}
+
+/** A relay's record is a message, and so is each that it forwards. */
+export function maxMessagesPerRecord({ relayKinds }: Layout): number {
+  return relayKinds.length > 0 ? MAX_FORWARDING_DEPTH + 1 : 1;
 }
 
 /** Without signatures to check, nothing would catch a record that was damaged into another valid one. */

@@ -121,7 +121,11 @@ export interface ColumnPage {
   definedLevel: number;
   definitions: Uint8Array;
   /** Values in Parquet's plain encoding, or indexes into the dictionary: packed bits, runs of that width, or words. */
-  values: { plain: Uint8Array } | { bits: Uint8Array } | { runs: Uint8Array; width: number } | { words: Uint32Array };
+  values:
+    | { type: CellType; plain: Uint8Array }
+    | { bits: Uint8Array }
+    | { runs: Uint8Array; width: number }
+    | { words: Uint32Array };
 }
 
 /** Holds the dictionary and the current page of one column. Its work is bounded by their stated sizes. */
@@ -137,7 +141,6 @@ export class PagedColumn {
   constructor(
     readonly scanner: Scanner,
     readonly role: TableColumn['role'],
-    readonly type: CellType,
     list: number,
     index: number,
   ) {
@@ -145,11 +148,11 @@ export class PagedColumn {
     [this.#runs, this.#levels, this.#indexes] = [new Region(scanner), new Region(scanner), new Region(scanner)];
     this.#word = list / 4 + COLUMN_WORDS * index;
     this.#mayVary = scanner.workspace.u32[this.#word + MAY_VARY] !== 0;
-    this.setDictionary(new Uint8Array(), 0);
+    this.setDictionary('BYTE_ARRAY', new Uint8Array(), 0);
   }
 
-  setDictionary(plain: Uint8Array, count: number): void {
-    this.#dictionary.make(this.type, plain, count, this.role, 0);
+  setDictionary(type: CellType, plain: Uint8Array, count: number): void {
+    this.#dictionary.make(type, plain, count, this.role, 0);
   }
 
   setPage({ firstRow, rowCount, definedLevel, definitions, values }: ColumnPage): void {
@@ -161,7 +164,7 @@ export class PagedColumn {
       defined = kernels.countDefined(levels, rowCount, definedLevel);
     }
     const indexes = this.#indexes.take(4 * defined);
-    if ('plain' in values) this.#plain.make(this.type, values.plain, defined, this.role, indexes);
+    if ('plain' in values) this.#plain.make(values.type, values.plain, defined, this.role, indexes);
     else if ('words' in values) workspace.u32.set(values.words, indexes / 4);
     else if ('bits' in values) check(kernels.unpackBits(...this.#runs.copy(values.bits), defined, 1, indexes));
     else check(defined === 0 || kernels.readRuns(...this.#runs.copy(values.runs), defined, values.width, indexes));

@@ -192,7 +192,7 @@ describe('hints', () => {
 
 it('holds a huge array as its canonical text', () => {
   const payload = Array.from({ length: 200_000 }, (_, index) => [[], { b: index, a: 1e20 }]);
-  const value = parseJson(JSON.stringify({ payload, after: { slot: [1] } }, null, { wrapperDepth: 1 }));
+  const value = parseJson(JSON.stringify({ payload, after: { slot: [1] } }));
   expect([Array.isArray(value.payload), value.after]).toEqual([false, { slot: [1] }]);
   expect(canonicalJson(value.payload) === canonicalJson(payload)).toBe(true);
 });

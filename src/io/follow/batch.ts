@@ -30,10 +30,10 @@ export class Batch implements LineSink {
     return this.size + this.rejections.length === 0;
   }
 
-  lines(lines: Lines, firstLine: number = 0): void {
+  lines(lines: Lines): void {
     const bytes = Buffer.from(lines.bytes);
     for (let index = 0, start = 0; index < lineCountOf(lines); index++) {
-      let line = firstLine + lineOf(lines, index);
+      let line = lineOf(lines, index);
       this.lineNumbers.push(line);
       if (!this.restoresLines) continue;
       const record = bytes.subarray(start, bytes.indexOf(NEWLINE, start));

@@ -2,20 +2,18 @@
 import { hash } from 'node:crypto';
 import { InputError } from '../../errors.js';
 import type { FolderFields } from '../fields.js';
-import { FRAMINGS, type LineFormat } from '../lines/index.js';
+import { type Bookmark, type LineFormat, readOn, START } from '../lines/index.js';
 import { nextLineStart } from '../lines/plain.js';
-import { bytesAt, type Cursor, type Source } from '../source.js';
+import { bytesAt, type Source } from '../source.js';
 import { Batch, type Feed, type Framing } from './batch.js';
 
 /** How much of a file's start, and of what comes just before the cursor, identifies its content. */
 const SAMPLE_BYTES = 1024;
 
 /** How far a file has been read. It is plain JSON. */
-export interface Checkpoint {
+export interface Checkpoint extends Bookmark {
   path: string;
   inode: string;
-  cursor: Cursor;
-  line: number;
   /** Of the samples before the cursor. */
   digest: string;
   /** Settled by the first record. */
@@ -45,7 +43,7 @@ export function continues(source: Source, { cursor: { position }, digest }: Chec
 }
 
 export function startOf(path: string, inode: string): Checkpoint {
-  return { path, inode, cursor: { position: 0 }, line: 1, digest: '' };
+  return { path, inode, ...START, digest: '' };
 }
 
 export class Tail implements Feed {
@@ -79,28 +77,18 @@ export class Tail implements Feed {
 
   #read(bytes: number): Batch | undefined {
     const { checkpoint, format, framing } = this;
-    const { cursor, line: firstLine, path } = checkpoint;
-    const batch = new Batch(path, framing.holdsDocuments && format === 'json', this.fields);
-    const isUnended = format === 'jsonl' && this.#isWholeRecord(cursor.position);
+    const start = checkpoint.cursor.position;
+    const batch = new Batch(checkpoint.path, framing.holdsDocuments && format === 'json', this.fields);
+    const isUnended = format === 'jsonl' && this.#isWholeRecord(start);
     const source = isUnended ? { ...this.source, isGrowing: false } : this.source;
-    const end = Math.min(source.size, cursor.position + bytes);
-    const { next, lines } = FRAMINGS[format](
-      source,
-      { start: cursor.position, end, resume: cursor },
-      {
-        lines: (found) => batch.lines(found, firstLine),
-        reject: (line, cause) => batch.reject(firstLine + line, cause),
-      },
-      framing,
-    );
-    const hasMoved = next.position > cursor.position;
-    const digest = hasMoved ? digestAt(source, next.position) : checkpoint.digest;
+    const { cursor, line } = readOn(source, format, checkpoint, bytes, batch, framing);
+    const hasMoved = cursor.position > start;
+    const digest = hasMoved ? digestAt(source, cursor.position) : checkpoint.digest;
     // The file may have been written anew while it was being read.
     if (!continues(source, checkpoint)) return undefined;
     // The line of a record that has no newline yet is counted when that comes.
-    if (hasMoved)
-      this.checkpoint = { ...checkpoint, cursor: next, line: firstLine + lines - Number(isUnended), digest, format };
-    this.isBehind = hasMoved && Math.max(end, next.position) < source.size;
+    if (hasMoved) this.checkpoint = { ...checkpoint, cursor, line: line - Number(isUnended), digest, format };
+    this.isBehind = hasMoved && Math.max(start + bytes, cursor.position) < source.size;
     return batch;
   }
 

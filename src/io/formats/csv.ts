@@ -4,9 +4,9 @@ import { InputError } from '../../errors.js';
 import { loadColumns } from '../../kernels/table-columns.js';
 import { containerIn, readingsOf } from '../cells.js';
 import { type Column, chooseColumns, missingField } from '../columns.js';
-import { fillFromFolders } from '../fields.js';
+import { withFolders } from '../entry-writer.js';
 import { type JsonObject, setMember } from '../json.js';
-import { checksSignatures, partsRead, pathsRead } from '../layout.js';
+import { checksSignatures, pathsRead } from '../layout.js';
 import { MAX_LINE_BYTES } from '../limits.js';
 import { bufferBytesFor, firstLineStart, readBlocks } from '../lines/plain.js';
 import type { Source } from '../source.js';
@@ -17,7 +17,7 @@ const SAMPLE_BYTES = 2 ** 16;
 /** How many lines a piece passes over in search of a first row, in case it starts inside a cell. */
 const MAX_LINES_TRIED = 256;
 /** A row is about half as long as its record in JSON. */
-const WEIGHT = 2;
+const COST = 2;
 const NUMBERED_FIELDS: Column['field'][] = ['sender', 'slot', 'recipient', 'signature_valid'];
 /** How a spreadsheet shows a long number, and saves it: with most of its digits gone. */
 const ROUNDED = /^-?\d([.,]\d+)?E\+\d{2,3}$/;
@@ -79,7 +79,8 @@ function doubtedColumn({ columns, table }: Shape): Column | undefined {
 }
 
 /** The record that a row stands for. It defines what the kernel must make of the rows that it takes. */
-function recordOf({ cells = [], undecodable, end }: Row, shape: Shape, { source, layout, fields }: Log): LoggedRecord {
+function recordOf({ cells = [], undecodable, end }: Row, shape: Shape, log: Log): LoggedRecord {
+  const { source, layout } = log;
   const record: JsonObject = {};
   let payloadCell: string | undefined;
   for (const [index, column] of shape.columns.entries()) {
@@ -99,8 +100,7 @@ function recordOf({ cells = [], undecodable, end }: Row, shape: Shape, { source,
       setMember(record, column.member, cell === '' ? null : column.hasPoints ? cell.replace(/(?<=.)\.0$/s, '') : cell);
     }
   }
-  if (Object.keys(fields).length > 0) fillFromFolders(record, partsRead(layout), fields);
-  return { record, cell: payloadCell };
+  return { record: withFolders(record, log), cell: payloadCell };
 }
 
 function firstRowStart(source: Source, piece: Piece<Shape>, rows: RowReader): number {
@@ -118,10 +118,7 @@ function firstRowStart(source: Source, piece: Piece<Shape>, rows: RowReader): nu
 export const csv: Format<Shape> = {
   split(log, pieceBytes) {
     if (log.source.size === 0) return [];
-    return splitBytes(log.source, pieceBytes, shapeOf(log)).map((piece) => ({
-      ...piece,
-      weight: WEIGHT * piece.weight,
-    }));
+    return splitBytes(log.source, pieceBytes, shapeOf(log), COST);
   },
 
   scan(log, piece, writer) {

@@ -1,15 +1,19 @@
 // JSON documents whose records a decoder finds. A record's offset is its place among those of its piece.
-import { type Decoder, decodeDocument } from '../documents.js';
+
+import { faithfulJson } from '../canonical.js';
+import { type Decoder, linesOf, parseDocument } from '../documents.js';
 import { type EntryWriter, recordIn, textOf } from '../entry-writer.js';
 import { wrapperHint } from '../hints.js';
-import { MAX_DOCUMENT_BYTES, MAX_FORWARDING_DEPTH, MAX_LINE_BYTES, tooLong } from '../limits.js';
+import { describeJsonError, type JsonObject } from '../json.js';
+import { maxMessagesPerRecord } from '../layout.js';
+import { MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, tooLong } from '../limits.js';
 import { eachLine, type Framing, type Lines } from '../lines/framing.js';
 import { jsonObjects } from '../lines/objects.js';
 import type { Stretch } from '../source.js';
 import { type Format, type Log, type Piece, splitBytes } from './format.js';
 
 /** Decoding a byte takes about this many times as long as scanning one. */
-const WEIGHT = 8;
+const COST = 8;
 /** Records become bytes while they are young, which spares the garbage collector. */
 const BATCH_LENGTH = 2 ** 15;
 
@@ -20,7 +24,10 @@ interface Decoded extends Stretch {
   remarks: EntryWriter['remarks'];
 }
 
-function decode(framing: Framing, { source, decoder }: Log, piece: Piece): Decoded {
+function decode(framing: Framing, log: Log, piece: Piece): Decoded {
+  const decoder = log.decoder as Decoder;
+  // Only this framing lets a document span lines.
+  const hasLines = framing === jsonObjects;
   const found: Omit<Decoded, keyof Stretch> = { batches: [], count: 0, rejections: [], remarks: [] };
   const reject = (line: number, cause: string): void => void found.rejections.push([line, cause]);
   const origins: number[] = [];
@@ -38,19 +45,28 @@ function decode(framing: Framing, { source, decoder }: Log, piece: Piece): Decod
       pending += `${json}\n`;
     }
   }
-  function lines(batch: Lines): void {
-    // A buffer finds a newline many times sooner than other arrays do.
-    const { buffer, byteOffset, length } = batch.bytes;
-    for (const [bytes, , first] of eachLine({ ...batch, bytes: Buffer.from(buffer, byteOffset, length) })) {
-      const text = textOf(bytes);
-      decodeDocument(text, framing === jsonObjects, decoder as Decoder, {
-        record: (json, line) => add(json, first + line),
-        reject: (line, cause) => reject(first + line, wrapperHint(text) ?? cause),
-        remark: (value, line) => void found.remarks.push({ value, line: first + line }),
+  function decodeDocument(text: string, firstLine: number): void {
+    const trimmed = text.trim();
+    if (trimmed === '' || (trimmed[0] !== '{' && decoder.ignores?.(trimmed))) return;
+    const { value, objects, error } = parseDocument(text, decoder.judgesFlaws);
+    const lines = hasLines && text.includes('\r') ? linesOf(text, objects) : undefined;
+    const lineOf = (origin?: JsonObject): number => firstLine + (lines?.get(origin) ?? 0);
+    if (value !== undefined) {
+      decoder.decode(value, {
+        record: (record, origin) => add(typeof record === 'string' ? record : faithfulJson(record), lineOf(origin)),
+        remark: (remark, origin) => error || found.remarks.push({ value: remark, line: lineOf(origin) }),
+        // What the start of a broken document lacks is explained by the break.
+        reject: (cause, origin) => error || reject(lineOf(origin), wrapperHint(text) ?? cause),
       });
     }
+    if (error) reject(firstLine + (hasLines ? error.line - 1 : 0), wrapperHint(text) ?? describeJsonError(error));
   }
-  const stretch = framing(source, piece, { lines, reject }, { maxBytes: MAX_DOCUMENT_BYTES, holdsDocuments: true });
+  function lines(batch: Lines): void {
+    // A buffer finds a newline many times sooner than other arrays do.
+    const bytes = Buffer.from(batch.bytes.buffer, batch.bytes.byteOffset, batch.bytes.length);
+    for (const [document, , line] of eachLine({ ...batch, bytes })) decodeDocument(textOf(document), line);
+  }
+  const stretch = framing(log.source, piece, { lines, reject }, { maxBytes: MAX_DOCUMENT_BYTES, holdsDocuments: true });
   flush();
   return { ...stretch, ...found };
 }
@@ -59,15 +75,11 @@ export function documentsIn(framing: Framing): Format {
   return {
     readsInBulk: true,
 
-    split: ({ source }, pieceBytes) =>
-      splitBytes(source, Math.ceil(pieceBytes / 4), undefined).map((piece) => ({
-        ...piece,
-        weight: WEIGHT * piece.weight,
-      })),
+    split: ({ source }, pieceBytes) => splitBytes(source, Math.ceil(pieceBytes / 4), undefined, COST),
 
     scan(log, piece, writer) {
       const { batches, count, rejections, remarks, ...stretch } = decode(framing, log, piece);
-      const maxRecords = count * (log.layout.relayKinds.length > 0 ? MAX_FORWARDING_DEPTH + 1 : 1);
+      const maxRecords = count * maxMessagesPerRecord(log.layout);
       writer.start({ maxRecords, bufferBytes: batches.reduce((most, { bytes }) => Math.max(most, bytes.length), 0) });
       for (const [line, cause] of rejections) writer.reject(line, cause);
       for (const batch of batches) writer.lines(batch);

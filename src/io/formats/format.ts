@@ -42,9 +42,10 @@ export interface Format<Shape = unknown> {
   readsInBulk?: boolean;
 }
 
-export function splitBytes<Shape>({ size }: Source, pieceBytes: number, shape: Shape): Piece<Shape>[] {
+/** `cost` is how many times as much work a byte is as one of JSON Lines. */
+export function splitBytes<Shape>({ size }: Source, pieceBytes: number, shape: Shape, cost = 1): Piece<Shape>[] {
   return Array.from({ length: Math.ceil(size / pieceBytes) }, (_, index) => {
     const [start, end] = [index * pieceBytes, Math.min(size, (index + 1) * pieceBytes)];
-    return { start, end, shape, weight: end - start };
+    return { start, end, shape, weight: cost * (end - start) };
   });
 }

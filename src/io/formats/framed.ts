@@ -42,12 +42,8 @@ export function framedBy(framing: Framing): Format<{ countsRecords: boolean }> {
         function lines({ bytes }: Lines): void {
           text ??= Uint8Array.from(bytes.subarray(0, bytes.indexOf(NEWLINE)));
         }
-        framing(
-          log.source,
-          { start: position, end: position + 1, resume: { position } },
-          { lines, reject() {} },
-          OPTIONS,
-        );
+        const span = { start: position, end: position + 1, resume: { position } };
+        framing(log.source, span, { lines, reject() {} }, OPTIONS);
         return { record: recordIn(text ?? new Uint8Array(), log) };
       },
   };

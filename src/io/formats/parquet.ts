@@ -5,12 +5,12 @@ import { InputError } from '../../errors.js';
 import { loadColumns, PagedColumn } from '../../kernels/table-columns.js';
 import { containerIn, readingsOf } from '../cells.js';
 import { chooseColumns } from '../columns.js';
-import { fillFromFolders } from '../fields.js';
+import { withFolders } from '../entry-writer.js';
 import { type Json, type JsonObject, parseJson, setMember } from '../json.js';
-import { partsRead, pathsRead } from '../layout.js';
-import { expansionLimit, MAX_FORWARDING_DEPTH, MAX_LINE_BYTES, tooExpanded, tooLong } from '../limits.js';
+import { maxMessagesPerRecord, pathsRead } from '../layout.js';
+import { expansionLimit, MAX_LINE_BYTES, tooExpanded, tooLong } from '../limits.js';
 import { EXACT_VALUES, jsonOf, type ParquetColumn, textIn } from '../parquet/as-json.js';
-import { ColumnFeed, cellTypeOf } from '../parquet/feed.js';
+import { ColumnFeed } from '../parquet/feed.js';
 import { expandedBytes, openParquet, type RowGroup } from '../parquet/file.js';
 import { readColumnAt } from '../parquet/values.js';
 import type { Format, Log, LoggedRecord, Piece } from './format.js';
@@ -22,6 +22,7 @@ const ROWS_READ_AHEAD = 2 ** 12;
 
 type Shape = { columns: ParquetColumn[]; group: RowGroup } | { failure: string };
 
+/** Each column and each member of a struct, as the way to it from the top of the schema. */
 function nodesOf(trees: SchemaTree[], above: SchemaTree[] = []): SchemaTree[][] {
   return trees.flatMap((tree) => {
     const { repetition_type, converted_type, logical_type } = tree.element;
@@ -29,6 +30,8 @@ function nodesOf(trees: SchemaTree[], above: SchemaTree[] = []): SchemaTree[][] 
     return [[...above, tree], ...(isStruct ? nodesOf(tree.children, [...above, tree]) : [])];
   });
 }
+
+const headingOf = (trees: SchemaTree[]): string => trees[trees.length - 1].path.join('.');
 
 const range = (first: number, end: number): number[] => Array.from({ length: end - first }, (_, at) => first + at);
 
@@ -52,28 +55,28 @@ function readRows(
 ): (index: number) => LoggedRecord {
   const values = columns.map(valuesOf);
   return (index) => {
-    const logged: LoggedRecord & { record: JsonObject } = { record: {} };
+    const record: JsonObject = {};
+    let payloadCell: string | undefined;
     for (const [at, column] of columns.entries()) {
       try {
         const [value, cell] = memberOf(values[at][index], column, log);
-        setMember(logged.record, column.member, value);
-        logged.cell ??= cell;
+        setMember(record, column.member, value);
+        payloadCell ??= cell;
       } catch (error) {
         throw error instanceof InputError ? new InputError(`in "${column.heading}": ${error.message}`) : error;
       }
     }
-    if (Object.keys(log.fields).length > 0) fillFromFolders(logged.record, partsRead(log.layout), log.fields);
-    return logged;
+    return { record: withFolders(record, log), cell: payloadCell };
   };
 }
 
-function sampleOf(log: Log, nodes: SchemaTree[][], group: RowGroup | undefined): JsonObject[] {
-  const count = Math.min(SAMPLE_ROWS, group?.rowCount ?? 0);
-  const rows = range(0, count).map((at) => Math.floor((at * (group?.rowCount ?? 0)) / count));
+function sampleOf(log: Log, nodes: SchemaTree[][], group: RowGroup): JsonObject[] {
+  const count = Math.min(SAMPLE_ROWS, group.rowCount);
+  const rows = range(0, count).map((at) => Math.floor((at * group.rowCount) / count));
   const sample = rows.map((): JsonObject => ({}));
-  for (const trees of group ? nodes : []) {
-    const column: ParquetColumn = { trees, role: 'text', heading: '', member: trees[trees.length - 1].path.join('.') };
-    const values = readColumnAt(log.source, group as RowGroup, trees, rows, EXACT_VALUES);
+  for (const trees of nodes) {
+    const column: ParquetColumn = { trees, role: 'text', heading: '', member: headingOf(trees) };
+    const values = readColumnAt(log.source, group, trees, rows, EXACT_VALUES);
     for (const [at, value] of values.entries()) setMember(sample[at], column.member, memberOf(value, column, log)[0]);
   }
   return sample;
@@ -86,12 +89,12 @@ export const parquet: Format<Shape> = {
     const { source, layout, fields } = log;
     const { types, groups } = openParquet(source);
     const nodes = nodesOf(types);
-    const headings = nodes.map((trees) => trees[trees.length - 1].path.join('.'));
-    const columns = chooseColumns(headings, layout, fields, () => sampleOf(log, nodes, groups[0]))
+    const sample = (): JsonObject[] => (groups.length > 0 ? sampleOf(log, nodes, groups[0]) : []);
+    const columns = chooseColumns(nodes.map(headingOf), layout, fields, sample)
       .map((column, index) => ({ ...column, trees: nodes[index] }))
       .filter(({ role }) => role !== 'unused');
     const limit = expansionLimit('parquet', source.size, layout.maxDecompressed);
-    const pieceRows = MAX_PIECE_ROWS / (layout.relayKinds.length > 0 ? MAX_FORWARDING_DEPTH + 1 : 1);
+    const pieceRows = MAX_PIECE_ROWS / maxMessagesPerRecord(layout);
     const pieces: Piece<Shape>[] = [];
     let expanded = 0;
     for (const { firstRow, rowCount, chunks: all } of groups) {
@@ -112,7 +115,7 @@ export const parquet: Format<Shape> = {
 
   scan(log, { start, end, shape }, writer) {
     const stretch = { began: { position: start }, next: { position: end }, lines: end - start };
-    const maxRecords = (end - start) * (log.layout.relayKinds.length > 0 ? MAX_FORWARDING_DEPTH + 1 : 1);
+    const maxRecords = (end - start) * maxMessagesPerRecord(log.layout);
     const scanner = writer.start({ maxRecords, bufferBytes: 0, recordBytes: MAX_LINE_BYTES });
     if ('failure' in shape) {
       writer.reject(0, shape.failure);
@@ -122,14 +125,7 @@ export const parquet: Format<Shape> = {
     const skipped = start - group.firstRow;
     const list = loadColumns(scanner, columns, { isCsv: false, parsesPayload: writer.parsesPayloadCells });
     const feeds = columns.map((column, index) => {
-      const type = cellTypeOf(group, column.trees);
-      const paged = new PagedColumn(
-        scanner,
-        column.role,
-        type === 'INT32' || type === 'INT64' ? type : 'BYTE_ARRAY',
-        list,
-        index,
-      );
+      const paged = new PagedColumn(scanner, column.role, list, index);
       return new ColumnFeed(log.source, group, column, paged, skipped);
     });
 

@@ -9,8 +9,8 @@ import { toUtf8 } from '../utf16.js';
 import { type Framing, type LineSink, NEWLINE, oneLine, RETURN } from './framing.js';
 import { bufferBytesFor, firstLineStart, lineAt, nextLineStart, readBlocks } from './plain.js';
 
-/** What one line of a collector holds. */
-interface Part {
+/** What one line of a collector holds: a record, or a part of one. */
+interface RecordPart {
   stream: string;
   text: Uint8Array;
   /** Whether it ends its record. */
@@ -40,21 +40,21 @@ function objectIn(line: Buffer, expected: string): JsonObject {
 }
 
 /** https://docs.docker.com/engine/logging/drivers/json-file/ */
-function dockerPart(line: Buffer): Part {
+function dockerPart(line: Buffer): RecordPart {
   const expected = 'a line of Docker’s json-file driver, with "log" and "stream"';
   const { log, stream } = objectIn(line, expected);
   if (typeof log !== 'string') throw new InputError(`expected ${expected}`);
   return { stream: String(stream), text: toUtf8(log), isLast: log.endsWith('\n') };
 }
 
-function criPart(line: Buffer): Part {
+function criPart(line: Buffer): RecordPart {
   const start = CRI_START.exec(line.toString('latin1', 0, 2 ** 8));
   if (!start) throw new InputError('expected a line of a CRI log: a time, a stream, P or F, and the text');
   return { stream: start[1], text: line.subarray(start[0].length), isLast: start[2] === 'F' };
 }
 
 /** The journal splits the output of a service itself, and Docker's driver that of a container. */
-function journaldPart(line: Buffer): Part {
+function journaldPart(line: Buffer): RecordPart {
   const expected = 'a line of journalctl -o json, with a MESSAGE';
   const { MESSAGE: message, ...entry } = objectIn(line, expected);
   if (message === null) throw new InputError('journalctl left out this long MESSAGE; export it with journalctl --all');
@@ -156,7 +156,7 @@ class CollectorReader {
   }
 
   /** A line's part, or why it has none. Undefined for a blank line. */
-  #partIn(line: Uint8Array): Part | string | undefined {
+  #partIn(line: Uint8Array): RecordPart | string | undefined {
     const start = line.findIndex(Boolean);
     const end = line.length - Number(line.at(-1) === RETURN);
     if (start < 0 || start >= end) return undefined;
@@ -169,7 +169,7 @@ class CollectorReader {
   }
 
   /** The record that a part starts, or why there is none. Undefined if its end is yet to be written. */
-  #join(first: Part, from: number): Uint8Array | string | undefined {
+  #join(first: RecordPart, from: number): Uint8Array | string | undefined {
     const { source, maxBytes } = this;
     const texts = [Buffer.from(first.text)];
     let length = first.text.length;

@@ -3,7 +3,7 @@ import { ORIGIN_WORDS } from '../../kernels/line-finder.js';
 import { tooLong } from '../limits.js';
 import { CHUNK_BYTES, type Cursor, type Source, sourceOfBytes } from '../source.js';
 import { criLines, dockerLines, journaldLines } from './collectors.js';
-import { type Framing, type LineSink, NEWLINE } from './framing.js';
+import { type Framing, type FramingOptions, type LineSink, NEWLINE } from './framing.js';
 import { jsonObjects } from './objects.js';
 import { plainLines } from './plain.js';
 
@@ -23,24 +23,40 @@ export function isLineFormat(format: string): format is LineFormat {
   return Object.hasOwn(FRAMINGS, format);
 }
 
-function countingFrom(firstLine: number, sink: LineSink): LineSink {
-  return {
+/** How far some input has been read: up to a record's start, which is on this line, from 1. */
+export interface Bookmark {
+  cursor: Cursor;
+  line: number;
+}
+
+export const START: Bookmark = { cursor: { position: 0 }, line: 1 };
+
+/** Reads the records that start in the next `bytes` after a bookmark, and gives the sink their lines in the file. */
+export function readOn(
+  source: Source,
+  format: LineFormat,
+  { cursor, line: firstLine }: Bookmark,
+  bytes: number,
+  sink: LineSink,
+  options: FramingOptions,
+): Bookmark {
+  const span = { start: cursor.position, end: Math.min(cursor.position + bytes, source.size), resume: cursor };
+  const numbering: LineSink = {
     lines(lines) {
       for (let at = 1; at < lines.origins.length; at += ORIGIN_WORDS) lines.origins[at] += firstLine;
       sink.lines(lines);
     },
     reject: (line, cause) => sink.reject(firstLine + line, cause),
   };
+  const { next, lines } = FRAMINGS[format](source, span, numbering, options);
+  return { cursor: next, line: firstLine + lines };
 }
 
 /** Reads a whole file. The sink's lines count from 1. */
 export function readJsonLines(source: Source, format: LineFormat, maxBytes: number, sink: LineSink): void {
-  let resume: Cursor = { position: 0 };
-  for (let line = 1; resume.position < source.size; ) {
-    const span = { start: resume.position, end: Math.min(resume.position + CHUNK_BYTES, source.size), resume };
-    const { next, lines } = FRAMINGS[format](source, span, countingFrom(line, sink), { maxBytes });
-    resume = next;
-    line += lines;
+  let bookmark = START;
+  while (bookmark.cursor.position < source.size) {
+    bookmark = readOn(source, format, bookmark, CHUNK_BYTES, sink, { maxBytes });
   }
 }
 
@@ -49,8 +65,8 @@ export class LineFeed {
   /** The bytes of the records that are not whole yet. */
   #held: Uint8Array[] = [];
   #heldBytes = 0;
-  #state: Cursor['state'];
-  #line = 1;
+  /** At the start of the held bytes. */
+  #bookmark = { ...START };
   #isSkipping = false;
 
   constructor(
@@ -78,13 +94,10 @@ export class LineFeed {
   #read(isGrowing: boolean): void {
     const bytes = Buffer.concat(this.#held);
     const source = { ...sourceOfBytes('', bytes), isGrowing };
-    const span = { start: 0, end: bytes.length, resume: { position: 0, state: this.#state } };
-    const sink = countingFrom(this.#line, this.sink);
-    const { next, lines } = FRAMINGS[this.format](source, span, sink, this);
-    this.#held = [bytes.subarray(next.position)];
-    this.#heldBytes = bytes.length - next.position;
-    this.#state = next.state;
-    this.#line += lines;
+    const { cursor, line } = readOn(source, this.format, this.#bookmark, bytes.length, this.sink, this);
+    this.#held = [bytes.subarray(cursor.position)];
+    this.#heldBytes = bytes.length - cursor.position;
+    this.#bookmark = { cursor: { ...cursor, position: 0 }, line };
   }
 
   /** Reads what is held as if the input ended, and drops the rest of an unfinished line. */
@@ -94,6 +107,6 @@ export class LineFeed {
     this.#held = [bytes.subarray(0, whole)];
     this.#read(false);
     this.#isSkipping = whole < bytes.length;
-    if (this.#isSkipping) this.sink.reject(this.#line++, tooLong(this.maxBytes));
+    if (this.#isSkipping) this.sink.reject(this.#bookmark.line++, tooLong(this.maxBytes));
   }
 }

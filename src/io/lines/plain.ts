@@ -1,6 +1,6 @@
 // JSON Lines, and the reading of whole lines on which other formats build.
 import { tooLong } from '../limits.js';
-import { CHUNK_BYTES, type Source, type Span, type Stretch, skipZeros } from '../source.js';
+import { CHUNK_BYTES, type Source, type Span, type Stretch, search, skipZeros } from '../source.js';
 import { type Framing, type Lines, NEWLINE, SPACE } from './framing.js';
 
 /** A guess at how far the line that crosses an edge of a span reaches. */
@@ -22,14 +22,8 @@ export function bufferBytesFor(source: Source, { start }: Span, maxBytes: number
 
 /** The position after the first newline from `position` on, or `end` if no line starts before it. */
 export function nextLineStart(source: Source, position: number, end = source.size, newline = NEWLINE): number {
-  const block = new Uint8Array(EDGE_BYTES);
-  for (let at = position; at < end; at += EDGE_BYTES) {
-    const part = block.subarray(0, end - at);
-    source.read(part, at);
-    const found = part.indexOf(newline);
-    if (found >= 0) return at + found + 1;
-  }
-  return end;
+  const found = search(source, position, (block) => block.indexOf(newline), { end });
+  return Math.min(found + 1, end);
 }
 
 /** Where the first line of a span starts, or -1 if the line before it runs through all of it. */

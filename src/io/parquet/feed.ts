@@ -24,7 +24,7 @@ const TRUTH_VALUES: [string, boolean][] = [
 ];
 
 /** The type of a leaf that needs no conversion: text, a signed integer or a truth value, commonly encoded. */
-export function cellTypeOf({ chunks }: RowGroup, trees: SchemaTree[]): CellType | 'BOOLEAN' | undefined {
+function cellTypeOf({ chunks }: RowGroup, trees: SchemaTree[]): CellType | 'BOOLEAN' | undefined {
   const leaf = trees[trees.length - 1];
   const { type, converted_type, logical_type: logical } = leaf.element;
   const encodings = findChunk(chunks, leaf)?.encodings;
@@ -86,14 +86,15 @@ export class ColumnFeed {
   #nextPage(type: CellType | 'BOOLEAN', firstRow: number, row: number): void {
     const { trees } = this.column;
     const levels = levelsOf(trees);
-    if (!this.#pages && type === 'BOOLEAN') this.paged.setDictionary(plainOf(TRUTH_VALUES), TRUTH_VALUES.length);
+    if (!this.#pages && type === 'BOOLEAN')
+      this.paged.setDictionary('BYTE_ARRAY', plainOf(TRUTH_VALUES), TRUTH_VALUES.length);
     this.#pages ??= pagesOf(this.source, chunkOf(this.group.chunks, trees[trees.length - 1]), levels).values();
     const { done, value: page } = this.#pages.next();
     if (done || firstRow + (page.isDictionary ? 0 : page.count) > this.pageEnd)
       throw new Error('a column has a wrong number of rows');
     if (page.isDictionary) {
       if (type === 'BOOLEAN') throw new Error('truth values have a dictionary');
-      this.paged.setDictionary(page.read().values, page.count);
+      this.paged.setDictionary(type, page.read().values, page.count);
       this.pageEnd = firstRow;
       return;
     }
@@ -101,7 +102,7 @@ export class ColumnFeed {
     if (this.pageEnd <= row) return;
     const { definitions, values: bytes } = page.read();
     let values: ColumnPage['values'];
-    if (page.encoding === 'PLAIN') values = type === 'BOOLEAN' ? { bits: bytes } : { plain: bytes };
+    if (page.encoding === 'PLAIN') values = type === 'BOOLEAN' ? { bits: bytes } : { type, plain: bytes };
     else if (page.encoding === 'RLE' && type === 'BOOLEAN') values = { runs: bytes.subarray(4), width: 1 };
     else if (page.encoding?.endsWith('_DICTIONARY')) values = { runs: bytes.subarray(1), width: bytes[0] };
     else throw new Error('a page has an encoding that the footer does not list');
@@ -134,7 +135,7 @@ export class ColumnFeed {
       }
       words[row] = entries.length - 1;
     }
-    this.paged.setDictionary(plainOf(entries), entries.length);
+    this.paged.setDictionary('BYTE_ARRAY', plainOf(entries), entries.length);
     const definitions = new Uint8Array();
     this.paged.setPage({
       firstRow: -this.skipped,
