@@ -1,10 +1,8 @@
-import { MINUS } from './bytes';
+import { LOWER_E, MINUS, PLUS, POINT, ZERO } from './bytes';
 
-const PLUS = 0x2b;
-const POINT = 0x2e;
-const ZERO = 0x30;
-const LOWER_E = 0x65;
 const LOWER_CASE_BIT = 0x20;
+const NAN_BYTES: u32 = 0x4e614e;
+const INFINITY_BYTES: u64 = 0x7974696e69666e49;
 
 /** As many digits as always fit in 64 bits. */
 const MAX_DIGITS = 19;
@@ -168,4 +166,11 @@ export function readNumber(at: usize): usize {
     : reinterpret<f64>(reinterpret<u64>(value) | ((<u64>signs) << 63));
   numberIsInteger = at == wholeEnd;
   return at;
+}
+
+/** Passes over NaN, Infinity or -Infinity, which loggers write for the numbers that JSON lacks. Otherwise gives 0. */
+export function skipNonFinite(at: usize): usize {
+  if ((load<u32>(at) & 0xffffff) == NAN_BYTES) return at + 3;
+  at += usize(load<u8>(at) == MINUS);
+  return load<u64>(at) == INFINITY_BYTES ? at + 8 : 0;
 }

@@ -2,6 +2,7 @@
 // brackets only; whoever reads an object checks the rest. It can stop at the end of any piece and go on from there.
 import {
   BACKSLASH,
+  BYTE_ORDER_MARK,
   CLOSE_BRACE,
   CLOSE_BRACKET,
   COLON,
@@ -29,7 +30,6 @@ export const enum Stop {
 }
 
 const BLOCK_BYTES: usize = 64;
-const BYTE_ORDER_MARK: u32 = 0xbfbbef;
 /** Deeper brackets are only counted. No reader accepts so many. */
 const TRACKED_DEPTH: u32 = 1024;
 const OPENERS = memory.data(TRACKED_DEPTH);

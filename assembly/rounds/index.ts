@@ -7,25 +7,24 @@ import {
   COMMA,
   MINUS,
   NEWLINE,
+  NULL_BYTES,
   OPEN_BRACE,
   OPEN_BRACKET,
   QUOTE,
   SPACE,
+  ZERO,
   skipSpace,
 } from '../json/bytes';
-import { numberIsInteger, numberValue, readNumber } from '../json/number';
+import { numberIsInteger, numberValue, readNumber, skipNonFinite } from '../json/number';
 
 // Words as little-endian integers.
-const NULL: u32 = 0x6c6c756e;
-const NAN: u32 = 0x4e614e;
-const INFINITY: u64 = 0x7974696e69666e49;
 const SPACED_1E999: u64 = 0x20393939653120;
 const SPACED_MINUS_1E999: u64 = 0x2039393965312d20;
 /** Shorter integers are exact in a float64. */
 const LONG_INTEGER_BYTES: usize = 16;
 /** So many digits cannot overflow 32 bits. */
 const MAX_INDEX_DIGITS: usize = 9;
-const ZERO: u32 = 0x30;
+const UPPER_I = 0x49;
 
 let values: usize = 0;
 let outline: usize = 0;
@@ -50,13 +49,9 @@ export function begin(valuesAt: usize, outlineAt: usize): void {
 
 /** Reads `null`, or Python's `NaN`, `Infinity` or `-Infinity`. Returns the address after it, or 0. */
 function readWord(at: usize): usize {
-  wordValue = NaN;
-  if (load<u32>(at) == NULL) return at + 4;
-  if ((load<u32>(at) & 0xffffff) == NAN) return at + 3;
-  const isNegative = load<u8>(at) == MINUS;
-  if (isNegative) at++;
-  wordValue = isNegative ? -Infinity : Infinity;
-  return load<u64>(at) == INFINITY ? at + 8 : 0;
+  const first = load<u8>(at);
+  wordValue = first == MINUS ? -Infinity : first == UPPER_I ? Infinity : NaN;
+  return load<u32>(at) == NULL_BYTES ? at + 4 : skipNonFinite(at);
 }
 
 /** Stores the number or word at `at`. Returns the address of what follows it, or 0. */
@@ -170,7 +165,7 @@ function outlineScalar(at: usize): usize {
   end = readWord(at);
   if (end == 0) return 0;
   // The spaces keep a malformed neighbour from joining the number.
-  store<u64>(outlineEnd, isNaN(wordValue) ? <u64>NULL : wordValue > 0 ? SPACED_1E999 : SPACED_MINUS_1E999);
+  store<u64>(outlineEnd, isNaN(wordValue) ? <u64>NULL_BYTES : wordValue > 0 ? SPACED_1E999 : SPACED_MINUS_1E999);
   outlineEnd += isNaN(wordValue) ? 4 : wordValue > 0 ? 7 : 8;
   return end;
 }

@@ -1,11 +1,9 @@
 // Walks the lines of a block, and stops at one that it cannot use. The host then judges that line.
-import { NEWLINE, OPEN_BRACE, skipSpace } from '../json/bytes';
+import { BYTE_ORDER_MARK, NEWLINE, OPEN_BRACE, skipSpace } from '../json/bytes';
 import { forgetCapturedText } from './paths';
 import { addRepeat, takeRecord } from './record';
 import { forgetModel, readRepeat, setModel } from './repeats';
 import { readRecord } from './values';
-
-const BYTE_ORDER_MARK: u32 = 0xbfbbef;
 
 /** The index of the line at which the last call stopped. */
 export let nextLine: u32 = 0;

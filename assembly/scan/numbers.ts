@@ -1,16 +1,12 @@
 // The token of a number is its plainest spelling where that is short, which is how most numbers are written. Other
 // spellings are converted to a double and spelled again.
-import { MINUS } from '../json/bytes';
+import { LOWER_E, MINUS, POINT, ZERO } from '../json/bytes';
 import { numberIsInteger, numberValue, readNumber } from '../json/number';
 import { DECIMAL, FRACTION, INTEGER, MAX_INLINE_BYTES, inlineToken, retag, tagOf, tagged, textToken } from './token';
 
 const MAX_INTEGER_LENGTH: usize = 4096;
 /** From here on RFC 8785 writes a double with an exponent, so it can equal no integer literal. */
 const EXPONENT_FORM: f64 = 1e21;
-
-const POINT = 0x2e;
-const ZERO = 0x30;
-const LOWER_E = 0x65;
 
 // Adding the first vector makes the digits the ten lowest signed bytes; the second is the highest of them.
 // prettier-ignore

@@ -1,5 +1,6 @@
 // Validates JSON values, captures the fields in them, and makes the tokens of those that are wanted.
 import { CLOSE_BRACE, CLOSE_BRACKET, COMMA, OPEN_BRACE, OPEN_BRACKET, QUOTE, skipSpace } from '../json/bytes';
+import { skipNonFinite } from '../json/number';
 import { STEPS_PER_BLOCK, mix, mixWith, scramble } from './hash';
 import {
   BITS,
@@ -23,7 +24,7 @@ import {
   readMember,
 } from './members';
 import { REUSABLE_BYTES, ROOT, START, UNTRACKED, captureOf, isFieldNode } from './paths';
-import { readLiteral, skipNonFinite } from './literals';
+import { readLiteral } from './literals';
 import { readAnyNumber, readPlainNumber } from './numbers';
 import { allowToVary, forgetModel, sameBytes } from './repeats';
 import { nameScratch } from './scratch';
