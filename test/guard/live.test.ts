@@ -188,7 +188,7 @@ describe('a snapshot', () => {
   });
 
   test('goes on identically where most agents agree exactly, so that rounding breaks their ties', () => {
-    const rounds = [...simulateFederation({ rounds: 220, dimensions: 300, identical: 7, seed: 36 }).rounds()];
+    const rounds = [...simulateFederation({ rounds: 220, dimensions: 300, identical: 7 }).rounds()];
     const guard = new CaptureGuard();
     for (const round of rounds.slice(0, 90)) guard.observe(round);
     const restored = throughJson(guard);
