@@ -3,7 +3,7 @@
 // replaces it, so that nobody can steer it towards an honest agent's noise. There are two, since honest agents who
 // waver between two plans keep one busy.
 import type { Slot } from '../kernels/guard-kernels.js';
-import { mapped, numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import type { Cloud } from './cloud.js';
 import { type Agent, SCRATCH } from './cohort.js';
 import { largest, median, quantile, sorted } from './statistics.js';
@@ -40,11 +40,11 @@ function combineSteps({ kernels }: Cloud, steps: Step[], signs: number[]): numbe
 function tryLine(axes: Track[], cloud: Cloud, steps: Step[], anchor: Step): void {
   const { kernels } = cloud;
   combineSteps(cloud, [anchor], [1]);
-  const along = numbersOf(
+  const along = mapped(
     steps,
     ({ agent: { slots } }) => kernels.dot(slots.latest, SCRATCH[0]) - kernels.dot(slots.previous, SCRATCH[0]),
   );
-  const shares = numbersOf(steps, ({ length }, i) => Math.abs(along[i]) / Math.max(length, anchor.length));
+  const shares = mapped(steps, ({ length }, i) => Math.abs(along[i]) / Math.max(length, anchor.length));
   const others = sorted(shares.filter((_, i) => steps[i] !== anchor));
   const closest = others[others.length - 1];
   if (!(closest - quantile(others, 1 / 3) > LEAST_CONTRAST)) return;
@@ -52,7 +52,7 @@ function tryLine(axes: Track[], cloud: Cloud, steps: Step[], anchor: Step): void
   const follows = (_: unknown, i: number): boolean => shares[i] > SAME_LINE * closest;
   const strength = clipped(
     largest(
-      numbersOf(
+      mapped(
         along.filter((_, i) => follows(_, i) && steps[i] !== anchor),
         Math.abs,
       ),
@@ -61,7 +61,7 @@ function tryLine(axes: Track[], cloud: Cloud, steps: Step[], anchor: Step): void
   );
   const weakest = axes.reduce((a, b) => (b.strength < a.strength ? b : a));
   if (strength <= weakest.strength) return;
-  const length = combineSteps(cloud, steps.filter(follows), numbersOf(along.filter(follows), Math.sign));
+  const length = combineSteps(cloud, steps.filter(follows), mapped(along.filter(follows), Math.sign));
   if (axes.some(({ slot }) => Math.abs(kernels.dot(slot, SCRATCH[0])) > SAME_LINE * length)) return;
   kernels.combine(weakest.slot, [SCRATCH[0]], [1 / length]);
   Object.assign(weakest, { strength, records: [] });
@@ -72,7 +72,7 @@ function tryLine(axes: Track[], cloud: Cloud, steps: Step[], anchor: Step): void
 /** Renews an axis's strength, which is the second longest step along it, fading by the round. Returns whether it is busy. */
 function isBusy(axis: Track, steps: Step[]): boolean {
   const moves = sorted(
-    numbersOf(steps, ({ agent }) => Math.abs(positionOf(axis, agent, -1) - positionOf(axis, agent, -2)) || 0),
+    mapped(steps, ({ agent }) => Math.abs(positionOf(axis, agent, -1) - positionOf(axis, agent, -2)) || 0),
   );
   const strength = moves[moves.length - 2] - quantile(moves, 1 / 3);
   const before = axis.strength;
@@ -99,16 +99,16 @@ function momentsOf({ records }: Track, agent: Agent): { level: number; variance:
 /** The agents who vary along an axis far more than most, and half as widely as the widest `fewest`. */
 function moversAlong(track: Track, { agents, kernels }: Cloud, fewest: number): Group {
   const moments = mapped(agents, (agent) => momentsOf(track, agent));
-  const variances = numbersOf(moments, ({ variance }) => variance);
+  const variances = mapped(moments, ({ variance }) => variance);
   const ascending = sorted(variances);
   const least = Math.max(ascending[agents.length - fewest] / 4, MOVER_VARIANCE * ascending[(agents.length - 1) >> 1]);
   const isMover = (_: unknown, i: number): boolean => variances[i] > least;
   const isStill = (_: unknown, i: number): boolean => !isMover(_, i);
-  const levels = numbersOf(moments, ({ level }) => level);
+  const levels = mapped(moments, ({ level }) => level);
   // A step has no sign of its own, so the axis is turned to the side on which the movers stand.
   if (median(levels.filter(isMover)) < median(levels.filter(isStill))) {
     kernels.combine(track.slot, [track.slot], [-1]);
-    for (const past of track.records) past.positions = numbersOf(past.positions, (position) => -position);
+    for (const past of track.records) past.positions = mapped(past.positions, (position) => -position);
   }
   return { track, members: agents.filter(isMover), rest: agents.filter(isStill) };
 }
@@ -116,7 +116,7 @@ function moversAlong(track: Track, { agents, kernels }: Cloud, fewest: number): 
 /** Tries the longest steps as new axes, and returns the movers along each that is busy. */
 export function followAxes(axes: Track[], cloud: Cloud, steps: Step[], fewest: number): Group[] {
   if (steps.length < 3) return [];
-  const lengths = sorted(numbersOf(steps, ({ length }) => length));
+  const lengths = sorted(mapped(steps, ({ length }) => length));
   const least = LONG_STEP * quantile(lengths, 1 / 3);
   const anchors = steps.filter(({ length }) => length > least && length >= lengths[steps.length - axes.length]);
   const busy = axes.filter((axis) => axis.strength > 0 && isBusy(axis, steps));

@@ -1,7 +1,7 @@
 // Finds the minority whose vectors share the largest offset from the rest.
 
 import { GRAM_SIZE, type GuardKernels } from '../kernels/guard-kernels.js';
-import { mapped, numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import { sum, sumOf } from '../system/sum.js';
 import { type Agent, isPaired, SCRATCH, slotsOf } from './cohort.js';
 import { backgroundOf, type View } from './means.js';
@@ -45,7 +45,7 @@ function removeBackground(products: Float64Array, agents: Agent[], view: View): 
       products[j * GRAM_SIZE + i] = products[i * GRAM_SIZE + j];
     }
   }
-  return numbersOf(agents, (_, i) => {
+  return mapped(agents, (_, i) => {
     let total = 0;
     for (let j = 0; j < agents.length; j++) total += products[i * GRAM_SIZE + j];
     return total;
@@ -97,7 +97,7 @@ function grow(products: Float64Array, toAll: number[], seed: number, f: number, 
  */
 export function searchPairwise(products: Float64Array, agents: Agent[], view: View, f: number, least: number): Split[] {
   const toAll = removeBackground(products, agents, view);
-  const closest = numbersOf(agents, (_, i) => closestProduct(products, toAll, i));
+  const closest = mapped(agents, (_, i) => closestProduct(products, toAll, i));
   const seeded = sorted(closest)[Math.max(0, agents.length - MOST_SEEDS)];
   const best = [NO_CANDIDATE, NO_CANDIDATE];
   for (let i = 0; i < agents.length; i++)
@@ -105,7 +105,7 @@ export function searchPairwise(products: Float64Array, agents: Agent[], view: Vi
   const found = best.filter(({ size }) => size > 0);
   return mapped(found, ({ order, size }) => {
     const members = order.slice(0, size);
-    const toBloc = numbersOf(members, (i) => sumOf(members, (j) => products[i * GRAM_SIZE + j]));
+    const toBloc = mapped(members, (i) => sumOf(members, (j) => products[i * GRAM_SIZE + j]));
     return { members, toBloc, toAll };
   });
 }
@@ -127,8 +127,8 @@ function outerGroup(values: number[]): number[] {
 
 function standardised(values: number[]): number[] {
   const centre = mean(values);
-  const length = Math.sqrt(sum(numbersOf(values, (value) => (value - centre) ** 2))) || 1;
-  return numbersOf(values, (value) => (value - centre) / length);
+  const length = Math.sqrt(sum(mapped(values, (value) => (value - centre) ** 2))) || 1;
+  return mapped(values, (value) => (value - centre) / length);
 }
 
 /**
@@ -149,11 +149,11 @@ export function searchMeans(
   }
   const productsWith = (weights: number[]): number[] => {
     kernels.combine(SCRATCH[0], vectors, weights);
-    return numbersOf(vectors, (vector, i) => kernels.dot(vector, SCRATCH[0]) - weights[i] * squares[i]);
+    return mapped(vectors, (vector, i) => kernels.dot(vector, SCRATCH[0]) - weights[i] * squares[i]);
   };
   // The members of a new bloc have the longest vectors, so some of that is mixed in.
   const lengths = standardised(squares);
-  const start = numbersOf(
+  const start = mapped(
     agents,
     ({ loadings: { [view]: own } }, i) => own + (lengths[i] * Math.sign(own * lengths[i] || 1)) / 4,
   );
@@ -161,8 +161,8 @@ export function searchMeans(
   for (const [i, agent] of agents.entries()) agent.loadings[view] = loadings[i];
   const members = outerGroup(loadings);
   if (members.length === 0) return [];
-  const inside = numbersOf(agents, () => 0);
+  const inside = mapped(agents, () => 0);
   for (const member of members) inside[member] = 1;
   const toInside = productsWith(inside);
-  return [{ members, toBloc: numbersOf(members, (i) => toInside[i]), toAll: productsWith(numbersOf(agents, () => 1)) }];
+  return [{ members, toBloc: mapped(members, (i) => toInside[i]), toAll: productsWith(mapped(agents, () => 1)) }];
 }

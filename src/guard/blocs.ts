@@ -1,7 +1,7 @@
 // The most bloc-like minorities in each view of the agents, and how much doubt they cast on their members.
 
 import { GRAM_SIZE } from '../kernels/guard-kernels.js';
-import { mapped, numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import { sum, sumOf } from '../system/sum.js';
 import { type Split, searchMeans, searchPairwise } from './bloc-search.js';
 import { type Cloud, ROUNDS_PER_FIT } from './cloud.js';
@@ -62,10 +62,10 @@ function scoresOf(
   const k = members.length;
   const r = squares.length - k;
   const excess = (i: number): number => squares[i] - backgrounds[i];
-  const toRest = numbersOf(members, (i, at) => (toAll[i] - toBloc[at]) / r);
+  const toRest = mapped(members, (i, at) => (toAll[i] - toBloc[at]) / r);
   const across = sum(toRest);
   const withinRest = (sum(toAll) - sum(toBloc) - 2 * r * across) / (r * (r - 1));
-  const apart = numbersOf(members, (i, at) => excess(i) - 2 * toRest[at] + withinRest);
+  const apart = mapped(members, (i, at) => excess(i) - 2 * toRest[at] + withinRest);
   const restApart = (sum(squares) - sum(backgrounds) - sumOf(members, excess)) / r - withinRest;
   const typical = Math.max(0, restApart, mean(apart));
   const usualNoise = Math.max(0, mean(backgrounds));
@@ -85,7 +85,7 @@ function scored(
   splits: Split[],
   squares: number[],
 ) {
-  const backgrounds = splits.length > 0 ? numbersOf(agents, (agent) => backgroundOf(agent, agent, view)) : [];
+  const backgrounds = splits.length > 0 ? mapped(agents, (agent) => backgroundOf(agent, agent, view)) : [];
   const blocs = mapped(splits, (split) => {
     const indices = split.members;
     const allowance =
@@ -103,7 +103,7 @@ export function doubtResiduals(context: BlocContext, gram: Float64Array): void {
   const { proposals } = context.cloud;
   const agents = mapped(proposals, ({ agent }) => agent);
   if (!agents.every(isPaired)) return;
-  const squares = numbersOf(agents, (_, i) => gram[i * GRAM_SIZE + i]);
+  const squares = mapped(agents, (_, i) => gram[i * GRAM_SIZE + i]);
   const least = NOTABLE * NOISE_COSINES * context.chance * mean(squares);
   const splits = searchPairwise(gram, agents, 'residual', context.f, least);
   for (const { indices, scores, allowance } of scored(context, 'residual', agents, splits, squares)) {
@@ -119,7 +119,7 @@ export function doubtResiduals(context: BlocContext, gram: Float64Array): void {
 
 /** Leaves the members' mean less the rest's in `SCRATCH[0]`, and returns its length; zero if it is no push. */
 function measureGap({ kernels, agents }: Cloud, view: MeansView, members: number[]): number {
-  const sides = numbersOf(agents, () => -1 / (agents.length - members.length));
+  const sides = mapped(agents, () => -1 / (agents.length - members.length));
   for (const i of members) sides[i] = 1 / members.length;
   const gap = kernels.combine(SCRATCH[0], slotsOf(agents, view), sides);
   if (view === 'level') return gap;
@@ -132,14 +132,14 @@ function measureGap({ kernels, agents }: Cloud, view: MeansView, members: number
 function searchView(context: BlocContext, view: MeansView, track: ViewTrack): Bloc | undefined {
   const { cloud, f, caught } = context;
   const { kernels, agents } = cloud;
-  const squares = numbersOf(slotsOf(agents, view), (slot) => kernels.dot(slot, slot));
+  const squares = mapped(slotsOf(agents, view), (slot) => kernels.dot(slot, slot));
   const splits = searchMeans(kernels, agents, view, squares, f);
   let bloc: Bloc | undefined;
   track.strength = 0;
   track.isWatched = false;
   for (const { indices, scores, allowance } of scored(context, view, agents, splits, squares)) {
     const members = mapped(indices, (i) => agents[i]);
-    const highest = largest(numbersOf(scores, ({ shared }) => shared));
+    const highest = largest(mapped(scores, ({ shared }) => shared));
     const gap = highest - allowance > NOTABLE ? measureGap(cloud, view, indices) : undefined;
     if (gap === 0) continue;
     members.forEach((agent, at) => {

@@ -1,7 +1,7 @@
 // Where one round's proposals lie: their deviations from the coordinate-wise median, whitened.
 
 import { CENTRE, type GuardKernels } from '../kernels/guard-kernels.js';
-import { mapped, numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import type { FloatArray } from '../vector.js';
 import { type Agent, attend, type Cohort, GAIN, regulars, SLOW_ROUNDS } from './cohort.js';
 import { dimensionsOf, type Screened } from './screening.js';
@@ -94,7 +94,7 @@ export function measureCloud(
   const present = attend(cohort, kernels, names, round);
   const agents = regulars(cohort, present, round);
   if (rows.length > 0) kernels.centreOnMedian(rows);
-  const raw = numbersOf(kernels.distances(rows, CENTRE), (distance) => Math.min(distance, Number.MAX_VALUE));
+  const raw = mapped(kernels.distances(rows, CENTRE), (distance) => Math.min(distance, Number.MAX_VALUE));
   const ascending = sorted(raw);
   const inner = quantile(ascending, 2 / 3);
   // Rounding takes a pass to measure, and matters only beside distances that dwarf it.
@@ -114,9 +114,9 @@ export function measureCloud(
     );
     if (2 * measured.length > agents.length) kernels.fitGain(GAIN, measured, VARIANCE_FLOOR);
   }
-  const lengths = numbersOf(present, whiten);
+  const lengths = mapped(present, whiten);
   const radius = radiusOf(lengths, raw, rounding);
-  const distances = numbersOf(lengths, (length) => Math.min(length / radius || 0, Number.MAX_VALUE));
+  const distances = mapped(lengths, (length) => Math.min(length / radius || 0, Number.MAX_VALUE));
   const proposals = mapped(present, (agent, i): Proposal => {
     const distance = distances[i];
     return { agent, row: rows[i], rawDistance: raw[i], distance, surprise: surpriseOf(agent, distance), doubt: 0 };

@@ -1,7 +1,7 @@
 // The agents that a guard remembers, and where the kernels keep their vectors.
 
 import { type AgentSlots, GRAM_SIZE, type GuardKernels, type Slot } from '../kernels/guard-kernels.js';
-import { mapped } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 
 export const GAIN: Slot = 0;
 export const SCRATCH: Slot[] = [1, 2];

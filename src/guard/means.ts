@@ -2,7 +2,7 @@
 // makes a U-statistic (Chen and Qin), which no correlation within a round can bias.
 
 import { GRAM_SIZE, type Rates } from '../kernels/guard-kernels.js';
-import { mapped, numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import type { Cloud } from './cloud.js';
 import { type Agent, type Cohort, isPaired, SCRATCH, SLOW_ROUNDS } from './cohort.js';
 import { variance } from './statistics.js';
@@ -64,7 +64,7 @@ export function remember(cohort: Cohort, { kernels, proposals, round, age, radiu
   const probeSquares = kernels.dot(update.probe, update.probe);
   const paired: Agent[] = [];
   const cosines: number[] = [];
-  const steps = numbersOf(proposals, ({ agent }) => {
+  const steps = mapped(proposals, ({ agent }) => {
     const rates = ratesOf(agent, round);
     const { step, squares, probed } = kernels.remember(agent.slots, rates, update);
     if (isPaired(agent)) kernels.stage(paired.push(agent) - 1, update.residual, squares);

@@ -3,7 +3,7 @@
 import { CENTRE } from '../kernels/guard-kernels.js';
 import { coordinateMedian } from '../kernels/median.js';
 import { compareRows } from '../kernels/vectors.js';
-import { mapped, numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import type { FloatArray } from '../vector.js';
 import { aggregate } from './aggregators/aggregate.js';
 import type { Cloud, Proposal } from './cloud.js';
@@ -38,7 +38,7 @@ function survivorsOf({ kernels, proposals }: Cloud, usable: Proposal[], trim: nu
   const isWhole = usable.length === proposals.length;
   if (!isWhole) kernels.centreOnMedian(rowsOf(usable));
   const distances = isWhole
-    ? numbersOf(usable, ({ rawDistance }) => rawDistance)
+    ? mapped(usable, ({ rawDistance }) => rawDistance)
     : kernels.distances(rowsOf(usable), CENTRE);
   const limit = sorted(distances)[count - 1];
   const within = usable.filter((_, i) => distances[i] <= limit);
@@ -119,9 +119,9 @@ export function settle(observation: Observation, admitted: Admitted): number | u
     moveToAggregate(admitted, weights, f);
     observation.aggregate = copyOf(screened, CENTRE);
     const candidates = selectable(usable, trusts);
-    const distances = numbersOf(candidates, ({ row }) => kernels.whitenedDistance(row, cloud.scale, GAIN));
+    const distances = mapped(candidates, ({ row }) => kernels.whitenedDistance(row, cloud.scale, GAIN));
     observation.selected = candidates[Math.max(0, distances.indexOf(sorted(distances)[0]))].agent.name;
   }
   // Beside a majority that agrees, the others may be honest too, and only they give the cloud a size.
-  return cloud.isUnanimous ? 1 : sorted(numbersOf(usable, ({ distance }) => distance))[survivors.length - 1];
+  return cloud.isUnanimous ? 1 : sorted(mapped(usable, ({ distance }) => distance))[survivors.length - 1];
 }

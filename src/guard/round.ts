@@ -1,7 +1,7 @@
 // One round, from the screened proposals to its observation: measure, test, aggregate, and then test what was accepted.
 
 import { CENTRE } from '../kernels/guard-kernels.js';
-import { mapped, numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import type { Vector } from '../vector.js';
 import { followAxes, type Step } from './axes.js';
 import { doubtResiduals, findBlocs } from './blocs.js';
@@ -65,9 +65,9 @@ function pushesOf({ views }: Run, { cloud, movers }: MeasuredRound): number[] | 
   const best = views.reduce((a, b) => (b.strength > a.strength ? b : a));
   const track = best.strength > 0 ? best : movers[0]?.track;
   if (track?.records.at(-1)?.round !== cloud.round) return undefined;
-  const positions = numbersOf(cloud.proposals, ({ agent }) => positionOf(track, agent, -1));
+  const positions = mapped(cloud.proposals, ({ agent }) => positionOf(track, agent, -1));
   const crowd = median(positions);
-  return numbersOf(positions, (position) => position - crowd);
+  return mapped(positions, (position) => position - crowd);
 }
 
 /** Adds the detectors' results to the observation, and returns their alarms. One that names nobody new adds nothing. */

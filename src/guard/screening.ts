@@ -4,7 +4,7 @@ import { InputError } from '../errors.js';
 import type { GuardKernels } from '../kernels/guard-kernels.js';
 import { firstNonFinite, isFloat32 } from '../kernels/vectors.js';
 import { HASHED_DIMENSIONS, wordsOf } from '../kernels/word-hashing.js';
-import { mapped } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import type { Vector } from '../vector.js';
 import { shown } from './settings.js';
 import type { Fault, GuardOptions, Round } from './types.js';

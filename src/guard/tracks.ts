@@ -2,7 +2,7 @@
 // before, which its own noise has not shaped.
 
 import type { Slot } from '../kernels/guard-kernels.js';
-import { mapped, numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import { sum } from '../system/sum.js';
 import type { Cloud } from './cloud.js';
 import { type Agent, HISTORY_ROUNDS, SCRATCH, SLOW_ROUNDS } from './cohort.js';
@@ -83,18 +83,18 @@ export const isPresent = (position: number): boolean => !Number.isNaN(position);
 
 export function historyOf({ track, members, rest }: Group): History {
   const places: number[] = [];
-  const crowds = numbersOf(track.records, (_, at) => {
-    const positions = numbersOf(rest, (agent) => positionOf(track, agent, at)).filter(isPresent);
+  const crowds = mapped(track.records, (_, at) => {
+    const positions = mapped(rest, (agent) => positionOf(track, agent, at)).filter(isPresent);
     if (positions.length > 1) places.push(at);
     return mean(positions);
   });
-  const offsetsOf = (agent: Agent): number[] => numbersOf(places, (at) => positionOf(track, agent, at) - crowds[at]);
+  const offsetsOf = (agent: Agent): number[] => mapped(places, (at) => positionOf(track, agent, at) - crowds[at]);
   const others = mapped(rest, (agent) => offsetsOf(agent).filter(isPresent)).filter(({ length }) => length > 1);
   const pooled =
-    sum(numbersOf(others, (own) => (own.length - 1) * variance(own))) / sum(numbersOf(others, (own) => own.length - 1));
+    sum(mapped(others, (own) => (own.length - 1) * variance(own))) / sum(mapped(others, (own) => own.length - 1));
   const offsets = mapped(members, offsetsOf);
-  const totals = numbersOf(places, (_, t) => sum(offsets.map((own) => own[t] || 0)));
-  const rounds = numbersOf(places, (at) => track.records[at].round);
+  const totals = mapped(places, (_, t) => sum(offsets.map((own) => own[t] || 0)));
+  const rounds = mapped(places, (at) => track.records[at].round);
   return { rounds, offsets, totals, noise: (pooled * rest.length) / (rest.length - 1) };
 }
 
@@ -103,9 +103,9 @@ function habitsAlong(slot: Slot, { members, rest }: Group, { kernels }: Cloud): 
   const length = Math.sqrt(kernels.dot(slot, slot)) || 1;
   const habitOf = ({ slots }: Agent): number =>
     (kernels.dot(slots.level, slot) - kernels.dot(slots.change, slot)) / length;
-  const others = numbersOf(rest, habitOf);
+  const others = mapped(rest, habitOf);
   const crowd = mean(others);
-  return { habits: numbersOf(members, (agent) => habitOf(agent) - crowd), spread: Math.sqrt(variance(others)) };
+  return { habits: mapped(members, (agent) => habitOf(agent) - crowd), spread: Math.sqrt(variance(others)) };
 }
 
 /**
@@ -136,7 +136,7 @@ export function onsetRound({ track, members, rest, fit }: Group, { rounds, total
   // The slow mean of an agent that came late says nothing of the rounds before.
   if ((!fit && start > 0) || members.some((agent) => 2 * agent.rounds < age)) return rounds[start];
   const levelOf = (agents: Agent[]): number =>
-    mean(numbersOf(agents, ({ slots }) => kernels.dot(slots.level, track.slot)));
+    mean(mapped(agents, ({ slots }) => kernels.dot(slots.level, track.slot)));
   const reached = Math.max(levelOf(members) - levelOf(rest), fit?.gap ?? 0) - (fit?.noise ?? 0);
   const shareBefore = 1 - (reached * members.length) / presentLevel(totals);
   let back = 0;

@@ -1,5 +1,5 @@
 // Protection. A doubtful proposal loses weight long before any alarm, which accuses nobody and costs an honest run little.
-import { numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import { sum } from '../system/sum.js';
 import { DOUBTFUL } from './blocs.js';
 import { type Cloud, OUTLIER_SURPRISE, type Proposal } from './cloud.js';
@@ -44,18 +44,18 @@ function truncated(sizes: number[], f: number): number[] {
     capped += sign;
     excess -= sign * descending[cut];
     const cap = -excess / capped;
-    if (cap >= descending[cut + 1]) return numbersOf(sizes, (size) => Math.min(size, cap));
+    if (cap >= descending[cut + 1]) return mapped(sizes, (size) => Math.min(size, cap));
   }
-  return numbersOf(sizes, () => 1);
+  return mapped(sizes, () => 1);
 }
 
 /** A size that is missing, or no positive number, counts as the median of the others. */
 function sizesOf(proposals: Proposal[], sampleSizes: Record<string, number>, f: number): number[] {
   const isSize = (size: number): boolean => Number.isFinite(size) && size > 0;
-  const given = numbersOf(proposals, ({ agent }) => sampleSizes[agent.name]);
+  const given = mapped(proposals, ({ agent }) => sampleSizes[agent.name]);
   const usual = given.some(isSize) ? median(given.filter(isSize)) : 1;
   return truncated(
-    numbersOf(given, (size) => (isSize(size) ? Math.max(1 / LARGEST_SIZE, Math.min(size / usual, LARGEST_SIZE)) : 1)),
+    mapped(given, (size) => (isSize(size) ? Math.max(1 / LARGEST_SIZE, Math.min(size / usual, LARGEST_SIZE)) : 1)),
     f,
   );
 }
@@ -74,11 +74,11 @@ export function trustsOf(usable: Proposal[], cloud: Cloud): number[] {
   const pullOf = ({ distance }: Proposal): number => (distance > reach ? reach / distance : 1);
   const record = Math.min(
     ROUNDS_TO_TRUST,
-    quantile(sorted(numbersOf(usable, ({ agent }) => agent.roundsInARow - 1)), 1 / 2),
+    quantile(sorted(mapped(usable, ({ agent }) => agent.roundsInARow - 1)), 1 / 2),
   );
-  const credits = numbersOf(usable, noteCredit);
-  const usualLapses = median(numbersOf(usable, ({ agent }) => agent.lapses));
-  const trusts = numbersOf(usable, (proposal, i) => {
+  const credits = mapped(usable, noteCredit);
+  const usualLapses = median(mapped(usable, ({ agent }) => agent.lapses));
+  const trusts = mapped(usable, (proposal, i) => {
     const { agent } = proposal;
     const standing = fade(agent.doubt, DOUBTFUL, CERTAIN) * fade(agent.lapses - usualLapses, LAPSES, 2 * LAPSES);
     agent.isTrusted = standing >= FULL_TRUST;
@@ -87,7 +87,7 @@ export function trustsOf(usable: Proposal[], cloud: Cloud): number[] {
   });
   // Doubt of a minority must not hand the round to a smaller one, so where most are in doubt, nobody is.
   if (3 * trusts.filter((trust) => trust > 0).length > usable.length) return trusts;
-  return numbersOf(usable, (proposal) => pullOf(proposal) || Number.MIN_VALUE);
+  return mapped(usable, (proposal) => pullOf(proposal) || Number.MIN_VALUE);
 }
 
 /** They sum to one. */
@@ -99,15 +99,15 @@ export function weightsOf(
 ): number[] {
   const largestTrust = largest(trusts);
   const sizes = sampleSizes && sizesOf(usable, sampleSizes, f);
-  const weights = numbersOf(trusts, (trust, i) => (trust / largestTrust) * (sizes?.[i] ?? 1));
+  const weights = mapped(trusts, (trust, i) => (trust / largestTrust) * (sizes?.[i] ?? 1));
   const total = sum(weights);
-  return numbersOf(weights, (weight) => weight / total);
+  return mapped(weights, (weight) => weight / total);
 }
 
 /** The proposals from which one may be selected: of those that are well trusted, the less bloc-like half. */
 export function selectable(usable: Proposal[], trusts: number[]): Proposal[] {
   const least = FULL_TRUST * largest(trusts);
   const candidates = usable.filter((_, i) => trusts[i] >= least);
-  const limit = quantile(sorted(numbersOf(candidates, ({ agent }) => agent.likeness)), 1 / 2);
+  const limit = quantile(sorted(mapped(candidates, ({ agent }) => agent.likeness)), 1 / 2);
   return candidates.filter(({ agent }) => agent.likeness <= limit + ALIKE);
 }

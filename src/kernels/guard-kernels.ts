@@ -1,4 +1,4 @@
-import { numbersOf } from '../system/lists.js';
+import { mapped } from '../system/mapped.js';
 import type { FloatArray, Vector } from '../vector.js';
 import { guardBinary } from './binaries/guard.js';
 import { distanceBetween, isTrusted } from './distances.js';
@@ -233,7 +233,7 @@ export class SimdGuardKernels implements GuardKernels {
     const { f64 } = this.#workspace;
     for (let i = 0; i < rows.length; i++) f64[sums / 8 + i] = 0;
     this.#statistics.addSquaredDistances(this.#wide, table, rows.length, this.#dimensions, this.#rowAt(from), sums);
-    return numbersOf(rows, (row, i) => {
+    return mapped(rows, (row, i) => {
       const squares = f64[sums / 8 + i];
       return isTrusted(squares, this.#wide) ? Math.sqrt(squares) : distanceBetween(this.row(row), this.row(from));
     });

@@ -18,8 +18,7 @@ function outcome(read) {
 
 describe('the general reader', () => {
   it('reads and writes what an independent RFC 8785 writer does', () => {
-    const check = (value) =>
-      expect(canonicalJson(parseJson(JSON.stringify(value, null, 2)))).toBe(canonicalize(value));
+    const check = (value) => expect(canonicalJson(parseJson(JSON.stringify(value, null, 2)))).toBe(canonicalize(value));
     fc.assert(
       fc.property(anyJson, (value) => void check(value)),
       { numRuns: 1000 },

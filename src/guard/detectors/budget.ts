@@ -1,6 +1,6 @@
 // More than f distinct agents are faulty, at once or across rounds. Each kind of fault is counted apart, and only beyond
 // an agent's own past, so that the faulty cannot get an honest agent named that is odd in another way, or always was.
-import { mapped } from '../../system/lists.js';
+import { mapped } from '../../system/mapped.js';
 import { type Cloud, OUTLIER_SURPRISE, type Proposal } from '../cloud.js';
 import { strictness } from '../settings.js';
 import { median } from '../statistics.js';

@@ -1,6 +1,5 @@
 // A likelihood-ratio test of a variance ratio. Agents who take turns each vary along their direction, while their sum
 // stays steady: r = Var(sum) / sum of Var is near 0, against 1 for independent agents.
-import { mapped, numbersOf } from '../../system/lists.js';
 import { sum } from '../../system/sum.js';
 import { changePoint, mean, median, variance } from '../statistics.js';
 import type { History } from '../tracks.js';
@@ -29,7 +28,7 @@ const FREE_ROUNDS = 4;
 /** In standard deviations of noise. */
 const CLEAR_PUSH = 5;
 
-const sumsOf = (all: Series[]): Series => numbersOf(all[0], (_, t) => all.reduce((total, own) => total + own[t], 0));
+const sumsOf = (all: Series[]): Series => all[0].map((_, t) => all.reduce((total, own) => total + own[t], 0));
 
 /** Halfway between the series' means above and below its mean, or sooner where that is clearly off its lowest value. */
 function borderOf(series: Series, noise: number): number {
@@ -43,7 +42,7 @@ function borderOf(series: Series, noise: number): number {
  * and without which the others' sum would vary more.
  */
 function turnTakers(all: Series[], noise: number): number[] {
-  const variances = numbersOf(all, variance);
+  const variances = all.map(variance);
   const least = Math.max(2 * noise, median(variances) / 10);
   const moving = [...all.keys()].filter((i) => {
     if (!(variances[i] > least && mean(all[i]) > Math.sqrt(variances[i]) / 4)) return false;
@@ -51,39 +50,39 @@ function turnTakers(all: Series[], noise: number): number[] {
     return all[i].filter((value) => value > border).length > 1;
   });
   if (moving.length === 0) return moving;
-  const sums = sumsOf(mapped(moving, (i) => all[i]));
+  const sums = sumsOf(moving.map((i) => all[i]));
   const together = variance(sums);
-  return moving.filter((i) => variance(numbersOf(sums, (total, t) => total - all[i][t])) > together + variances[i] / 4);
+  return moving.filter((i) => variance(sums.map((total, t) => total - all[i][t])) > together + variances[i] / 4);
 }
 
 /** For normal series, (r − 1 − ln r) / 2 for each step. A sum that is steadier than `noise` allows is luck. */
 function normalEvidence(all: Series[], noise: number): number {
-  const ratio = Math.max(variance(sumsOf(all)), all.length * noise) / sum(numbersOf(all, variance));
+  const ratio = Math.max(variance(sumsOf(all)), all.length * noise) / sum(all.map(variance));
   return ratio < 1 ? (DISCOUNT * (all[0].length - 1) * (ratio - 1 - Math.log(ratio))) / 2 : 0;
 }
 
 function turnsOf(reading: Series[], indices: number[], noise: number): Turns {
-  const all = mapped(indices, (i) => reading[i]);
-  const borders = numbersOf(all, (own) => borderOf(own, noise));
+  const all = indices.map((i) => reading[i]);
+  const borders = all.map((own) => borderOf(own, noise));
   // Read as on or off, a push whose size changes from round to round still cancels.
-  const size = 2 * Math.sqrt(mean(numbersOf(all, variance)));
-  const switched = mapped(all, (own, i) => own.map((value) => (value > borders[i] ? size : 0)));
-  const restingNoise = mean(numbersOf(all, (own, i) => variance(own.filter((value) => value <= borders[i])) || 0));
+  const size = 2 * Math.sqrt(mean(all.map(variance)));
+  const switched = all.map((own, i) => own.map((value) => (value > borders[i] ? size : 0)));
+  const restingNoise = mean(all.map((own, i) => variance(own.filter((value) => value <= borders[i])) || 0));
   const normal = Math.max(normalEvidence(all, noise), normalEvidence(switched, Math.max(noise, restingNoise)));
   // However exactly they cancel, the evidence is no more than the handovers give as coincidences.
   const steps = all[0].length - 1;
   const handovers = all[0].filter((_, t) => t > 0 && switched.some((own) => own[t] !== own[t - 1])).length;
   const coincidences = handovers * Math.log((ROUNDS_PER_COINCIDENCE * steps) / handovers);
   const evidence = Math.min(normal, coincidences) - Math.log(Math.max(1, steps / FREE_ROUNDS));
-  const takers = mapped(indices, (index, i) => ({ index, border: borders[i] }));
-  return { evidence, takers, level: mean(numbersOf(all, mean)), rounds: steps + 1, handovers };
+  const takers = indices.map((index, i) => ({ index, border: borders[i] }));
+  return { evidence, takers, level: mean(all.map(mean)), rounds: steps + 1, handovers };
 }
 
 /** An absence can be read as chance, which leaves the round out, or as a rest. */
 function readingsOfAbsence(all: Series[]): Series[][] {
-  const isWhole = mapped(all[0], (_, t) => all.every((own) => !Number.isNaN(own[t])));
+  const isWhole = all[0].map((_, t) => all.every((own) => !Number.isNaN(own[t])));
   if (!isWhole.includes(false)) return [all];
-  return [mapped(all, (own) => own.filter((_, t) => isWhole[t])), mapped(all, (own) => own.map((value) => value || 0))];
+  return [all.map((own) => own.filter((_, t) => isWhole[t])), all.map((own) => own.map((value) => value || 0))];
 }
 
 /** The best case that at least `fewest` of a group have taken turns since its onset. */
@@ -92,7 +91,7 @@ export function testTurns(history: History, fewest: number): Turns | undefined {
   let best: Turns | undefined;
   // The first round may hold only part of the push.
   for (const start of [onset, onset + 1]) {
-    for (const reading of readingsOfAbsence(mapped(history.offsets, (own) => own.slice(start)))) {
+    for (const reading of readingsOfAbsence(history.offsets.map((own) => own.slice(start)))) {
       const indices = turnTakers(reading, history.noise);
       const turns = indices.length < fewest ? undefined : turnsOf(reading, indices, history.noise);
       if (turns && turns.evidence > (best?.evidence ?? 0)) best = turns;
