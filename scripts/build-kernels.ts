@@ -21,7 +21,9 @@ function sourcesOf(path: string, found: Set<string> = new Set()): Set<string> {
 
 function isCurrent(output: string, entry: string): boolean {
   const builtAt = statSync(output, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  return ['asconfig.json', 'scripts/invert-loops.ts', ...sourcesOf(entry)].every((source) => statSync(source).mtimeMs < builtAt);
+  return ['asconfig.json', 'scripts/invert-loops.ts', ...sourcesOf(entry)].every(
+    (source) => statSync(source).mtimeMs < builtAt,
+  );
 }
 
 /** Leaves an unchanged file alone, so that the modules which import it stay current. */

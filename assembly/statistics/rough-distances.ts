@@ -1,17 +1,14 @@
-// Rough distances between all rows, from exact dot products of rows that are centred and rounded to 16 bits. One
-// instruction multiplies eight of those. Each row has its own scale, so a far row does not blur the others.
+// Rough distances between all rows, from the products of rows that are centred and rounded. Each row has its own unit,
+// so a far row does not blur the others.
 import { directMedian } from '../../build/networks';
 import { addRun, pairAt } from './distances';
 import { wereFinite } from './finite-check';
 import { paddedBytes, rowAt, splat } from './lanes';
+import { addTile, ROUNDED_LENGTH, ROUNDER } from './rounded-products';
 
-/** Each run of columns is scaled to this length: rounding moves it by at most 2.5e-4 of that, and no sum overflows. */
+/** Rounding moves a run of this many columns by at most 2.5e-4 of its length. */
 const RUN_COLUMNS = 256;
-const RUN_LENGTH: f64 = 32000;
-/** The rounded rows are interleaved in panels of four, a vector at a time. */
 const PANEL_BYTES = <usize>RUN_COLUMNS * 2 * 4;
-/** Adding 1.5 * 2^23 to a small float32 leaves the nearest integer in its low bits. */
-const ROUNDER: f32 = 12582912;
 
 /** The centre is the median of a few rows. A poor one costs only precision. */
 const SAMPLE_ROWS = 5;
@@ -43,49 +40,11 @@ function roundRow<T extends number>(values: usize, bytes: usize, scale: f64, rou
   }
 }
 
-// @ts-expect-error: decorator
-@inline function addDot(sum: v128, left: v128, right: v128): v128 {
-  return i32x4.add(sum, i32x4.dot_i16x8_s(left, right));
-}
-
-/** Adds the totals of two vectors of sums to two neighbouring products, each times the units of its rows. */
-// @ts-expect-error: decorator
-@inline function addTotals(products: usize, a: v128, b: v128, unit: v128, units: v128): void {
-  const halves = i32x4.add(v128.shuffle<i32>(a, b, 0, 4, 1, 5), v128.shuffle<i32>(a, b, 2, 6, 3, 7));
-  const totals = f64x2.convert_low_i32x4_s(i32x4.add(halves, v128.shuffle<i64>(halves, halves, 1, 1)));
-  v128.store(products, f64x2.add(v128.load(products), f64x2.mul(totals, f64x2.mul(unit, units))));
-}
-
 /** Multiplies two rows by each row up to them, a panel at a time. */
 function multiplyTwo(panels: usize, bytes: usize, units: usize, row: i32, upper: usize, lower: usize): void {
+  const two = roundedRow(panels, row);
   for (let first = 0; first <= row; first += 4, upper += 32, lower += 32) {
-    let a = i32x4.splat(0),
-      b = a,
-      c = a,
-      d = a,
-      e = a,
-      f = a,
-      g = a,
-      h = a;
-    let panel = roundedRow(panels, first);
-    for (let two = roundedRow(panels, row), end = two + bytes; two < end; two += 64, panel += 64) {
-      const top = v128.load(two);
-      const bottom = v128.load(two, 16);
-      a = addDot(a, top, v128.load(panel));
-      e = addDot(e, bottom, v128.load(panel));
-      b = addDot(b, top, v128.load(panel, 16));
-      f = addDot(f, bottom, v128.load(panel, 16));
-      c = addDot(c, top, v128.load(panel, 32));
-      g = addDot(g, bottom, v128.load(panel, 32));
-      d = addDot(d, top, v128.load(panel, 48));
-      h = addDot(h, bottom, v128.load(panel, 48));
-    }
-    const own = units + <usize>row * 8;
-    const others = units + <usize>first * 8;
-    addTotals(upper, a, b, v128.load64_splat(own), v128.load(others));
-    addTotals(upper + 16, c, d, v128.load64_splat(own), v128.load(others, 16));
-    addTotals(lower, e, f, v128.load64_splat(own, 8), v128.load(others));
-    addTotals(lower + 16, g, h, v128.load64_splat(own, 8), v128.load(others, 16));
+    addTile(two, roundedRow(panels, first), bytes, units + <usize>row * 8, units + <usize>first * 8, upper, lower);
   }
 }
 
@@ -114,7 +73,7 @@ export function addRoughProducts<T extends number>(
     memory.fill(units, 0, padded * 8);
     addRun<T>(table, count, start, bytes, CENTRE, units);
     for (let row = 0, unit = units; row < count; row++, unit += 8) {
-      store<f64>(unit, sqrt(max(load<f64>(unit), smallest)) / RUN_LENGTH);
+      store<f64>(unit, sqrt(max(load<f64>(unit), smallest)) / ROUNDED_LENGTH);
       roundRow<T>(rowAt(table, row) + start, bytes, 1 / load<f64>(unit), ROUNDER, roundedRow(work, row));
     }
     for (let row = 0; row < count; row += 2) {

@@ -126,13 +126,13 @@ interface Exports {
   remember(...all: number[]): void;
   dot(a: number, b: number, bytes: number): number;
   pack(vector: number, length: number, bytes: number, to: number): number;
-  gram(table: number, panels: number, bytes: number, out: number): void;
+  gram(panels: number, count: number, units: number, bytes: number, out: number): void;
   combine(target: number, table: number, weights: number, count: number, bytes: number): number;
 }
 
 /** An odd number of cache lines between vectors spreads a column over all of the cache's sets. */
 const CACHE_LINE_BYTES = 64;
-const TILE = 3;
+const PANEL_VECTORS = 4;
 const EXTRA_ROWS = 1 + SPARE_ROWS.length;
 const LARGEST_FLOAT32_SCALE = 1e38;
 const gram = new Float64Array(GRAM_SIZE ** 2);
@@ -161,9 +161,9 @@ export class SimdGuardKernels implements GuardKernels {
   /** Of a padded float32 vector. */
   readonly #bytes: number;
   readonly #slots: number[] = [];
-  /** The staged vectors as integers, three to a panel, and the value of each one's step. */
+  /** The staged vectors as integers, and the value of each one's step. */
   readonly #panels: number[] = [];
-  readonly #steps = new Float64Array(GRAM_SIZE);
+  readonly #units = this.#workspace.reserve(8 * GRAM_SIZE);
   readonly #matrix = new Area();
   readonly #table = new Area();
   readonly #numbers = new Area();
@@ -331,24 +331,23 @@ export class SimdGuardKernels implements GuardKernels {
   }
 
   stage(place: number, slot: Slot, squares: number): void {
-    const panel = Math.floor(place / TILE);
-    while (panel >= this.#panels.length) this.#panels.push(this.#workspace.reserve((TILE * this.#bytes) / 2));
-    const to = this.#panels[panel] + 16 * (place % TILE);
-    this.#steps[place] = this.#kernels.pack(this.#slotAt(slot), Math.sqrt(squares), this.#bytes, to);
+    const panel = Math.floor(place / PANEL_VECTORS);
+    while (panel >= this.#panels.length) this.#panels.push(this.#workspace.reserve((PANEL_VECTORS * this.#bytes) / 2));
+    const to = this.#panels[panel] + 16 * (place % PANEL_VECTORS);
+    const unit = this.#kernels.pack(this.#slotAt(slot), Math.sqrt(squares), this.#bytes, to);
+    this.#workspace.f64[this.#units / 8 + place] = unit;
   }
 
   gram(count: number): Float64Array {
-    const panels = Math.ceil(count / TILE);
-    const stride = TILE * panels;
+    const panels = Math.ceil(count / PANEL_VECTORS);
+    const stride = PANEL_VECTORS * panels;
     const out = this.#numbers.fit(this.#workspace, 8 * stride * stride);
     const table = this.#table.fit(this.#workspace, 4 * panels);
     const { u32, f64 } = this.#workspace;
     for (let panel = 0; panel < panels; panel++) u32[table / 4 + panel] = this.#panels[panel];
-    this.#kernels.gram(table, panels, this.#bytes, out);
-    const steps = this.#steps;
+    this.#kernels.gram(table, count, this.#units, this.#bytes, out);
     for (let i = 0, row = out >>> 3; i < count; i++, row += stride) {
-      for (let j = 0; j <= i; j++)
-        gram[i * GRAM_SIZE + j] = gram[j * GRAM_SIZE + i] = f64[row + j] * steps[i] * steps[j];
+      for (let j = 0; j <= i; j++) gram[i * GRAM_SIZE + j] = gram[j * GRAM_SIZE + i] = f64[row + j];
     }
     return gram;
   }
