@@ -1,6 +1,5 @@
 // Rows go through the steps a batch at a time. Each step is a short loop over fixed addresses: the engine keeps such
 // a loop in registers, and the processor can then have many of its cache misses in flight at once.
-// Those loops test at the bottom, because only then does V8 lift invariant work out of them.
 
 /** Small enough that a batch stays in the first-level cache. A multiple of 4, so vector stores stay inside it. */
 export const BATCH_ROWS: u32 = 1024;

@@ -64,8 +64,7 @@ function locate<Key>(rows: Columns, count: u32): bool {
   const spare = i32x4.splat(cellCount);
   const table = i32x4.splat(i32(cells));
   let exceptions = i32x4.splat(0);
-  let offset: u32 = 0;
-  do {
+  for (let offset: u32 = 0; offset < count << 2; offset += 16) {
     const sender = i32x4.sub(v128.load(senders + offset), senderBase);
     const slot = i32x4.sub(v128.load(slots + offset), slotBase);
     let outside = v128.or(i32x4.ge_u(sender, senderLimit), i32x4.ge_u(slot, slotLimit));
@@ -79,7 +78,7 @@ function locate<Key>(rows: Columns, count: u32): bool {
     const unheld = v128.or(i64x2.eq(v128.load(at), unused), i64x2.eq(v128.load(at, 16), unused));
     exceptions = v128.or(exceptions, v128.or(outside, unheld));
     v128.store(offset, i32x4.add(table, i32x4.shl(i32x4.min_u(v128.or(cell, outside), spare), 3)), ADDRESSES);
-  } while ((offset += 16) < count << 2);
+  }
   return v128.any_true(exceptions);
 }
 

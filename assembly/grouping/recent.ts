@@ -65,8 +65,7 @@ function locate<Key>(rows: Columns, count: u32): void {
   const byRecipient = i32x4.splat(i32(recipientFactor) | 1);
   const table = i32x4.splat(i32(lines));
   const shift = 32 - lineBits;
-  let offset: u32 = 0;
-  do {
+  for (let offset: u32 = 0; offset < count << 2; offset += 16) {
     let hash = i32x4.add(
       i32x4.mul(v128.load(senders + offset), bySender),
       i32x4.mul(v128.load(slots + offset), bySlot),
@@ -74,7 +73,7 @@ function locate<Key>(rows: Columns, count: u32): void {
     if (hasRecipient<Key>()) hash = i32x4.add(hash, i32x4.mul(v128.load(recipients + offset), byRecipient));
     hash = i32x4.mul(v128.xor(hash, i32x4.shr_u(hash, 15)), bySender);
     v128.store(offset, i32x4.add(table, i32x4.shl(i32x4.shr_u(hash, shift), 4)), ADDRESSES);
-  } while ((offset += 16) < count << 2);
+  }
 }
 
 /** Compares two rows with their lines: four 16-bit lanes for each, set where a word is the same. */
@@ -91,8 +90,7 @@ function missesOf<Key>(rows: Columns, start: u32, end: u32): u64 {
   const slots = rows.slot;
   const payloads = rows.payload;
   let hits: u64 = 0;
-  let row = start;
-  do {
+  for (let row = start; row < end; row += 4) {
     const offset = row << 2;
     const sender = v128.load(senders + offset);
     const slot = v128.load(slots + offset);
@@ -101,9 +99,9 @@ function missesOf<Key>(rows: Columns, start: u32, end: u32): u64 {
     const high = comparePair(offset + 8, i32x4.shuffle(sender, slot, 2, 6, 3, 7), v128.load(at, 16));
     // The start is a multiple of 64, by which shifts wrap.
     hits |= u64(i32x4.bitmask(i32x4.eq(i8x16.narrow_i16x8_s(low, high), i32x4.splat(-1)))) << row;
-  } while ((row += 4) < end);
+  }
   if (hasRecipient<Key>()) {
-    for (row = start; row < end; row++) {
+    for (let row = start; row < end; row++) {
       const held = load<u32>(recipientOf(load<usize>(row << 2, ADDRESSES)));
       hits &= ~(u64(held != idAt(rows.recipient, row)) << row);
     }
