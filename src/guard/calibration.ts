@@ -3,18 +3,29 @@ import { rollingLag1Autocorrelation } from '../kernels/autocorrelation.js';
 import { checkInteger } from '../kernels/vectors.js';
 import type { Vector } from '../vector.js';
 import { CaptureGuard } from './capture-guard.js';
-import { acceptedBy } from './options.js';
-import { checkTopology, PROFILE_FORMAT, PROFILE_VERSION } from './profile.js';
-import { checkSettings, defaultWindow } from './settings.js';
-import type { CalibrationOptions, GuardProfile, Observation, Round } from './types.js';
+import { acceptedBy, checkedOptions } from './options.js';
+import { checkTopology, PROFILE_FORMAT, PROFILE_VERSION, type Topology } from './profile.js';
+import { defaultWindow, shown } from './settings.js';
+import type { CalibrationOptions, GuardProfile, Round } from './types.js';
 
 const DEFAULT_FALSE_ALARM_RATE = 0.05;
 
 /** The highest values of one benign run. */
 interface Peaks {
-  rounds: number;
   autocorrelation: number;
   level: number;
+}
+
+/** What is known of the run in hand. */
+interface Measured {
+  topology: Topology;
+  peaks: Peaks;
+  named: Set<string>;
+}
+
+function widen(topology: Topology, fewestAgents: number, agents: number): void {
+  topology.fewestAgents = Math.min(topology.fewestAgents, fewestAgents);
+  topology.agents = Math.max(topology.agents, agents);
 }
 
 /**
@@ -36,42 +47,48 @@ function thresholdOf(peaks: number[], rate: number, statistics: number): number 
 /** Turns benign runs of one topology into a profile, a round at a time. */
 export class Calibration {
   readonly #options: CalibrationOptions;
-  readonly #runs: Peaks[] = [];
+  readonly #runs: (Peaks & { rounds: number })[] = [];
   readonly #excused = new Map<string, string[]>();
-  #topology?: GuardProfile['topology'];
-  #run?: { guard: CaptureGuard; peaks: Peaks; named: Set<string> };
+  #topology?: Topology;
+  #run?: { guard: CaptureGuard; rounds: number; measured?: Measured };
 
   constructor(options: CalibrationOptions = {}) {
-    checkSettings(options);
-    if (options.roundsPerRun !== undefined) checkInteger('roundsPerRun', options.roundsPerRun, 2);
+    const { f, window, falseAlarmRate, aggregator, embed, roundsPerRun } = options;
+    checkedOptions({ f, window, falseAlarmRate, aggregator, embed });
+    if (roundsPerRun !== undefined) checkInteger('roundsPerRun', roundsPerRun, 2);
     this.#options = { ...options };
   }
 
   observe(round: Round): void {
     const { f, window } = this.#topology ?? this.#options;
-    const { aggregator, embed } = this.#options;
+    const { aggregator, embed, roundsPerRun } = this.#options;
     this.#run ??= {
       guard: new CaptureGuard({ f, window, aggregator, embed, centre: 'pooled', quarantine: false }),
-      peaks: { rounds: 0, autocorrelation: -Infinity, level: 0 },
-      named: new Set(),
+      rounds: 0,
     };
-    const { guard, peaks, named } = this.#run;
-    const observation = guard.observe(round);
-    this.#noteTopology(round, observation, guard);
-    for (const agent of observation.suspects)
-      if (observation.agents.some((own) => own.agent === agent)) named.add(agent);
-    peaks.autocorrelation = Math.max(peaks.autocorrelation, observation.drift?.autocorrelation ?? -Infinity);
-    peaks.level = Math.max(peaks.level, observation.drift?.level ?? 0);
-    if (++peaks.rounds === this.#options.roundsPerRun) this.endRun();
+    const run = this.#run;
+    const { centre, drift, agents, suspects } = run.guard.observe(round);
+    if (centre) {
+      run.measured = this.#withRound(run.measured, round, run.guard);
+      const { peaks, named } = run.measured;
+      for (const { agent } of agents) if (suspects.includes(agent)) named.add(agent);
+      peaks.autocorrelation = Math.max(peaks.autocorrelation, drift?.autocorrelation ?? -Infinity);
+      peaks.level = Math.max(peaks.level, drift?.level ?? 0);
+    }
+    if (++run.rounds === roundsPerRun) this.endRun();
   }
 
   /** Ends a recording. A run too short to fill the window, or to reach `roundsPerRun`, is dropped. */
   endRun(): void {
-    if (!this.#run) return;
-    const { peaks, named } = this.#run;
+    const { rounds = 0, measured } = this.#run ?? {};
     this.#run = undefined;
-    if (peaks.autocorrelation === -Infinity || peaks.rounds < (this.#options.roundsPerRun ?? 0)) return;
-    this.#runs.push(peaks);
+    if (!measured) return;
+    const { topology, peaks, named } = measured;
+    if (peaks.autocorrelation === -Infinity || rounds < (this.#options.roundsPerRun ?? 0)) return;
+    this.#topology ??= topology;
+    checkTopology(this.#topology, { ...topology, agents: undefined }, 'the runs are not of one topology');
+    widen(this.#topology, topology.fewestAgents, topology.agents);
+    this.#runs.push({ ...peaks, rounds });
     const group = [...named].sort();
     if (group.length > 0) this.#excused.set(JSON.stringify(group), group);
   }
@@ -79,13 +96,13 @@ export class Calibration {
   profile(): GuardProfile {
     this.endRun();
     const { falseAlarmRate = DEFAULT_FALSE_ALARM_RATE } = this.#options;
-    const peaksOf = (name: keyof Peaks): number[] => this.#runs.map((peaks) => peaks[name]);
+    const peaksOf = (name: keyof Peaks | 'rounds'): number[] => this.#runs.map((peaks) => peaks[name]);
     const autocorrelation = thresholdOf(peaksOf('autocorrelation'), falseAlarmRate, 2);
     const level = thresholdOf(peaksOf('level'), falseAlarmRate, 2);
     return {
       format: PROFILE_FORMAT,
       version: PROFILE_VERSION,
-      topology: { ...(this.#topology as GuardProfile['topology']) },
+      topology: { ...(this.#topology as Topology) },
       falseAlarmRate,
       runs: this.#runs.length,
       roundsPerRun: peaksOf('rounds').reduce((a, b) => Math.min(a, b)),
@@ -94,15 +111,18 @@ export class Calibration {
     };
   }
 
-  #noteTopology(round: Round, { centre }: Observation, { f, window }: CaptureGuard): void {
-    if (!centre || f === undefined || window === undefined) return;
+  /** Where the guard has taken the first rounds for stray lines and started afresh, so do the measurements. */
+  #withRound(known: Measured | undefined, round: Round, { f = 0, window = 0, dimensions = 0 }: CaptureGuard): Measured {
     const agents = Object.keys(round.proposals).length;
-    const seen = { dimensions: centre.length, acceptedBy: acceptedBy(round, this.#options) };
-    this.#topology ??= { agents, fewestAgents: agents, f, window, ...seen };
-    const topology = this.#topology;
-    if (this.#run?.peaks.rounds === 0) checkTopology(topology, seen, 'the runs are not of one topology');
-    topology.agents = Math.max(topology.agents, agents);
-    topology.fewestAgents = Math.min(topology.fewestAgents, agents);
+    if (known?.topology.f === f && known.topology.dimensions === dimensions) {
+      widen(known.topology, agents, agents);
+      return known;
+    }
+    return {
+      topology: { agents, fewestAgents: agents, f, window, dimensions, acceptedBy: acceptedBy(round, this.#options) },
+      peaks: { autocorrelation: -Infinity, level: 0 },
+      named: new Set(),
+    };
   }
 }
 
@@ -137,6 +157,9 @@ export function calibrate(
   const calibration = new Calibration(options);
   const recordings: Vector[] = [];
   for (const run of runs) {
+    if (typeof run?.[Symbol.iterator] !== 'function') {
+      throw new InputError(`runs: expected each run as a list of rounds or of displacements, got ${shown(run)}`);
+    }
     if (typeof (run as Vector)[0] === 'number') recordings.push(run as Vector);
     else for (const round of run as Iterable<Round>) calibration.observe(round);
     calibration.endRun();

@@ -3,7 +3,7 @@ import { checkInteger } from '../kernels/vectors.js';
 import { checkRate, checkSettings, shown } from './settings.js';
 import type { GuardProfile } from './types.js';
 
-type Topology = GuardProfile['topology'];
+export type Topology = GuardProfile['topology'];
 
 export const PROFILE_FORMAT = 'byzaudit-profile';
 export const PROFILE_VERSION = 1;

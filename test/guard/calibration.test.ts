@@ -60,6 +60,25 @@ test('says how many runs a rate needs', () => {
   expect(() => calibrate([run(0), run(1, { dimensions: 3 })])).toThrow(/not of one topology/);
 });
 
+describe('the topology', () => {
+  const run = (dimensions, seed) => [...simulateFederation({ colluders: 0, rounds: 20, dimensions }, seed).rounds()];
+  const options = { falseAlarmRate: 0.5 };
+  const [first, ...rest] = [1, 2, 3].map((seed) => run(8, seed));
+
+  test('is not set by a stray first line', () => {
+    const stray = { proposals: { A1: first[0].proposals.A1 } };
+    expect(calibrate([[stray, ...first], ...rest], options)).toEqual(calibrate([first, ...rest], options));
+  });
+
+  test('is checked in a run whose first round is empty', () => {
+    expect(() => calibrate([...rest, [{ proposals: {} }, ...run(4, 1)]], options)).toThrow(/not of one topology/);
+  });
+
+  test('needs runs, not the rounds of one', () => {
+    expect(() => calibrate(first, options)).toThrow(/expected each run as a list/);
+  });
+});
+
 test('cuts a long recording into runs', () => {
   const profile = calibrate([run(0, { rounds: 70 })], { roundsPerRun: 20, falseAlarmRate: 0.5 });
   expect([profile.runs, profile.roundsPerRun]).toEqual([3, 20]);
