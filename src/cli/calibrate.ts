@@ -29,7 +29,7 @@ function describeProfile({
   roundsPerRun,
   falseAlarmRate,
   thresholds,
-  excused = [],
+  excused,
 }: GuardProfile): string[] {
   const { agents, dimensions, f, window } = topology;
   return [

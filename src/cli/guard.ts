@@ -1,7 +1,10 @@
 import { type Command, Option } from 'commander';
 import { InputError } from '../errors.js';
 import { followGuard, type GuardedRun, type GuardFileOptions, guardFile } from '../guard/files/file.js';
+import { SETTINGS } from '../guard/files/run.js';
 import { summarise } from '../guard/files/timeline.js';
+import { checkedProfile } from '../guard/profile.js';
+import { checkedSnapshot } from '../guard/snapshot.js';
 import type { GuardOptions } from '../guard/types.js';
 import { describeRejected, type RejectedInput } from '../io/rounds/reading.js';
 import { renderGuardText } from '../report/guard-text.js';
@@ -68,8 +71,8 @@ function optionsFrom(flags: GuardFlags): GuardFileOptions {
     ...inputOptionsFrom(flags),
     otherFiles: [profile, resume, flags.save, ...excludeConvicted],
     exclude: [...exclude, ...excludeConvicted.flatMap((path) => parseTextFile(path, parseConvicted))],
-    profile: profile === undefined ? undefined : parseTextFile(profile, parseJson<GuardFileOptions['profile']>),
-    resume: resume === undefined ? undefined : parseTextFile(resume, parseJson<GuardFileOptions['resume']>),
+    profile: profile === undefined ? undefined : parseTextFile(profile, (text) => checkedProfile(parseJson(text))),
+    resume: resume === undefined ? undefined : parseTextFile(resume, (text) => checkedSnapshot(parseJson(text))),
   };
 }
 
@@ -83,9 +86,8 @@ async function guardWhole(path: string, flags: GuardFlags): Promise<GuardedRun> 
   const run = await guardFile(path, { ...options, onProgress: progress.update }).finally(progress.stop);
   const { rejected, rejectedCount } = run.report;
   rejected.forEach(warnOfRejected);
-  if (rejectedCount > rejected.length) {
-    process.stderr.write(`byzaudit: ${counted(rejectedCount - rejected.length, 'more line')} could not be used\n`);
-  }
+  if (rejectedCount > rejected.length)
+    warn(`${counted(rejectedCount - rejected.length, 'more line')} could not be used`);
   return run;
 }
 
@@ -106,6 +108,16 @@ async function guardLive(path: string, flags: GuardFlags): Promise<GuardedRun> {
   });
 }
 
+/** A stream cannot be read again, so a file that cannot be written costs neither the other file nor the report. */
+async function writeIfAsked(path: string | undefined, content: () => string | Promise<string>): Promise<void> {
+  try {
+    if (path) writeWholeFile(path, await content());
+  } catch (error) {
+    warn((error as Error).message);
+    process.exitCode = EXIT_CODES.inconclusive;
+  }
+}
+
 async function guard(path: string, flags: GuardFlags): Promise<void> {
   refuseOverwriting(
     [
@@ -115,16 +127,12 @@ async function guard(path: string, flags: GuardFlags): Promise<void> {
     [path, flags.profile, ...(flags.excludeConvicted ?? [])],
   );
   const { report, snapshot } = await (flags.follow ? guardLive : guardWhole)(path, flags);
-  process.exitCode = EXIT_CODES[report.verdict];
+  // A stream that ended because its answers could not be written has an exit code already.
+  process.exitCode ??= EXIT_CODES[report.verdict];
+  await writeIfAsked(flags.save, () => `${JSON.stringify(snapshot())}\n`);
+  await writeIfAsked(flags.html, async () => (await import('../report/page/guard-page.js')).renderGuardPage(report));
   const output = flags.follow ? process.stderr : process.stdout;
-  try {
-    if (flags.save) writeWholeFile(flags.save, `${JSON.stringify(snapshot())}\n`);
-    if (flags.html) writeWholeFile(flags.html, (await import('../report/page/guard-page.js')).renderGuardPage(report));
-  } finally {
-    // A stream cannot be read again, so its verdict is given even if a file cannot be written.
-    if (flags.json) output.write(printableJson(report));
-    else output.write(renderGuardText(report, paintFor(output)));
-  }
+  output.write(flags.json ? printableJson(report) : renderGuardText(report, paintFor(output)));
 }
 
 export function register(program: Command): void {
@@ -164,7 +172,9 @@ export function register(program: Command): void {
     )
     .option('--html <file>', 'write the report as one self-contained page')
     .option('--save <file>', 'write a snapshot of the guard at the end')
-    .option('--resume <file>', 'go on from a snapshot')
+    .addOption(
+      new Option('--resume <file>', 'go on from a snapshot, with its settings').conflicts([...SETTINGS, 'watchOnly']),
+    )
     .option('--skip-seen', 'with --resume, pass over rounds that the snapshot has seen')
     .addHelpText('after', EXAMPLES)
     .action(guard);

@@ -30,6 +30,9 @@ export function checkedOptions(options: GuardOptions): GuardOptions {
       `centre: expected ${centres.join(' or ')}${profile ? ' with a profile' : ''}, got ${shown(centre)}`,
     );
   }
+  if (quarantine !== undefined && typeof quarantine !== 'boolean') {
+    throw new InputError(`quarantine: expected true or false, got ${shown(quarantine)}`);
+  }
   if (embed !== undefined && typeof embed !== 'function') {
     throw new InputError(`embed: expected a function from a text to a vector, got ${shown(embed)}`);
   }

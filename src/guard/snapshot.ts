@@ -68,12 +68,17 @@ export function encodeSnapshot(content: Saved): GuardSnapshot {
   return { format: FORMAT, version: VERSION, sha256: sha256Hex(state), state };
 }
 
-export function decodeSnapshot(snapshot: GuardSnapshot): Saved {
+/** The snapshot itself, which may have come from any JSON, if it is one and whole. */
+export function checkedSnapshot(snapshot: GuardSnapshot): GuardSnapshot {
   checkFormat('snapshot', snapshot, FORMAT, [1, VERSION]);
   if (typeof snapshot.state !== 'string' || sha256Hex(snapshot.state) !== snapshot.sha256) {
     throw new InputError('snapshot: the state does not match its checksum, so it was damaged or edited');
   }
-  const content = JSON.parse(snapshot.state, untagged);
+  return snapshot;
+}
+
+export function decodeSnapshot(snapshot: GuardSnapshot): Saved {
+  const content = JSON.parse(checkedSnapshot(snapshot).state, untagged);
   // The checksum does not cover the version.
   if ('slots' in content !== (snapshot.version === 1)) {
     throw new InputError(`snapshot: its state is not of version ${snapshot.version}`);

@@ -3,7 +3,7 @@ import type { Fault, GuardTest } from '../guard/types.js';
 import { describeRejected } from '../io/rounds/reading.js';
 import type { RoundLabel } from '../io/rounds/values.js';
 import { addToGroup } from '../system/groups.js';
-import { counted, excerpt, listed, type Paint, plain, printable } from './terminal.js';
+import { abridged, counted, listed, type Paint, plain, printable } from './terminal.js';
 
 const MAX_SHOWN = 12;
 const MAX_NAME_SHOWN = 40;
@@ -27,7 +27,7 @@ const FAULT_PHRASES: Record<Fault['cause'], string> = {
   outlier: 'was far from the others',
 };
 
-const name = (agent: string): string => excerpt(agent, MAX_NAME_SHOWN);
+const name = (agent: string): string => abridged(agent, MAX_NAME_SHOWN);
 const figure = (value: number): string => String(Number(value.toPrecision(3)));
 
 function agentList(agents: string[]): string {
@@ -38,10 +38,11 @@ function since(round: RoundLabel | null): string {
   return round === null ? 'since before this input' : `since about round ${round}`;
 }
 
-export function findingSentence({ verdict, suspects, sinceRound }: RunFinding, f: number): string {
+export function findingSentence({ verdict, test, suspects, sinceRound }: RunFinding, f: number): string {
   const who = agentList(suspects.map(({ agent }) => agent));
   const start = printable(since(sinceRound));
-  if (verdict === 'captured') return `${who} have taken turns to push the result one way ${start}.`;
+  const deed = test === 'budget' ? 'be faulty' : 'push the result one way';
+  if (verdict === 'captured') return `${who} have taken turns to ${deed} ${start}.`;
   if (verdict === 'shifted') return `${who} have moved one way together ${start}.`;
   if (verdict === 'drifting') return `the accepted proposal has kept landing on one side ${start}. Nobody is named.`;
   return `more agents than f = ${f} have been faulty ${start}${suspects.length > 0 ? `: ${who}` : ''}.`;

@@ -18,6 +18,12 @@ export function excerpt(text: string, limit: number = MAX_SHOWN_CHARACTERS): str
   return text.length > limit ? `${printable(text.slice(0, limit))}…` : printable(text);
 }
 
+/** A printable name. A long one keeps both ends, since the names in one run often begin alike. */
+export function abridged(name: string, limit: number): string {
+  const half = limit >> 1;
+  return printable(name.length > limit ? `${name.slice(0, half)}…${name.slice(-half)}` : name);
+}
+
 export type Paint = (style: 'bold' | 'dim' | 'red' | 'green' | 'yellow', text: string) => string;
 
 export const plain: Paint = (_style, text) => text;

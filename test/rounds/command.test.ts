@@ -1,12 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { appendFileSync, existsSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import { gzipSync } from 'node:zlib';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { describe, expect, test } from 'vitest';
 import { guardFile } from '../../src/guard/files/file.js';
+import { renderGuardText } from '../../src/report/guard-text.js';
+import { renderGuardPage } from '../../src/report/page/guard-page.js';
 import { simulateFederation } from '../../src/simulate/federation.js';
 import { createRandom } from '../../src/system/random.js';
 import { byzaudit, executable, jsonLines, scratchFile } from '../support/command.js';
@@ -129,6 +131,10 @@ describe('guard', () => {
     [[file(honest), '--exclude', '0,1,2,3,4'], /nothing could be judged/],
     [[file(honest), '--exclude-convicted', file([{}])], /expected the report of byzaudit audit --json/],
     [[file(honest), '--profile', file(['{'])], /not valid JSON/],
+    [[file(honest), '--profile', scratchFile('other.json', '{}')], /other\.json: profile: expected format/],
+    [[file(honest), '--resume', scratchFile('other.json', '{}')], /other\.json: snapshot: expected format/],
+    [[file(honest), '--resume', 'guard.json', '--watch-only'], /--resume.*--watch-only/],
+    [[file(honest), '--resume', 'guard.json', '--false-alarm-rate', '5%'], /--resume.*--false-alarm-rate/],
   ])('%# exits with 2 and the cause', (args, cause) => {
     expect(byzaudit(['guard', ...args])).toMatchObject({ status: 2, stdout: '', stderr: expect.stringMatching(cause) });
   });
@@ -167,6 +173,53 @@ describe('guard', () => {
     expect(byzaudit(['guard', table]).stdout).toMatch(
       /agents 0, 1 and 2 .*The push is strongest along Unit price \(\+(0\.9\d|1\.00)\)/s,
     );
+  });
+
+  test('agents who merely shifted are no suspects of a capture', async () => {
+    const records = recordsOf(simulate({ colluders: 0, rounds: 200 }).cube).map(({ round, agent, proposal }) => {
+      if (round > 30 && agent < 3) proposal[0] += 0.12;
+      if (round > 120 && agent > 5 && agent % 3 !== round % 3) proposal[5] += 0.24;
+      return { round, agent, proposal };
+    });
+    const { report } = await guardFile(file(records));
+    expect(report).toMatchObject({ verdict: 'captured', suspects: ['6', '7', '8'] });
+    expect(renderGuardText(report)).toContain('SHIFTED: agents 0, 1 and 2 have moved');
+  });
+
+  test('turns at being faulty are not called a push', async () => {
+    const isFaulty = ({ round, agent }) => agent < 3 && agent !== round % 3;
+    const { report } = await guardFile(
+      file(honest.map((record) => (isFaulty(record) ? { ...record, proposal: [1] } : record))),
+    );
+    expect(renderGuardText(report)).toMatch(/^CAPTURED: agents 0, 1 and 2 have taken turns to be faulty/);
+  });
+
+  test('long names that begin alike can be told apart', async () => {
+    const named = rotating.map((record) => ({
+      ...record,
+      agent: `https://agents.example.com/planner/team-blue/worker-${record.agent}`,
+    }));
+    const { report } = await guardFile(file(named));
+    expect(
+      renderGuardText(report)
+        .split('\n')[0]
+        .match(/(?<=worker-)\d/g),
+    ).toEqual(colluders);
+    expect(new Set(renderGuardPage(report).match(/worker-\d<\/text>/g)).size).toBe(9);
+  });
+
+  test('a snapshot that cannot be written costs neither the page nor the report', () => {
+    const [saved, page] = [join(file([]), '..', 'missing', 'guard.json'), scratchFile('guard.html')];
+    const { status, stdout, stderr } = byzaudit(['guard', file(rotating), '--save', saved, '--html', page]);
+    expect([status, existsSync(page)]).toEqual([2, true]);
+    expect([stdout, stderr]).toEqual([expect.stringMatching(/^CAPTURED/), expect.stringMatching(/cannot write/)]);
+  });
+
+  test.each([
+    [{ excuse: colluders }, /each group of excuse: expected a list of names/],
+    [{ quarantine: 'false' }, /quarantine: expected true or false/],
+  ])('%j is refused, not ignored', async (options, cause) => {
+    await expect(guardFile(file(rotating), options)).rejects.toThrow(cause);
   });
 
   test('sample sizes weigh the agents', async () => {
@@ -210,6 +263,8 @@ describe('guard', () => {
     const resume = (await guardFile(table(honest.slice(0, 90), 'x', 'y'))).snapshot();
     const [same, swapped] = [table(honest.slice(90), 'x', 'y'), table(honest.slice(90), 'y', 'x')];
     expect((await guardFile(swapped, { resume })).report).toEqual((await guardFile(same, { resume })).report);
+    const unnamed = honest.slice(90).map((record) => ({ ...record, proposal: record.proposal.slice(0, 2) }));
+    expect((await guardFile(file(unnamed), { resume })).snapshot().columns).toEqual(['x', 'y']);
   });
 
   test('names that differ only in case stay apart, and are pointed out', async () => {
@@ -227,6 +282,23 @@ describe('guard', () => {
     const { report } = await guardFile('examples/rounds.jsonl', { resume, skipSeen: true });
     expect([report.rounds, report.f]).toEqual([20, 2]);
     expect(report.timeline.points[0]).toMatchObject({ round: 21, quarantined: ['A1', 'A5', 'A6'] });
+  });
+
+  test.each([[[1, 2]], ['some words']])('a stray first line with %j does not stop a resumed run', async (proposal) => {
+    const resume = (await guardFile(file(rotating.slice(0, 45)))).snapshot();
+    const { report } = await guardFile(file([{ round: 4.5, agent: 0, proposal }, ...rotating.slice(45)]), { resume });
+    expect(report).toMatchObject({ verdict: 'captured', suspects: colluders });
+  });
+
+  test('a last round of mostly malformed proposals is not judged again after a resume', async () => {
+    const records = honest.map((record) =>
+      record.round === 9 && record.agent > 1
+        ? { ...record, proposal: record.proposal.with(record.agent, null) }
+        : record,
+    );
+    const first = await guardFile(file(records.slice(0, 90)));
+    const { report } = await guardFile(file(records), { resume: first.snapshot(), skipSeen: true });
+    expect([first.report.verdict, report.verdict, report.rounds]).toEqual(['over-budget', 'clean', 30]);
   });
 
   test('a resumed run goes on as an unbroken one, and counts no round twice', async () => {
@@ -255,6 +327,11 @@ describe('guard --follow', () => {
       .map((line) => JSON.parse(line));
     expect(lines.map(({ round }) => round)).toEqual([...cube.keys(), 1e9]);
     expect([status, lines[39].suspects, stderr]).toEqual([1, colluders, expect.stringMatching(/^CAPTURED/)]);
+  });
+
+  test.runIf(existsSync('/dev/full'))('whose answers cannot be written does not exit as clean', () => {
+    const stdio = ['pipe', openSync('/dev/full', 'w'), 'pipe'];
+    expect(byzaudit(['guard', '-', '--follow'], { input: jsonLines(honest), stdio }).status).toBe(2);
   });
 
   test('follows a growing file, and saves a snapshot when it is stopped', async () => {
@@ -293,6 +370,8 @@ describe('calibrate', () => {
 
   test.each([
     [[recording], /too little data/],
+    [[recording, relative('.', recording)], /the same recording is given twice/],
+    [[recording, '--aggregator', 'best'], /^byzaudit: aggregator: expected one of/],
     [[recording, file([...honest, '{'])], /rounds\.jsonl:361/],
   ])('%# writes nothing and gives the cause', (paths, cause) => {
     const profile = scratchFile('profile.json');

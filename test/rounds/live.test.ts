@@ -4,6 +4,7 @@ import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs
 import { createInterface } from 'node:readline';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { calibrate } from '../../src/guard/calibration.js';
 import { followGuard } from '../../src/guard/files/file.js';
 import { LiveRounds } from '../../src/io/rounds/live.js';
 import { Remarks, startReading } from '../../src/io/rounds/reading.js';
@@ -138,6 +139,23 @@ describe('the command', () => {
     });
     expect(report.verdict).toBe('drifting');
     expect(JSON.parse(live.stderr)).toEqual(report);
+  });
+
+  test('an alarm that a choice raises after its answer is in the next answer', () => {
+    const benign = (seed) =>
+      [...simulateFederation({ colluders: 0, dimensions: 16, rounds: 20 }, seed).rounds()].map(({ proposals }) => ({
+        proposals,
+        accepted: 'A1',
+      }));
+    const profile = scratchFile(
+      'profile.json',
+      JSON.stringify(calibrate([1, 2, 3].map(benign), { falseAlarmRate: 0.5 })),
+    );
+    const input = jsonLines(
+      rounds.slice(0, 3).flatMap((round) => [round, { round: round.round, accepted: Array(16).fill(5) }]),
+    );
+    const { stdout } = byzaudit(['guard', '-', '--follow', '--profile', profile], { input });
+    expect(stdout.match(/(?<="verdict":")\w+/g)).toEqual(['clean', 'drifting', 'drifting']);
   });
 
   test('a stray far round does not decide where a resumed run goes on', () => {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { EmbeddingsClient } from '../../src/guard/files/embeddings.js';
 import { guardFile } from '../../src/guard/files/file.js';
 import { renderGuardText } from '../../src/report/guard-text.js';
@@ -37,6 +37,13 @@ describe('text', () => {
     );
     const table = scratchFile('plans.csv', ['round,agent,proposal', ...rows].join('\n'));
     expect((await guardFile(table)).report).toEqual((await guardFile(EXAMPLE)).report);
+  });
+
+  test("a run with the caller's own embedding can be resumed", async () => {
+    const embed = (text) => [text.length, text.split(' ').length];
+    const resume = (await guardFile(file(textPanel().slice(0, 10)), { embed })).snapshot();
+    const points = async (options) => (await guardFile(EXAMPLE, { embed, ...options })).report.timeline.points;
+    expect(await points({ resume, skipSeen: true })).toEqual((await points()).slice(10));
   });
 
   test("a suspect's text stays text in the terminal and on the page", async () => {
@@ -123,6 +130,30 @@ describe('an embeddings service', () => {
     const outcome = await run(file(textPanel({ rounds: 1 })), '--embeddings-url', url);
     expect(outcome).toEqual({ status: 2, stdout: '', stderr: expect.stringMatching(cause) });
     expect(new Set(requests.map(({ path }) => path))).toEqual(new Set(['/v1/embeddings']));
+  });
+
+  test('is not asked for the rounds that a snapshot has seen', async () => {
+    const { url, requests } = await service();
+    const [embeddings, rounds] = [{ url }, textPanel()];
+    const resume = (await guardFile(file(rounds.slice(0, -1)), { embeddings })).snapshot();
+    requests.length = 0;
+    await guardFile(EXAMPLE, { embeddings, resume, skipSeen: true });
+    expect(new Set(requests.flatMap(({ input }) => input))).toEqual(new Set(Object.values(rounds.at(-1).proposals)));
+  });
+
+  test.each([
+    'no such key: madeUp1234\\/madeUp5678',
+    'no such key: madeUp12****5678',
+    'Cannot POST /v1/embeddings?token=madeUpToken',
+  ])('that answers %j has no secret printed', async (answer) => {
+    vi.stubEnv('BYZAUDIT_EMBEDDINGS_KEY', 'madeUp1234/madeUp5678');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { url } = await service(() => [404, answer]);
+    const { message } = await new EmbeddingsClient({ url: `${url}?token=madeUpToken` })
+      .embed(['a'])
+      .catch((error) => error);
+    expect(message).toMatch(/answered 404: (no such key|Cannot POST)/);
+    expect(message).not.toContain('madeUp');
   });
 
   test('is asked again after a rate limit, and each text gets its own vector', async () => {

@@ -159,9 +159,12 @@ export class EmbeddingsClient {
     throw new Transient(message, seconds >= 0 ? seconds * 1000 : undefined);
   }
 
+  /** A service may repeat the key or the URL's query, also in part or with escapes between its parts. */
   #quoted(body: string): string {
+    const secrets = [this.#key, this.#url.search, ...this.#url.searchParams.values()].join(' ');
     const text = this.#key ? body.replaceAll(this.#key, '[key]') : body;
-    return text.replace(/\s+/g, ' ').trim().slice(0, MAX_QUOTED_CHARACTERS);
+    const masked = text.replace(/[a-z\d]{4,}/gi, (word) => (secrets.includes(word) ? '[key]' : word));
+    return masked.replace(/\s+/g, ' ').trim().slice(0, MAX_QUOTED_CHARACTERS);
   }
 
   /** The items may come in any order, and each says which input it belongs to. */

@@ -1,9 +1,11 @@
 // The guard and its calibration, over the rounds in a file, a folder or a live stream.
+import { existsSync, statSync } from 'node:fs';
 import { InputError } from '../../errors.js';
 import { nameOf } from '../../io/folder.js';
 import { noRounds, readRounds, sortedRounds } from '../../io/rounds/read.js';
 import { type ReadOptions, type RejectedInput, Remarks } from '../../io/rounds/reading.js';
 import type { RoundLabel } from '../../io/rounds/values.js';
+import { fileIdentity } from '../../system/file-identity.js';
 import { Calibration } from '../calibration.js';
 import type { CaptureGuard } from '../capture-guard.js';
 import type { GuardSnapshot } from '../snapshot.js';
@@ -65,8 +67,17 @@ export async function guardFile(path: string, options: GuardFileOptions = {}): P
   // A second pass would pay for every text again.
   const run = start(new Remarks());
   const embedded = await embedderFor(options);
-  for await (const round of embedded(sortedRounds(path, reading, run.remarks), run.remarks)) run.observe(round);
+  const rounds = run.unseen(sortedRounds(path, reading, run.remarks));
+  for await (const round of embedded(rounds, run.remarks)) run.observe(round);
   return run.finish();
+}
+
+/** A choice that came after its round's answer can raise an alarm, which only the next answer is left to give. */
+function withLateAlarm(observation: Observation, late: Observation | undefined): Observation {
+  if (late?.verdict !== 'drifting' || observation.findings.length > 0) return observation;
+  const { verdict, findings, evidence } = late;
+  const ofChoice = { drift: evidence.drift, 'calibrated-drift': evidence['calibrated-drift'] };
+  return { ...observation, verdict, findings, evidence: { ...observation.evidence, ...ofChoice } };
 }
 
 /** Guards a live stream of JSON Lines, and calls `onRound` as each round ends. */
@@ -76,12 +87,14 @@ export async function followGuard(path: string, options: FollowGuardOptions): Pr
   const remarks = new Remarks(options.onRejected);
   const run = new GuardRun(nameOf(path), options, remarks);
   const embedded = await embedderFor(options, { signal });
+  let late: Observation | undefined;
   try {
-    for await (const event of embedded(followRounds(path, options, remarks), remarks)) {
+    for await (const event of embedded(run.unseen(followRounds(path, options, remarks)), remarks)) {
       if ('proposals' in event) {
         const observation = run.observe(event);
-        if (observation) onRound(observation, event.label, run.guard);
-      } else run.accept(event);
+        if (observation) onRound(withLateAlarm(observation, late), event.label, run.guard);
+        late = undefined;
+      } else late = run.accept(event);
     }
   } catch (error) {
     if (!signal?.aborted) {
@@ -93,11 +106,19 @@ export async function followGuard(path: string, options: FollowGuardOptions): Pr
   return run.finish();
 }
 
+/** A run that counted twice, under whatever name, would make the stated false-alarm rate untrue. */
+function refuseRepeats(paths: string[]): void {
+  const known = new Set<string>();
+  for (const path of paths) {
+    const identity = existsSync(path) ? fileIdentity(path, statSync(path, { bigint: true })) : path;
+    if (known.has(identity)) throw new InputError(`${nameOf(path)}: the same recording is given twice`);
+    known.add(identity);
+  }
+}
+
 /** Learns a profile from benign recordings, each a file or a folder of rounds. Any unusable line is refused. */
 export async function calibrateFiles(paths: string[], options: CalibrateFilesOptions = {}): Promise<GuardProfile> {
-  // A run that counted twice would make the stated false-alarm rate untrue.
-  const repeated = paths.find((path, index) => paths.indexOf(path) < index);
-  if (repeated !== undefined) throw new InputError(`${nameOf(repeated)}: the same recording is given twice`);
+  refuseRepeats(paths);
   const { f, window, aggregator, embed, falseAlarmRate, roundsPerRun } = options;
   const calibration = new Calibration({ f, window, aggregator, embed, falseAlarmRate, roundsPerRun });
   const embedded = await embedderFor(options);

@@ -51,6 +51,10 @@ export interface RunFinding extends Pick<Finding, 'verdict' | 'test' | 'message'
   proposals: { agent: string; round: RoundLabel | null; text: string }[];
 }
 
+export function namedIn(findings: RunFinding[]): string[] {
+  return [...new Set(findings.flatMap(({ suspects }) => suspects.map(({ agent }) => agent)))].sort();
+}
+
 export interface QuarantinePeriod {
   agent: string;
   firstRound: RoundLabel;
@@ -70,6 +74,7 @@ export interface GuardReport {
   /** The gravest of the run. A run that raised no alarm is `inconclusive` if part of its input could not be used. */
   verdict: GuardVerdict;
   rounds: number;
+  /** Those of whom that verdict's statement is true. Lesser findings name their own. */
   suspects: string[];
   firstAlarmRound: RoundLabel | null;
   /** The most usable proposals in one round. */

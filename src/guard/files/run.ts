@@ -4,6 +4,7 @@ import { noRounds } from '../../io/rounds/read.js';
 import type { Remarks } from '../../io/rounds/reading.js';
 import type { InputRound } from '../../io/rounds/round-builder.js';
 import { compareRounds, listed, type RoundLabel, shown } from '../../io/rounds/values.js';
+import { addToGroup } from '../../system/groups.js';
 import { CaptureGuard } from '../capture-guard.js';
 import { checkNames } from '../options.js';
 import { commonLength } from '../screening.js';
@@ -12,7 +13,8 @@ import type { Observation, Round } from '../types.js';
 import type { GuardedRun, GuardFileOptions, RunSnapshot } from './file.js';
 import { RunTally } from './tally.js';
 
-const SETTINGS = ['f', 'window', 'falseAlarmRate', 'centre', 'profile', 'aggregator', 'quarantine'] as const;
+/** The options that a snapshot holds. */
+export const SETTINGS = ['f', 'window', 'falseAlarmRate', 'centre', 'profile', 'aggregator', 'quarantine'] as const;
 
 /** What turns the run's texts into vectors, as a snapshot records it. It never holds the URL, which may be a secret. */
 function embedderOf({ embeddings }: GuardFileOptions): string | undefined {
@@ -40,7 +42,10 @@ function createGuard(options: GuardFileOptions): CaptureGuard {
   const settings = Object.fromEntries(SETTINGS.map((name) => [name, options[name]]));
   const guard = resume === undefined ? new CaptureGuard({ ...settings, embed }) : restoreGuard(resume, options);
   guard.release(release);
-  for (const group of excuse) guard.excuse(group);
+  for (const group of excuse) {
+    checkNames('each group of excuse', group);
+    guard.excuse(group);
+  }
   guard.exclude(exclude);
   return guard;
 }
@@ -48,10 +53,7 @@ function createGuard(options: GuardFileOptions): CaptureGuard {
 /** The groups of names that may be one agent's, typed in several ways. Merging them would let an impostor in. */
 function lookalikes(agents: Iterable<string>): string[][] {
   const groups = new Map<string, string[]>();
-  for (const agent of agents) {
-    const key = agent.normalize('NFKC').trim().toLowerCase();
-    groups.set(key, [...(groups.get(key) ?? []), agent]);
-  }
+  for (const agent of agents) addToGroup(groups, agent.normalize('NFKC').trim().toLowerCase(), agent);
   return [...groups.values()].filter((names) => names.length > 1);
 }
 
@@ -60,12 +62,11 @@ export class GuardRun {
   readonly guard: CaptureGuard;
   readonly #tally = new RunTally();
   /** Agents that the options name and the input has not shown yet. A misspelt name would change nothing. */
-  readonly #unseen: Set<string>;
+  readonly #missing: Set<string>;
   /** It enters the tally only when no late choice can revise it any more. */
   #latest?: { observation: Observation; round: InputRound };
   #lastRound?: RoundLabel;
   #skipped = 0;
-  #isSkipping = false;
 
   constructor(
     readonly name: string,
@@ -73,7 +74,7 @@ export class GuardRun {
     readonly remarks: Remarks,
   ) {
     this.guard = createGuard(options);
-    this.#unseen = new Set(
+    this.#missing = new Set(
       [options.exclude, options.excuse, options.release].flat(2).filter((agent) => agent !== undefined),
     );
     this.#lastRound = options.resume?.lastRound;
@@ -83,22 +84,34 @@ export class GuardRun {
     return this.#latest !== undefined;
   }
 
+  /** Leaves out the rounds that the snapshot has seen, and their choices, before anything is spent on them. */
+  async *unseen<Event extends InputRound | LateChoice>(events: AsyncIterable<Event>): AsyncGenerator<Event> {
+    let wasSeen = false;
+    for await (const event of events) {
+      if ('proposals' in event) wasSeen = this.#wasSeen(event);
+      if (!wasSeen) yield event;
+    }
+  }
+
   /** What the guard makes of a round, or undefined if the snapshot has seen it. */
   observe(round: InputRound): Observation | undefined {
-    this.#isSkipping = this.#wasSeen(round);
-    if (this.#isSkipping) return undefined;
-    if (this.options.resume && !this.#latest) this.#checkContinues(round);
+    if (this.#wasSeen(round)) return undefined;
+    this.#checkContinues(round);
     this.#recordLatest();
     const observation = this.guard.observe(round as Round);
     this.#latest = { observation, round };
     // A round that f agents could have made up must not decide where a resumed run goes on.
-    if (observation.agents.length > (this.guard.f ?? 0)) this.#lastRound = round.label;
-    for (const agent of this.#unseen) if (agent in round.proposals) this.#unseen.delete(agent);
+    const malformed = observation.faults.filter(({ cause }) => cause !== 'outlier');
+    if (observation.agents.length + malformed.length > (this.guard.f ?? 0)) this.#lastRound = round.label;
+    for (const agent of this.#missing) if (agent in round.proposals) this.#missing.delete(agent);
     return observation;
   }
 
-  accept({ accepted }: LateChoice): void {
-    if (this.#latest && !this.#isSkipping) this.#latest.observation = this.guard.accept(accepted);
+  /** The latest round's observation as it stands with the planner's choice. */
+  accept({ accepted }: LateChoice): Observation {
+    const observation = this.guard.accept(accepted);
+    if (this.#latest) this.#latest.observation = observation;
+    return observation;
   }
 
   finish(): GuardedRun {
@@ -107,7 +120,7 @@ export class GuardRun {
     this.#addNotes();
     const { f = 0, window = 0 } = this.guard;
     const [lastRound, embedder] = [this.#lastRound, embedderOf(this.options)];
-    const columns = this.#latest?.round.columns;
+    const columns = this.#latest?.round.columns ?? this.options.resume?.columns;
     return {
       report: this.#tally.report({ f, window }, this.remarks),
       snapshot: () => ({ ...this.guard.snapshot(), lastRound, columns, embedder }),
@@ -146,16 +159,19 @@ export class GuardRun {
         `These names differ only in case, width or spaces, and count as different agents: ${listed(names.map(shown))}.`,
       );
     }
-    if (this.#unseen.size > 0) {
+    if (this.#missing.size > 0) {
       remarks.note(
-        `These agents were to be excluded, excused or released, but are in no round: ${listed([...this.#unseen])}.`,
+        `These agents were to be excluded, excused or released, but are in no round: ${listed([...this.#missing])}.`,
       );
     }
   }
 
-  /** Another planner's rounds would make the guard start afresh. */
+  /** Another planner's rounds would make the guard start afresh. The first round with more than f agents shows that. */
   #checkContinues(round: InputRound): void {
-    const [known, found] = [this.guard.dimensions, commonLength(round as Round)];
+    const { resume, embed } = this.options;
+    if (!resume || this.#lastRound !== resume.lastRound) return;
+    if (Object.keys(round.proposals).length <= (this.guard.f ?? 0)) return;
+    const [known, found] = [this.guard.dimensions, commonLength(round as Round, embed)];
     if (known === undefined || found === undefined || found === known) return;
     throw new InputError(`${this.name}: the proposals do not have the length of those in the snapshot`);
   }

@@ -3,7 +3,7 @@ import type { Remarks } from '../../io/rounds/reading.js';
 import type { InputRound } from '../../io/rounds/round-builder.js';
 import type { RoundLabel } from '../../io/rounds/values.js';
 import { ALARM_VERDICTS, type Finding, GUARD_VERDICTS, type GuardVerdict, type Observation } from '../types.js';
-import type { FaultCount, GuardReport, QuarantinePeriod, RunFinding } from './report.js';
+import { type FaultCount, type GuardReport, namedIn, type QuarantinePeriod, type RunFinding } from './report.js';
 import { TimelineRecorder } from './timeline.js';
 
 const MAX_LISTED = 1000;
@@ -98,7 +98,6 @@ export class RunTally {
   readonly #weights = new Map<string, { sum: number; rounds: number }>();
   firstAlarmRound: RoundLabel | null = null;
   #dimensions = 0;
-  readonly #suspects = new Set<string>();
   readonly #quarantines: QuarantinePeriod[] = [];
   readonly #inQuarantine = new Map<string, QuarantinePeriod>();
   readonly #faults = new Map<string, FaultCount>();
@@ -130,7 +129,6 @@ export class RunTally {
       this.#isText = input.texts !== undefined || typeof input.proposals[agents[0].agent] === 'string';
     }
     this.agents = Math.max(this.agents, agents.length);
-    for (const agent of observation.suspects) this.#suspects.add(agent);
     this.#recordQuarantines(observation.quarantined, round);
     this.#recordShortcomings(observation, round);
     this.#findings.record(observation, input);
@@ -139,19 +137,19 @@ export class RunTally {
 
   report(settings: { f: number; window: number }, remarks: Remarks): GuardReport {
     const { rejected, rejectedCount, repeatedProposals, repeatedProposalCount, notes } = remarks;
-    const suspects = [...this.#suspects].sort();
+    const findings = this.#findings.findings();
     return {
       format: 'byzaudit-guard-report',
       version: 1,
       verdict: this.#verdict === 'clean' && rejectedCount > 0 ? 'inconclusive' : this.#verdict,
       rounds: this.rounds,
-      suspects,
+      suspects: namedIn(findings.filter(({ verdict }) => verdict === this.#verdict)),
       firstAlarmRound: this.firstAlarmRound,
       agents: this.agents,
       dimensions: this.#dimensions,
       isText: this.#isText,
       ...settings,
-      findings: this.#findings.findings(),
+      findings,
       weights: Object.fromEntries([...this.#weights].map(([agent, { sum, rounds }]) => [agent, sum / rounds])),
       quarantines: this.#quarantines,
       stalledRounds: this.stalledRounds,
@@ -162,7 +160,7 @@ export class RunTally {
       rejected: rejected.toSorted((a, b) => (a.file === b.file ? (a.line ?? 0) - (b.line ?? 0) : 0)),
       rejectedCount,
       notes,
-      timeline: this.#timeline.timeline(suspects),
+      timeline: this.#timeline.timeline(namedIn(findings)),
     };
   }
 

@@ -1,4 +1,4 @@
-import type { GuardReport, RunFinding } from '../../guard/files/report.js';
+import { type GuardReport, namedIn, type RunFinding } from '../../guard/files/report.js';
 import type { GuardTest } from '../../guard/types.js';
 import {
   findingDetails,
@@ -68,7 +68,8 @@ export function renderGuardPage(report: GuardReport): string {
   });
 }
 
-function charts({ timeline, suspects }: GuardReport): Content {
+function charts({ timeline, findings }: GuardReport): Content {
+  const suspects = namedIn(findings);
   const { points, closeUp, agents, agentsLeftOut, stride } = timeline;
   const evidence = (Object.keys(TEST_TONES) as GuardTest[])
     .filter((test) => test === 'rotation' || points.some((point) => point.evidence[test] > 0))

@@ -1,6 +1,6 @@
 // Charts that share one axis of rounds, so that they line up down the page.
 import type { TimelinePoint } from '../../guard/files/report.js';
-import { excerpt } from '../terminal.js';
+import { abridged, excerpt } from '../terminal.js';
 import { figure, legend } from './frame.js';
 import { type Content, html, type Markup } from './markup.js';
 
@@ -139,7 +139,7 @@ function heatMap(
     const quarantines = stretches(points, ({ quarantined }) => quarantined.includes(agent)).map(
       ({ x, width }) => html`M${x},${y + 1}h${width}v${rowHeight - 2}H${x}z`,
     );
-    return html`<text class="${suspects.includes(agent) && 'grave strong'}" x="${LEFT - 8}" y="${y + rowHeight / 2 + 4}" text-anchor="end">${excerpt(agent, NAME_WIDTH)}</text>
+    return html`<text class="${suspects.includes(agent) && 'grave strong'}" x="${LEFT - 8}" y="${y + rowHeight / 2 + 4}" text-anchor="end">${abridged(agent, NAME_WIDTH)}</text>
       <path class="line thin" style="stroke:var(--ink)" d="${quarantines}"/>`;
   });
   const scale = `${PLOT_WIDTH / points.length} ${rowHeight}`;
