@@ -38,20 +38,20 @@ function since(round: RoundLabel | null): string {
   return round === null ? 'since before this input' : `since about round ${round}`;
 }
 
-export function findingSentence({ verdict, test, suspects, sinceRound }: RunFinding, f: number): string {
+export function findingSentence({ verdict, test, suspects, sinceRound }: RunFinding): string {
   const who = agentList(suspects.map(({ agent }) => agent));
   const start = printable(since(sinceRound));
   const deed = test === 'budget' ? 'be faulty' : 'push the result one way';
   if (verdict === 'captured') return `${who} have taken turns to ${deed} ${start}.`;
   if (verdict === 'shifted') return `${who} have moved one way together ${start}.`;
   if (verdict === 'drifting') return `the accepted proposal has kept landing on one side ${start}. Nobody is named.`;
-  return `more agents than f = ${f} have been faulty ${start}${suspects.length > 0 ? `: ${who}` : ''}.`;
+  return `more than f agents have been faulty ${start}${suspects.length > 0 ? `: ${who}` : ''}.`;
 }
 
 /** The verdict's reason, as one sentence in which names are made printable. */
 export function verdictSentence(report: GuardReport): string {
   const rounds = counted(report.rounds, 'round');
-  if (report.findings.length > 0) return findingSentence(report.findings[0], report.f);
+  if (report.findings.length > 0) return findingSentence(report.findings[0]);
   const stalls = report.stalledRounds > 0 ? `, of which ${report.stalledRounds} had no usable majority` : '';
   if (report.verdict === 'clean') return `no alarm in ${rounds}${stalls}.`;
   return `no alarm in the ${rounds} that could be read, but part of the input could not be used.`;
@@ -191,7 +191,7 @@ export function renderGuardText(report: GuardReport, paint: Paint = plain): stri
   const blocks = [
     ...(findings.length === 0 ? [`${heading(verdict)} ${verdictSentence(report)}`] : []),
     ...findings.flatMap((finding) =>
-      section(`${heading(finding.verdict)} ${findingSentence(finding, f)}`, [
+      section(`${heading(finding.verdict)} ${findingSentence(finding)}`, [
         ...findingDetails(finding, report),
         ...quotations(finding, report).map(({ source, text }) => `${source}: ${JSON.stringify(text)}`),
       ]),

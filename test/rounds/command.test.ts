@@ -175,6 +175,18 @@ describe('guard', () => {
     );
   });
 
+  test('an alarm in a thin first round is not told with the f of later rounds', async () => {
+    const thin = honest
+      .slice(0, 3)
+      .map((record) => ({ ...record, round: -1, ...(record.agent === 2 && { proposal: [1] }) }));
+    const text = renderGuardText((await guardFile(file([...thin, ...honest]))).report);
+    expect(text).toMatch(/^OVER-BUDGET: more than f agents have been faulty/);
+    expect(text).toContain(
+      'The first alarm came while f was 0, before the rounds grew fuller. --f 2 judges them all alike.',
+    );
+    expect((await guardFile(file([...thin, ...honest]), { f: 2 })).report.findings).toEqual([]);
+  });
+
   test('agents who merely shifted are no suspects of a capture', async () => {
     const records = recordsOf(simulate({ colluders: 0, rounds: 200 }).cube).map(({ round, agent, proposal }) => {
       if (round > 30 && agent < 3) proposal[0] += 0.12;

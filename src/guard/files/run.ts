@@ -67,6 +67,8 @@ export class GuardRun {
   #latest?: { observation: Observation; round: InputRound };
   #lastRound?: RoundLabel;
   #skipped = 0;
+  /** A guard that starts afresh after thin rounds ends with another. */
+  #fAtFirstAlarm?: number;
 
   constructor(
     readonly name: string,
@@ -100,6 +102,7 @@ export class GuardRun {
     this.#recordLatest();
     const observation = this.guard.observe(round as Round);
     this.#latest = { observation, round };
+    if (observation.findings.length > 0) this.#fAtFirstAlarm ??= this.guard.f;
     // A round that f agents could have made up must not decide where a resumed run goes on.
     const malformed = observation.faults.filter(({ cause }) => cause !== 'outlier');
     if (observation.agents.length + malformed.length > (this.guard.f ?? 0)) this.#lastRound = round.label;
@@ -149,6 +152,11 @@ export class GuardRun {
     if (f === undefined && !resume && !profile && usual > (this.guard.f ?? 0)) {
       remarks.note(
         `f comes from the first round. Later rounds have up to ${agents} agents, for which --f ${usual} is usual.`,
+      );
+    }
+    if (this.#fAtFirstAlarm !== undefined && this.#fAtFirstAlarm !== this.guard.f) {
+      remarks.note(
+        `The first alarm came while f was ${this.#fAtFirstAlarm}, before the rounds grew fuller. --f ${this.guard.f} judges them all alike.`,
       );
     }
     if (this.#skipped > 0)

@@ -34,7 +34,7 @@ function findingCard(finding: RunFinding, report: GuardReport): Content {
     ({ source, text }) => html`<div class="b"><div class="aside">${source}</div>${marked(text, finding.words)}</div>`,
   );
   // The first finding's sentence is the page's headline.
-  const title = finding === report.findings[0] ? 'The finding' : findingSentence(finding, report.f);
+  const title = finding === report.findings[0] ? 'The finding' : findingSentence(finding);
   return card(capitalised(brief(title)), [
     bullets(findingDetails(finding, report)),
     quotes.length > 0 && html`<div class="pair">${quotes}</div>`,
