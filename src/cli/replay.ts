@@ -72,6 +72,7 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
   const { runs, keepsReplays, shrunkFile } = planOf(flags);
   const options = runOptionsOf(flags);
   const files = [...(keepsReplays ? runs.map(({ file }) => file) : []), shrunkFile];
+  for (const path of [files[0], html]) if (path) createFolder(dirname(path));
   refuseOverwriting(
     [...files.map((path) => ({ path, sort: REPLAY_OUTPUT })), { path: html, sort: PAGE_OUTPUT }],
     [...paths, given],
@@ -79,7 +80,6 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
   const scheduler = new Scheduler(await readTraceLines(paths), options);
   const { ignored } = scheduler.recording;
   warnOfIgnored(ignored);
-  for (const path of [files[0], html]) if (path) createFolder(dirname(path));
 
   const say = (text: string): unknown => flags.json || process.stdout.write(`${text}\n`);
   const start = programStarter(flags);

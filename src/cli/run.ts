@@ -27,8 +27,8 @@ export function register(program: Command): void {
 async function record(flags: ProgramFlags & { out: string }): Promise<void> {
   const { out } = flags;
   const options = runOptionsOf(flags);
-  refuseOverwriting([{ path: out, sort: RECORDING_OUTPUT }]);
   createFolder(dirname(out));
+  refuseOverwriting([{ path: out, sort: RECORDING_OUTPUT }]);
   const { run, records } = await savingFailure(out, runAgents(programStarter(flags)(), options));
   writeTrace(out, records);
   const report = { file: out, run, events: records.length };

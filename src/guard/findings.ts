@@ -10,6 +10,13 @@ import type { Finding, GuardTest, PushedColumn } from './types.js';
 
 const MOST_COLUMNS = 16;
 
+/** The suspects of some findings and any others, each once and in order. */
+export function namedIn(findings: { suspects: { agent: string }[] }[], others: string[] = []): string[] {
+  const named = new Set(others);
+  for (const { suspects } of findings) for (const { agent } of suspects) named.add(agent);
+  return [...named].sort();
+}
+
 function once<Value>(compute: () => Value): () => Value {
   let value: Value | undefined;
   return () => (value ??= compute());

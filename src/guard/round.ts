@@ -10,7 +10,7 @@ import { SLOW_ROUNDS } from './cohort.js';
 import type { Alarm, Detector, MeasuredRound } from './detectors/detector.js';
 import { CHOICE_DETECTORS, DETECTORS } from './detectors/index.js';
 import { measureDrift } from './drift.js';
-import { findingOf } from './findings.js';
+import { findingOf, namedIn } from './findings.js';
 import { remember } from './means.js';
 import { settle } from './outcome.js';
 import { caughtIn, isWaiting, renewProbation, watchMembers } from './quarantine.js';
@@ -155,10 +155,6 @@ function conclude(
   if (findings.length > 0)
     observation.suspects = namedIn(findings.filter(({ verdict }) => verdict === observation.verdict));
   return observation;
-}
-
-function namedIn(alarms: Pick<Alarm, 'suspects'>[], others: string[] = []): string[] {
-  return [...new Set(others.concat(...mapped(alarms, ({ suspects }) => suspects.map(({ agent }) => agent))))].sort();
 }
 
 /** Fills in the observation, but for what depends on the accepted proposal. */

@@ -1,6 +1,6 @@
 // An output replaces only an earlier output of its own sort: never a log, a key or another output.
 import { closeSync, existsSync, openSync, readSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { InputError } from '../errors.js';
 import { describeFailure } from './failure.js';
 import { fileIdentity } from './file-identity.js';
@@ -49,11 +49,11 @@ function refuseReplacing(path: string, sort: OutputSort, inputs: (string | undef
   }
 }
 
-/** The same for every name of one file, existing or not. Undefined for what is no regular file. */
+/** The same for every name of one file, existing or not. Undefined for what is no regular file. Throws if it has no folder. */
 function identityOf(path: string): string | undefined {
   const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
   if (stats) return stats.isFile() ? fileIdentity(path, stats) : undefined;
-  return existsSync(dirname(path)) ? join(realpathSync(dirname(path)), basename(path)) : resolve(path);
+  return join(realpathSync(dirname(path)), basename(path));
 }
 
 function startOf(path: string): string {

@@ -220,8 +220,13 @@ describe('guard', () => {
     expect(new Set(renderGuardPage(report).match(/worker-\d<\/text>/g)).size).toBe(9);
   });
 
-  test('a snapshot that cannot be written costs neither the page nor the report', () => {
-    const [saved, page] = [join(file([]), '..', 'missing', 'guard.json'), scratchFile('guard.html')];
+  test('an output without a folder is refused before a stream is read', () => {
+    const { status, stdout, stderr } = byzaudit(['guard', file(rotating), '--save', scratchFile('missing/guard.json')]);
+    expect([status, stdout, stderr]).toEqual([2, '', expect.stringMatching(/cannot write .*no such file/)]);
+  });
+
+  test.runIf(existsSync('/dev/full'))('a snapshot that cannot be written costs neither the page nor the report', () => {
+    const [saved, page] = ['/dev/full', scratchFile('guard.html')];
     const { status, stdout, stderr } = byzaudit(['guard', file(rotating), '--save', saved, '--html', page]);
     expect([status, existsSync(page)]).toEqual([2, true]);
     expect([stdout, stderr]).toEqual([expect.stringMatching(/^CAPTURED/), expect.stringMatching(/cannot write/)]);

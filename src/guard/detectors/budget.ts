@@ -120,7 +120,7 @@ export const budget: Detector<Tally[]> = {
         : `in turns, never more than f = ${f} of them in one round`;
       reading.alarms.push({
         verdict: isAtOnce ? 'over-budget' : 'captured',
-        message: `${named.length} agents ${kind.what}, ${when}.`,
+        message: `${named.length === 1 ? 'One agent' : `${named.length} agents`} ${kind.what}, ${when}.`,
         innocentReading: kind.innocentReading,
         suspects: named.map(({ agent, own, faults }) => ({ agent, sinceRound: faults.sinceRound, evidence: own })),
         isHarmless: kind === MALFORMED,

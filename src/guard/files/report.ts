@@ -51,10 +51,6 @@ export interface RunFinding extends Pick<Finding, 'verdict' | 'test' | 'message'
   proposals: { agent: string; round: RoundLabel | null; text: string }[];
 }
 
-export function namedIn(findings: RunFinding[]): string[] {
-  return [...new Set(findings.flatMap(({ suspects }) => suspects.map(({ agent }) => agent)))].sort();
-}
-
 export interface QuarantinePeriod {
   agent: string;
   firstRound: RoundLabel;

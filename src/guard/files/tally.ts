@@ -2,8 +2,9 @@ import { MAX_AGENTS_PER_ROUND } from '../../io/limits.js';
 import type { Remarks } from '../../io/rounds/reading.js';
 import type { InputRound } from '../../io/rounds/round-builder.js';
 import type { RoundLabel } from '../../io/rounds/values.js';
+import { namedIn } from '../findings.js';
 import { ALARM_VERDICTS, type Finding, GUARD_VERDICTS, type GuardVerdict, type Observation } from '../types.js';
-import { type FaultCount, type GuardReport, namedIn, type QuarantinePeriod, type RunFinding } from './report.js';
+import type { FaultCount, GuardReport, QuarantinePeriod, RunFinding } from './report.js';
 import { TimelineRecorder } from './timeline.js';
 
 const MAX_LISTED = 1000;

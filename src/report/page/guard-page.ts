@@ -1,4 +1,5 @@
-import { type GuardReport, namedIn, type RunFinding } from '../../guard/files/report.js';
+import type { GuardReport, RunFinding } from '../../guard/files/report.js';
+import { namedIn } from '../../guard/findings.js';
 import type { GuardTest } from '../../guard/types.js';
 import {
   findingDetails,
