@@ -4,8 +4,7 @@ import { sum } from '../system/sum.js';
 import { listBadSignatures, listRejected, placeOf } from './bad-lines.js';
 import { SignatureChecker } from './checker.js';
 import { conclude, type Examination, type Outcome } from './conclude.js';
-import { joinFindings, keySeemsIncomplete, withhold } from './convictions.js';
-import type { Limits } from './findings.js';
+import { joinFindings, keySeemsIncomplete, type Limits, withhold } from './findings.js';
 import { examineIndexed } from './indexed.js';
 import type { AuditOptions } from './job.js';
 import { ALL } from './listing.js';
@@ -29,12 +28,7 @@ export interface AuditInputs {
 /** Joining traces needs every conflict of each, and leads every bad signature; otherwise only those listed are kept. */
 function limitsFor({ job: { maxListed }, history }: Session, traces: number, { leads }: TraceOptions): Limits {
   const limit = traces > 1 || history ? ALL : maxListed;
-  return {
-    equivocations: limit,
-    unverified: limit,
-    forgings: history ? ALL : maxListed,
-    badSignatures: leads ? ALL : limit,
-  };
+  return { conflicts: limit, forgings: history ? ALL : maxListed, badSignatures: leads ? ALL : limit };
 }
 
 export function* auditSteps(session: Session, inputs: AuditInputs, options: AuditOptions): Steps<AuditReport> {
@@ -75,7 +69,9 @@ function* examineRecords(
       yield* weighRecording(session, { ...outcome, traces: [trace] }, recordings[index], options.leads === true);
     }
   }
-  for (const trace of traces.filter(({ findings }) => keySeemsIncomplete(findings))) {
+  for (const trace of traces.filter(({ findings }) =>
+    keySeemsIncomplete(findings.senders, findings.equivocators.size),
+  )) {
     trace.findings = withhold(trace.findings, 'incomplete-key');
     outcome.notes.push(INCOMPLETE_KEY);
   }

@@ -6,10 +6,18 @@ import { FORGED_FORWARDING } from '../protocols/native/forwarding.js';
 import { listedPower } from '../protocols/roster.js';
 import { equivocation } from '../protocols/rules.js';
 import { compareLocations, type Location } from './chunk.js';
-import { type Listed, toList } from './convictions.js';
-import { byKey, byLocation, cut, type Findings, type FoundConflict, shortened } from './findings.js';
+import {
+  byKey,
+  byLocation,
+  cut,
+  type Findings,
+  type FoundConflict,
+  type FoundEquivocation,
+  type FoundForging,
+  shortened,
+} from './findings.js';
 import type { AuditOptions } from './job.js';
-import { compareNames, type Listing } from './listing.js';
+import { compareNames, firstItems, type Listing, uniqueBy } from './listing.js';
 import { notesOn } from './notes.js';
 import { createProof, type Proof } from './proof.js';
 import { diagramsOf } from './replay/events.js';
@@ -56,6 +64,11 @@ export interface Examination {
   messageAt(location: Location): Message;
 }
 
+interface Listed {
+  equivocations: FoundEquivocation[];
+  forgings: FoundForging[];
+}
+
 export function conclude(session: Session, examination: Examination, options: AuditOptions): AuditReport {
   const { job, protocol } = session;
   const { findings, known, replays = [], leads = [] } = examination;
@@ -65,6 +78,7 @@ export function conclude(session: Session, examination: Examination, options: Au
   const offences = [...listed.equivocations, ...findings.equivocators.values()].map(({ key }) => key);
   const told = listedKnown?.equivocations.map(({ key }) => key) ?? [];
   const rejected = withGaps(session, examination, [...offences, ...told]);
+  const unverified = firstItems(findings.unverified, byKey, job.maxListed);
   const powerOf = protocol.power ?? listedPower;
   const power = convicted.length > 0 && job.roster && powerOf(job.roster, convicted, offences);
   const draft = {
@@ -79,7 +93,7 @@ export function conclude(session: Session, examination: Examination, options: Au
       knownForgingRelays: forgingsIn(examination, listedKnown),
       withdrawn: examination.withdrawn,
     }),
-    unverifiedConflicts: listed.unverified.map((found) => describe(examination, found, { reason: found.reason })),
+    unverifiedConflicts: unverified.map((found) => describe(examination, found, { reason: found.reason })),
     badSignatures: examination.badSignatures,
     rejected: rejected.items,
     counts: {
@@ -93,10 +107,10 @@ export function conclude(session: Session, examination: Examination, options: Au
     replays,
     leads,
   };
-  const notes = [...new Map(examination.notes.map((note) => [note.text, note])).values()];
+  const notes = uniqueBy(examination.notes, ({ text }) => text);
   function* proofs(): Generator<Proof> {
-    yield* proofsOf(session, examination, listed);
-    if (known && listedKnown) yield* proofsOf(session, { ...examination, findings: known }, listedKnown);
+    yield* proofsOf(session, examination, findings, listed);
+    if (known && listedKnown) yield* proofsOf(session, examination, known, listedKnown);
   }
   options.onProofs?.(proofs());
   return {
@@ -105,6 +119,20 @@ export function conclude(session: Session, examination: Examination, options: Au
     notes: [...notes, ...notesOn(draft, findings, session)],
     ...(options.proofs && { proofs: [...proofs()] }),
     ...(options.diagrams && !protocol.index && !known && { diagrams: diagramsOf(session, listed.equivocations) }),
+  };
+}
+
+/** The offences to list: the first `limit` of each sort, and one more for each convicted agent who has none of them. */
+function toList(findings: Findings, limit: number): Listed {
+  const equivocations = firstItems(findings.equivocations, byKey, limit);
+  const forgings = firstItems(findings.forgings, byLocation, limit);
+  const equivocators = new Set(equivocations.map(({ key }) => key.sender));
+  const forgers = new Set(forgings.map(({ relay }) => relay));
+  const others = <T>(best: Map<string, T>, listed: Set<string>): T[] =>
+    [...best].filter(([agent]) => !listed.has(agent)).map(([, found]) => found);
+  return {
+    equivocations: [...equivocations, ...others(findings.equivocators, equivocators).sort(byKey).slice(0, limit)],
+    forgings: [...forgings, ...others(findings.forgers, forgers).sort(byLocation).slice(0, limit)],
   };
 }
 
@@ -155,17 +183,24 @@ function describe<T>(examination: Examination, { key, rule, locations }: FoundCo
 }
 
 /** One for each listed offence that is proven, and at least one for each agent who is proven guilty. */
-function* proofsOf({ protocol }: Session, { findings, messageAt }: Examination, listed: Listed): Generator<Proof> {
+function* proofsOf(
+  { protocol }: Session,
+  { messageAt }: Examination,
+  findings: Findings,
+  listed: Listed,
+): Generator<Proof> {
   const proven = [...listed.equivocations, ...[...findings.equivocators.values()].sort(byKey)].filter(
     ({ evidence }) => evidence === 'proven',
   );
   const forgings = [...listed.forgings, ...[...findings.forgers.values()].sort(byLocation)];
   const offences = [...proven, ...forgings.map(({ location }) => ({ rule: FORGED_FORWARDING, locations: [location] }))];
   // One pair of aggregates convicts many, and one message may stand in many places.
-  const [places, ids] = [new Set<string>(), new Set<string>()];
-  for (const { rule, locations } of offences) {
-    if (places.size === places.add(JSON.stringify([rule, locations])).size) continue;
+  const ids = new Set<string>();
+  for (const { rule, locations } of uniqueBy(offences, (offence) =>
+    JSON.stringify([offence.rule, offence.locations]),
+  )) {
     const proof = createProof(rule, locations.map(messageAt), protocol);
-    if (ids.size < ids.add(proof.id).size) yield proof;
+    if (!ids.has(proof.id)) yield proof;
+    ids.add(proof.id);
   }
 }

@@ -1,7 +1,9 @@
 // What an audit needs of whoever remembers earlier audits. The runtime provides it, on disk or in memory.
+
 import type { Pick } from '../kernels/grouping.js';
 import type { Checked } from '../protocols/authenticate.js';
 import type { Message } from '../protocols/message.js';
+import type { SignatureChecker } from './checker.js';
 import type { Location } from './chunk.js';
 import type { Examination } from './conclude.js';
 import type { Steps } from './steps.js';
@@ -11,8 +13,8 @@ import type { ScannedChunk, Session } from './trace.js';
 export interface Keeper {
   /** Whether the pick is a copy, in another file, of a message that `keep` has taken. It notes the file if so. */
   keepCopy(pick: Pick, location: Location): boolean;
-  /** Authenticates a message, with `check` unless that was done before, and keeps it if it may be evidence. */
-  keep(message: Message, pick: Pick, location: Location, check: (message: Message) => Checked): Checked;
+  /** Authenticates a message, with `checker` unless that was done before, and keeps it if it may be evidence. */
+  keep(message: Message, pick: Pick, location: Location, checker: SignatureChecker): Checked;
   /** Plain data for `Findings.kept`. */
   finish(): unknown;
 }

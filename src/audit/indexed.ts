@@ -9,8 +9,7 @@ import { toBytes } from '../system/bytes.js';
 import { sumOf } from '../system/sum.js';
 import type { Location } from './chunk.js';
 import type { Examination } from './conclude.js';
-import { joinFindings } from './convictions.js';
-import { emptyFindings, type Findings, type Limits, shortened } from './findings.js';
+import { emptyFindings, type Findings, joinFindings, type Limits, shortened } from './findings.js';
 import type { Context } from './job.js';
 import { Offences, type Side } from './offences.js';
 import { createVerifier, readsBack } from './proof.js';
@@ -173,13 +172,13 @@ class IndexedAudit {
       yield* this.#authenticate([...this.#results.keys()]);
     }
 
-    const findings = emptyFindings();
+    const findings = emptyFindings(limits);
     const offences = new Offences(session);
     for (const [first, second] of pairs) {
       const [a, b] = [this.sideOf(first), this.sideOf(second)];
       for (const rule of rulesOf(session.protocol)) offences.add(rule, [a, b]);
     }
-    offences.moveTo(findings, limits);
+    offences.addTo(findings);
     this.#addBadSignatures(findings);
     this.#addToArchive();
     return findings;

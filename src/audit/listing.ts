@@ -7,7 +7,7 @@ export interface Listing<T> {
 /** A limit that drops nothing. It is finite, so that it survives JSON. */
 export const ALL = Number.MAX_SAFE_INTEGER;
 
-export type Order<T> = (a: T, b: T) => number;
+type Order<T> = (a: T, b: T) => number;
 
 export function emptyListing<T>(): Listing<T> {
   return { count: 0, items: [] };
@@ -22,6 +22,16 @@ export function extend<T>(listing: Listing<T>, more: Listing<T>, order: Order<T>
 
 export function firstItems<T>({ items }: Listing<T>, order: Order<T>, limit: number): T[] {
   return items.toSorted(order).slice(0, limit);
+}
+
+/** The first item with each identity. */
+export function uniqueBy<T>(items: T[], identityOf: (item: T) => unknown): T[] {
+  const first = new Map<unknown, T>();
+  for (const item of items) {
+    const identity = identityOf(item);
+    if (!first.has(identity)) first.set(identity, item);
+  }
+  return [...first.values()];
 }
 
 const DIGITS = /^(?:0|[1-9]\d*)$/;

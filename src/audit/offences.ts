@@ -1,33 +1,23 @@
 // Judges pairs of messages by a protocol's own rules, and keeps the best pair for each rule, agent and slot.
 
-import type { Evidence } from '../protocols/authenticate.js';
+import type { Checked, Evidence } from '../protocols/authenticate.js';
 import { keyOf, type Message } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';
 import type { Rule } from '../protocols/protocol.js';
 import { areSignedAlike, namedKey, offendersOf } from '../protocols/rules.js';
 import type { Location } from './chunk.js';
-import {
-  addConflict,
-  type Findings,
-  type Found,
-  identityOf,
-  type Limits,
-  type Standing,
-  shortKey,
-} from './findings.js';
+import { addConflict, type Findings, type Found, identityOf, type Standing, shortKey } from './findings.js';
 import type { Context } from './job.js';
 import { isProvable } from './proof.js';
 
-export interface Side {
-  message: Message;
+export interface Side extends Checked {
   location: Location;
-  evidence: Evidence | undefined;
 }
 
 const STANDINGS = ['proven', 'attested', 'separate-executions', 'unauthenticated', 'rule-failed'];
 
 /** `proven` only if `verify` will accept the proof. */
-export function evidenceOf({ job, protocol }: Context, rule: string, sides: Omit<Side, 'location'>[]): Evidence {
+export function evidenceOf({ job, protocol }: Context, rule: string, sides: Checked[]): Evidence {
   const { roster, layout } = job;
   if (!roster || sides.some(({ evidence }) => evidence !== 'proven')) return 'attested';
   // Our own proof holds just what was signed, and an index's side is `proven` only if it reads back.
@@ -40,15 +30,6 @@ export class Offences {
   readonly #best = new Map<string, { found: Found; rank: string; files: number[] }>();
 
   constructor(readonly context: Context) {}
-
-  /** Whether the pair needs `add`, in either order. It costs no more than the rule does. */
-  static mayBreak(rule: Rule, a: Message, b: Message): boolean {
-    try {
-      return rule.holds(a, b) || rule.holds(b, a);
-    } catch {
-      return true;
-    }
-  }
 
   /** `files` are those that hold either message, and `areApart` says that the two may come from separate executions. */
   add(
@@ -86,10 +67,8 @@ export class Offences {
     }
   }
 
-  /** Adds what was found, and starts afresh. */
-  moveTo(findings: Findings, limits: Limits): void {
-    for (const { found, files } of this.#best.values()) addConflict(findings, found, files, limits);
-    this.#best.clear();
+  addTo(findings: Findings): void {
+    for (const { found, files } of this.#best.values()) addConflict(findings, found, files);
   }
 
   #standingOf(rule: Rule, a: Side, b: Side, areApart: boolean): Standing {

@@ -1,11 +1,14 @@
 // Applies a protocol's own rules, which may compare messages of different slots, to each sender's messages in turn.
+
 import type { Evidence } from '../protocols/authenticate.js';
 import { secondReading } from '../protocols/cell-readings.js';
 import { keyOf, keyText, type Message } from '../protocols/message.js';
 import type { Rule } from '../protocols/protocol.js';
-import { compareLocations, type Location } from './chunk.js';
+import type { Location } from './chunk.js';
 import { type Boundaries, executionsOf } from './executions.js';
-import type { Examined, Findings, Limits } from './findings.js';
+import type { Examined, Findings } from './findings.js';
+import { byLocation } from './findings.js';
+import type { Context } from './job.js';
 import { Offences } from './offences.js';
 import { messageAt } from './reread.js';
 import type { Session } from './trace.js';
@@ -18,32 +21,40 @@ export interface Copies {
   isOld?: boolean;
 }
 
+/** Names the messages that rules compare with each other: all that one sender says in one run. */
+export const senderText = ({ run, sender }: Message): string => JSON.stringify([run, sender]);
+
 /** Turns `findings.bySender` into findings. Only one sender's messages are in memory at a time. */
-export function applyOwnRules(session: Session, findings: Findings, boundaries: Boundaries, limits: Limits): void {
-  const offences = new Offences(session);
+export function applyOwnRules(session: Session, findings: Findings, boundaries: Boundaries): void {
   for (const examined of findings.bySender.values()) {
-    applyRules(offences, distinctMessages(session, examined), boundaries);
-    offences.moveTo(findings, limits);
+    applyRules(session, findings, distinctMessages(session, examined), boundaries);
   }
   findings.bySender.clear();
 }
 
 /** Judges one sender's messages in one run, which are listed by `identityOfCopies`. */
-export function applyRules(offences: Offences, distinct: Map<string, [Message, Copies]>, boundaries: Boundaries): void {
+export function applyRules(
+  context: Context,
+  findings: Findings,
+  distinct: Map<string, [Message, Copies]>,
+  boundaries: Boundaries,
+): void {
+  const offences = new Offences(context);
   // A rule's candidates may depend on the order of the messages, which must therefore not be that of the input.
   const copies = new Map([...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, entry]) => entry));
   const all = [...copies.keys()];
   const authentic = all.filter((message) => copies.get(message)?.evidence);
   const isNew = (message: Message): boolean => !copies.get(message)?.isOld;
-  for (const rule of offences.context.protocol.rules ?? []) {
+  for (const rule of context.protocol.rules ?? []) {
     // The authentic ones are searched alone, so that no other message can be chosen in the place of one.
     for (const messages of authentic.length < all.length ? [authentic, all] : [all]) {
       for (const [a, b] of candidatesOf(rule, messages, isNew)) {
-        if (a === b || !Offences.mayBreak(rule, a, b)) continue;
+        if (a === b || !mayBreak(rule, a, b)) continue;
         if (isNew(a) || isNew(b)) addPair(offences, rule, [a, b], copies, boundaries);
       }
     }
   }
+  offences.addTo(findings);
 }
 
 export function identityOfCopies(message: Message, evidence: Evidence | undefined): string {
@@ -52,17 +63,24 @@ export function identityOfCopies(message: Message, evidence: Evidence | undefine
 
 function distinctMessages(session: Session, examined: Examined[]): Map<string, [Message, Copies]> {
   const distinct = new Map<string, [Message, Copies]>();
-  for (const { location, evidence, isSecondReading } of examined.sort((a, b) =>
-    compareLocations(a.location, b.location),
-  )) {
+  for (const { location, evidence, isSecondReading } of examined.sort(byLocation)) {
     const read = messageAt(session, session.files[location.file], location);
     const message = (isSecondReading && secondReading(read)) || read;
     const identity = identityOfCopies(message, evidence);
-    const { places } = distinct.get(identity)?.[1] ?? { places: undefined };
+    const places = distinct.get(identity)?.[1].places;
     if (!places) distinct.set(identity, [message, { evidence, places: [{ location }] }]);
     else if (places[places.length - 1].location.file !== location.file) places.push({ location });
   }
   return distinct;
+}
+
+/** Whether the pair needs judging, in either order. It costs no more than the rule does. */
+function mayBreak(rule: Rule, a: Message, b: Message): boolean {
+  try {
+    return rule.holds(a, b) || rule.holds(b, a);
+  } catch {
+    return true;
+  }
 }
 
 function* candidatesOf(

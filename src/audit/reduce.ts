@@ -5,31 +5,27 @@ import { Grouping, type Pick } from '../kernels/grouping.js';
 import { type Checked, failureOf } from '../protocols/authenticate.js';
 import { keyOf, keyText, type Message } from '../protocols/message.js';
 import { forgedSender } from '../protocols/native/forwarding.js';
-import { nativeProtocol } from '../protocols/native/protocol.js';
-import { equivocation } from '../protocols/rules.js';
 import { addToGroup } from '../system/groups.js';
 import { SignatureChecker } from './checker.js';
 import { type Location, locate, type NumberedChunk } from './chunk.js';
 import type { Boundaries } from './executions.js';
 import {
+  addBadSignature,
   addConflict,
-  byLocation,
+  addForging,
   emptyFindings,
   type Findings,
-  type Found,
-  keepBest,
   type Limits,
   shortened,
   shortKey,
 } from './findings.js';
 import type { Keeper } from './history.js';
 import type { Context } from './job.js';
-import { extend } from './listing.js';
-import { evidenceOf } from './offences.js';
+import { senderText } from './own-rules.js';
 import { messageIn } from './reread.js';
 import type { TaskType } from './steps.js';
 import type { Extent } from './storage.js';
-import { type Witness, Witnesses, witnessOf } from './witnesses.js';
+import { Witnesses, witnessOf } from './witnesses.js';
 
 export interface Segment {
   trace: number;
@@ -110,82 +106,65 @@ class Examiner {
   examineTrace(segments: Segment[]): Findings {
     const { context, task } = this;
     const { picks, senders } = pickMessages(context, task, segments);
-    const findings = emptyFindings();
+    const findings = emptyFindings(task.limits);
     [this.#findings, this.#conflicts] = [findings, new Map()];
     for (const pick of picks) {
       if (!pick.inConflict && this.#authentic?.get(pick.credential) === pick.content) continue;
       const { chunk } = segments[pick.segment];
-      if (this.#keeper?.keepCopy(pick, locate(chunk, pick))) continue;
-      const message = messageIn(context, chunk, locate(chunk, pick));
-      if (context.examines?.(message) ?? true) this.#examine(message, chunk, pick);
+      const location = locate(chunk, pick);
+      if (this.#keeper?.keepCopy(pick, location)) continue;
+      const message = messageIn(context, chunk, location);
+      if (context.examines?.(message) ?? true) this.#examine(message, pick, chunk, location);
     }
-    for (const witnesses of this.#conflicts.values()) this.#conclude(witnesses);
+    for (const witnesses of this.#conflicts.values()) {
+      if (this.#keeper && witnesses.convicts) continue;
+      const found = witnesses.conflict(context);
+      if (found) addConflict(findings, found, witnesses.files);
+    }
     if (this.#keeper) findings.kept.push(this.#keeper.finish());
     return { ...findings, ...this.#checker.takeCounts(), senders };
   }
 
-  #examine(read: Message, chunk: NumberedChunk, pick: Pick): void {
+  #examine(read: Message, pick: Pick, chunk: NumberedChunk, location: Location): void {
     const { roster } = this.context.job;
-    const location = locate(chunk, pick);
-    const checked = this.#keeper?.keep(read, pick, location, this.#check) ?? this.#check(read);
+    const checked = this.#keeper?.keep(read, pick, location, this.#checker) ?? this.#checker.check(read);
     const { message, evidence } = checked;
     if (roster ? !evidence : message.attested === false) {
-      const [{ copies }, reason] = [pick, roster ? failureOf(message, roster) : 'wrong'];
-      const items = [{ claimedSender: shortened(message.sender), reason, location, identity: pick.identity(), copies }];
-      extend(this.#findings.badSignatures, { count: copies, items }, byLocation, this.task.limits.badSignatures);
+      addBadSignature(this.#findings, {
+        claimedSender: shortened(message.sender),
+        reason: roster ? failureOf(message, roster) : 'wrong',
+        location,
+        identity: pick.identity(),
+        copies: pick.copies,
+      });
     }
     const isForging = evidence === 'proven' && this.#examineForwarding(message, location);
     if (evidence && !isForging && message.cell === undefined) this.#authentic?.set(pick.credential, pick.content);
     if (pick.inConflict) this.#addWitness(checked, location, chunk);
     // With a roster a bad signature is told as such, and no rule needs to see it.
     if (this.#hasOwnRules && (evidence || !roster)) {
-      const { bySender } = this.#findings;
-      const [sender, examined] = [
-        JSON.stringify([message.run, message.sender]),
-        { location, evidence, isSecondReading: message !== read },
-      ];
-      addToGroup(bySender, sender, examined);
+      addToGroup(this.#findings.bySender, senderText(message), {
+        location,
+        evidence,
+        isSecondReading: message !== read,
+      });
     }
   }
-
-  readonly #check = (message: Message): Checked => this.#checker.check(message);
 
   #examineForwarding(message: Message, location: Location): boolean {
     const { job, protocol } = this.context;
     const claimedSender = job.roster && forgedSender(message, job.roster, protocol);
     if (claimedSender === undefined) return false;
-    const found = { relay: shortened(message.sender), claimedSender: shortened(claimedSender), location };
-    extend(this.#findings.forgings, { count: 1, items: [found] }, byLocation, this.task.limits.forgings);
-    keepBest(this.#findings.forgers, found.relay, found, byLocation);
+    addForging(this.#findings, { relay: shortened(message.sender), claimedSender: shortened(claimedSender), location });
     return true;
   }
 
   #addWitness(checked: Checked, location: Location, chunk: NumberedChunk): void {
     const key = shortKey(keyOf(checked.message));
     const text = keyText(key);
-    const witnesses = this.#conflicts.get(text) ?? new Witnesses(key);
+    const witnesses = this.#conflicts.get(text) ?? new Witnesses(key, this.task.boundaries);
     this.#conflicts.set(text, witnesses);
-    witnesses.add({ ...witnessOf(this.context, checked, location), chunk });
-  }
-
-  /** Witnesses keep only digests. Another protocol may sign more, so its pair is read again to see that it proves. */
-  #conclude(witnesses: Witnesses): void {
-    const { context, task } = this;
-    const best = witnesses.bestPair(task.boundaries);
-    if (!best || (this.#keeper && 'evidence' in best.standing)) return;
-    const { pair, standing } = best;
-    if ('evidence' in standing && standing.evidence === 'proven' && context.protocol !== nativeProtocol) {
-      const sides = (pair as Required<Witness>[]).map(({ chunk, location }) =>
-        this.#checker.check(messageIn(context, chunk, location)),
-      );
-      standing.evidence = evidenceOf(context, equivocation.name, sides);
-    }
-    const locations: Found['locations'] = [pair[0].location, pair[1].location];
-    addConflict(
-      this.#findings,
-      { rule: equivocation.name, key: witnesses.key, locations, ...standing },
-      witnesses.files,
-      task.limits,
-    );
+    const reread = (): Checked => this.#checker.check(messageIn(this.context, chunk, location));
+    witnesses.add(witnessOf(this.context, checked, location, reread));
   }
 }

@@ -56,16 +56,15 @@ export function* auditTraces(
   const plan = session.history && (yield* session.history.prepare(session, chunks.flat()));
   const everyMessage = signaturesChecked === 'all' || plan !== undefined;
   const found = yield* reduceTraces(session, chunks, { everyMessage, boundaries, limits, plan });
-  const audited = chunks.map((own, trace) => ({ chunks: own, findings: found.get(trace) ?? emptyFindings() }));
-  for (const trace of oneRun ? [] : audited) yield* separateWholeTraces(session, trace, limits);
+  const audited = chunks.map((own, trace) => ({ chunks: own, findings: found.get(trace) ?? emptyFindings(limits) }));
+  for (const trace of oneRun ? [] : audited) yield* separateWholeTraces(session, trace);
   return audited;
 }
 
 /** Whether a file is a whole trace costs a scan to find out, so it is asked only where a conviction rests on it. */
-function* separateWholeTraces(session: Session, trace: AuditedTrace, limits: Limits): Steps<void> {
-  const pooled = trace.chunks.filter(
-    ({ chunk, counts }) => counts.events > 0 && trace.findings.pooledFiles.has(chunk.file),
-  );
+function* separateWholeTraces(session: Session, trace: AuditedTrace): Steps<void> {
+  const { limits, pooledFiles } = trace.findings;
+  const pooled = trace.chunks.filter(({ chunk, counts }) => counts.events > 0 && pooledFiles.has(chunk.file));
   const files = [...new Set(pooled.map(({ chunk }) => session.files[chunk.file]))];
   if (files.length < 2) return;
   const wholeTraces = findWholeTraces(session, pooled[0].events ? pooled : yield* scanTrace(session, files, true));
@@ -89,8 +88,8 @@ function* reduceTraces(
   const pieces = chunks.map(({ chunk }) => chunk);
   yield* gatherPicks(session, pieces, weights, taskOf);
   const type = settings.everyMessage ? { ...REDUCE, work: CHECKING } : REDUCE;
-  yield* forEachTask(type, weights, taskOf, (_, result) => mergeTraces(found, result, settings.limits));
-  for (const findings of found.values()) applyOwnRules(session, findings, settings.boundaries, settings.limits);
+  yield* forEachTask(type, weights, taskOf, (_, result) => mergeTraces(found, result));
+  for (const findings of found.values()) applyOwnRules(session, findings, settings.boundaries);
   return found;
 }
 

@@ -4,21 +4,23 @@ import { type Checked, claimOf, type Evidence } from '../protocols/authenticate.
 import { secondReading } from '../protocols/cell-readings.js';
 import type { MessageKey } from '../protocols/message.js';
 import { nativeProtocol } from '../protocols/native/protocol.js';
+import { equivocation } from '../protocols/rules.js';
 import { sha256Hex } from '../system/crypto.js';
 import { addToGroup } from '../system/groups.js';
-import { compareLocations, type Location, type NumberedChunk } from './chunk.js';
+import { compareLocations, type Location } from './chunk.js';
 import { type Boundaries, executionsOf } from './executions.js';
-import type { Standing } from './findings.js';
+import type { Found, Standing } from './findings.js';
 import type { Context } from './job.js';
+import { evidenceOf } from './offences.js';
 
 const MIN_BEFORE_THINNING = 64;
 const MAX_KEPT = 7;
 const MAX_KEPT_PER_DIGEST = 3;
 
-export interface Witness {
+/** The little of a message that is held while its rivals are read. */
+interface Witness {
   location: Location;
-  /** A message of an earlier audit has none. */
-  chunk?: NumberedChunk;
+  reread(): Checked;
   evidence: Evidence | undefined;
   /** The payload's digest; two for a table's cell whose reading no signature settles. */
   readings: string[];
@@ -26,12 +28,17 @@ export interface Witness {
   signed: string | undefined;
 }
 
-export function witnessOf({ job, protocol }: Context, { message, evidence }: Checked, location: Location): Witness {
+export function witnessOf(
+  { job, protocol }: Context,
+  { message, evidence }: Checked,
+  location: Location,
+  reread: () => Checked,
+): Witness {
   const isSigned = job.roster !== undefined && evidence !== undefined;
   const other = isSigned ? undefined : secondReading(message);
   const claim = isSigned && protocol !== nativeProtocol ? claimOf(message, protocol) : undefined;
   const readings = other ? [message.digest, other.digest] : [message.digest];
-  return { location, evidence, readings, signed: claim && sha256Hex(claim.signedBytes) };
+  return { location, reread, evidence, readings, signed: claim && sha256Hex(claim.signedBytes) };
 }
 
 type Pair = [Witness, Witness];
@@ -84,7 +91,10 @@ export class Witnesses {
   #all: Witness[] = [];
   #thinAt = MIN_BEFORE_THINNING;
 
-  constructor(readonly key: MessageKey) {}
+  constructor(
+    readonly key: MessageKey,
+    readonly boundaries: Boundaries,
+  ) {}
 
   /** The files that hold an authenticated message. */
   get files(): number[] {
@@ -95,19 +105,35 @@ export class Witnesses {
     if (this.#all.push(witness) < this.#thinAt) return;
     const alike = new Map<string, Witness[]>();
     for (const each of this.#all) {
-      const group = `${each.location.file} ${each.evidence}`;
-      addToGroup(alike, group, each);
+      addToGroup(alike, `${each.location.file} ${each.evidence}`, each);
     }
     this.#all = [...alike.values()].flatMap(thinned);
     this.#thinAt = Math.max(MIN_BEFORE_THINNING, 2 * this.#all.length);
   }
 
+  /** Whether the messages so far are an equivocation. */
+  get convicts(): boolean {
+    const best = this.#bestPair();
+    return best !== undefined && 'evidence' in best.standing;
+  }
+
   /** Undefined if the key had one payload after all. */
-  bestPair(boundaries: Boundaries): { pair: Pair; standing: Standing } | undefined {
+  conflict(context: Context): Found | undefined {
+    const best = this.#bestPair();
+    if (!best) return undefined;
+    const { pair, standing } = best;
+    // Another protocol may sign more than a witness holds, so its pair is read again to see that it proves.
+    if ('evidence' in standing && standing.evidence === 'proven' && context.protocol !== nativeProtocol) {
+      standing.evidence = evidenceOf(context, equivocation.name, [pair[0].reread(), pair[1].reread()]);
+    }
+    return { rule: equivocation.name, key: this.key, locations: [pair[0].location, pair[1].location], ...standing };
+  }
+
+  #bestPair(): { pair: Pair; standing: Standing } | undefined {
     const authenticated = this.#all.filter(({ evidence }) => evidence);
     const proven = authenticated.filter(({ evidence }) => evidence === 'proven');
     for (const evidence of ['proven', 'attested'] as const) {
-      const pairs = executionsOf(evidence === 'proven' ? proven : authenticated, this.key.run, boundaries)
+      const pairs = executionsOf(evidence === 'proven' ? proven : authenticated, this.key.run, this.boundaries)
         .map((execution) => lowestPair(execution, signedDifferently))
         .filter((pair) => pair !== undefined)
         .sort((a, b) => byDigests(a[0], b[0]) || byDigests(a[1], b[1]));

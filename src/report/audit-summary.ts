@@ -1,6 +1,6 @@
 // The sentences that the text report and the page share. They are plain text, which each view makes safe.
 
-import { compareNames, type Listing } from '../audit/listing.js';
+import { compareNames, type Listing, uniqueBy } from '../audit/listing.js';
 import type {
   AuditReport,
   BadSignature,
@@ -232,10 +232,9 @@ export interface Overview {
  * `count` also has those of the `total` that the report does not list.
  */
 export function toldOnce<T extends Conflict>(conflicts: T[], total: number = conflicts.length): Listing<T> {
-  const seen = new Set<string>();
-  const items = conflicts.filter(({ run, replayOf = run, rule, kind, sender, slot, recipient }) => {
-    return seen.size < seen.add(JSON.stringify([replayOf, rule, kind, sender, slot, recipient])).size;
-  });
+  const items = uniqueBy(conflicts, ({ run, replayOf = run, rule, kind, sender, slot, recipient }) =>
+    JSON.stringify([replayOf, rule, kind, sender, slot, recipient]),
+  );
   return { items, count: total - conflicts.length + items.length };
 }
 

@@ -1,11 +1,10 @@
-// The way back from a trace's positions to its records, and those as the events that a report shows.
 import { canonicalJson } from '../../io/canonical.js';
 import type { ChunkPosition } from '../../kernels/entry.js';
 import { type Position, readPlaces } from '../../kernels/trace.js';
 import type { Message } from '../../protocols/message.js';
 import { placeOf } from '../bad-lines.js';
 import { compareLocations, type Location, locate } from '../chunk.js';
-import type { FoundConflict } from '../findings.js';
+import { cut, type FoundConflict } from '../findings.js';
 import type { Context, Job } from '../job.js';
 import type { Place } from '../report.js';
 import { locationsAround, messageAt, messageIn } from '../reread.js';
@@ -70,11 +69,8 @@ export class TraceReader {
 /** A record without `event` is shown as a send. */
 function describeEvent({ file, line }: Place, message: Message): TraceEvent {
   const { event = 'send', replayOf, kind, sender, slot, recipient, digest } = message;
-  const text = canonicalJson(message.payload);
-  // Joining makes a new string, where a slice would keep the whole payload alive.
-  const cut = (): string => [...text.slice(0, MAX_PAYLOAD_SHOWN).replace(/\p{Cs}/u, ''), '…'].join('');
   const agent = event === 'send' ? sender : (recipient as string);
-  const payload = text.length > MAX_PAYLOAD_SHOWN ? cut() : text;
+  const payload = cut(canonicalJson(message.payload), MAX_PAYLOAD_SHOWN);
   // Literals make objects several times faster and smaller than spreading does, and each replay shows some sixty.
   return recipient === undefined
     ? { file, line, event, agent, replayOf, kind, sender, slot, payload, digest }

@@ -1,6 +1,9 @@
 // Decides which agents stand out enough from their peers to be worth a look. Nothing here accuses anyone.
+
 import { agentsOf, type Position, type Summary } from '../../kernels/trace.js';
 import { readReceipt } from '../../protocols/native/receipt.js';
+import { addToGroup } from '../../system/groups.js';
+import { uniqueBy } from '../listing.js';
 import type { TaskType } from '../steps.js';
 import { Census, type Member, type MissedRound, type ShortMessage } from './census.js';
 import { TraceReader } from './events.js';
@@ -81,12 +84,8 @@ function byShortMessages(peers: Member[]): Outlier[] {
 
 /** Each agent's worst topic, worst agent first. */
 function worst(candidates: Outlier[]): Outlier[] {
-  const seen = new Set<number>();
-  return candidates
-    .filter(({ lapses, allowed }) => lapses > allowed)
-    .sort((a, b) => b.lapses - a.lapses)
-    .filter(({ member }) => seen.size < seen.add(member.agent).size)
-    .slice(0, MAX_LEADS_PER_TYPE);
+  const outliers = candidates.filter(({ lapses, allowed }) => lapses > allowed).sort((a, b) => b.lapses - a.lapses);
+  return uniqueBy(outliers, ({ member }) => member.agent).slice(0, MAX_LEADS_PER_TYPE);
 }
 
 function nameOf(reader: TraceReader, { position, isSender }: Member): string {
@@ -106,9 +105,7 @@ function receiptsFor(reader: TraceReader, census: Census, member: Member): (posi
     const received = readReceipt(receipt);
     if (received?.sender !== name || !(reader.context.job.roster || receipt.attested)) continue;
     const key = JSON.stringify([receipt.run, received.kind, received.slot]);
-    const receipts = bySlot.get(key) ?? [];
-    bySlot.set(key, receipts);
-    receipts.push({ signer, digest: received.digest });
+    addToGroup(bySlot, key, { signer, digest: received.digest });
   }
   return (position) => {
     if (bySlot.size === 0) return [];

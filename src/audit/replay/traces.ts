@@ -3,7 +3,7 @@ import { InputError } from '../../errors.js';
 import { NONE } from '../../kernels/trace.js';
 import { sum } from '../../system/sum.js';
 import type { Outcome } from '../conclude.js';
-import { withholdUnfaithful } from '../convictions.js';
+import { withholdUnfaithful } from '../findings.js';
 import { scanTrace } from '../map.js';
 import type { Note } from '../report.js';
 import { inParallel, type Steps } from '../steps.js';

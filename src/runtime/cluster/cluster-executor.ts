@@ -1,7 +1,7 @@
 // Sees an audit's batches through the workers. The store is the record of what is done; the queue only says who does
 // the rest, so a job that it loses is added again and one that it delivers twice is collected once.
 import { mergeTraces } from '../../audit/findings.js';
-import { REDUCE, type ReduceResult, type ReduceTask } from '../../audit/reduce.js';
+import { REDUCE, type ReduceResult } from '../../audit/reduce.js';
 import type { Batch, Task } from '../../audit/steps.js';
 import { sum } from '../../system/sum.js';
 import type { Executor } from '../executor.js';
@@ -135,16 +135,11 @@ class Dispatch {
   /** Adds what only the MAC secrets can settle: see secrets.ts. */
   async #addOwnShare(id: string, bundle: Bundle, results: unknown[]): Promise<void> {
     const { folder, pool } = this.cluster;
-    const tasks = pool ? this.#tasksOf(bundle) : [];
-    if (!pool || tasks[0].type !== REDUCE.name) return;
+    if (!pool || this.batch.task(bundle.first).type !== REDUCE.name) return;
     const outcome = await pool.call('bundle', { audit: folder.name, bundle: id });
     if ('failure' in outcome) throw errorOf(outcome.failure);
-    for (const [offset, { input }] of tasks.entries()) {
-      mergeTraces(
-        results[offset] as ReduceResult,
-        outcome.results[offset] as ReduceResult,
-        (input as ReduceTask).limits,
-      );
+    for (const [offset, own] of outcome.results.entries()) {
+      mergeTraces(results[offset] as ReduceResult, own as ReduceResult);
     }
   }
 }

@@ -16,7 +16,7 @@ import { packageVersion } from '../../system/version.js';
 import type { SharedJob } from './secrets.js';
 
 /** Raise it with any change to what the store's files or the queue's messages hold. */
-const FORMAT_VERSION = 3;
+const FORMAT_VERSION = 4;
 
 /** The data of a job in the queue. */
 export interface Reference {

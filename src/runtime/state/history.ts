@@ -5,16 +5,17 @@ import type { Location } from '../../audit/chunk.js';
 import type { Examination } from '../../audit/conclude.js';
 import {
   addConflict,
-  byLocation,
+  addForging,
   emptyFindings,
   type Findings,
   type FoundForging,
   identityOf,
-  keepBest,
 } from '../../audit/findings.js';
 import type { History } from '../../audit/history.js';
+import { uniqueBy } from '../../audit/listing.js';
 import { scanTrace } from '../../audit/map.js';
 import { INCOMPLETE_KEY } from '../../audit/notes.js';
+import { senderText } from '../../audit/own-rules.js';
 import type { Equivocation, ForgingRelay, Note, Place, Withdrawal } from '../../audit/report.js';
 import type { Steps } from '../../audit/steps.js';
 import type { Extent } from '../../audit/storage.js';
@@ -24,10 +25,10 @@ import { keyOf, keyText, type Message } from '../../protocols/message.js';
 import { equivocation } from '../../protocols/rules.js';
 import { addToGroup } from '../../system/groups.js';
 import { sum } from '../../system/sum.js';
-import { Judge, NO_LIMITS, originOf, storedLocation } from './judge.js';
+import { Judge, originOf, storedLocation } from './judge.js';
 import { type Kept, type Plan, StateKeeper } from './keeper.js';
 import { Ledger, type LedgerEntry, locationsOf, type Provisional } from './ledger.js';
-import { isFinalPartial, isWholeTrace, type Messages, Origins, type StoredMessage, senderText } from './messages.js';
+import { isFinalPartial, isWholeTrace, type Messages, Origins, type StoredMessage } from './messages.js';
 import type { StateStore } from './store.js';
 
 /** A file of the audit that holds the latest lines of a followed one. */
@@ -73,7 +74,7 @@ export class StateHistory implements History {
     if (undecided.length > 0) {
       const keeper = new StateKeeper(this.store, session, plan);
       const checker = new SignatureChecker(session.job.roster, session.protocol);
-      const isAuthentic = (message: Message): boolean => keeper.checkAhead(message, (read) => checker.check(read));
+      const isAuthentic = (message: Message): boolean => keeper.checkAhead(message, checker);
       for (const [file, senders] of findSenders(session, yield* scanTrace(session, undecided, true), isAuthentic)) {
         const origin = this.#origins.get(ids[file]);
         origin.senders = [...new Set([...origin.senders, ...senders])].slice(0, 2);
@@ -120,13 +121,13 @@ export class StateHistory implements History {
     const findings = findingsOf(untold);
     for (const { found } of withheld) {
       const { rule, key, locations } = found;
-      addConflict(findings, { rule, key, locations, reason: 'incomplete-key' }, [], NO_LIMITS);
+      addConflict(findings, { rule, key, locations, reason: 'incomplete-key' });
     }
     const listed = new Set([...known, ...untold, ...withheld].map(({ identity }) => identity));
     // Only this audit saw its unauthenticated lines. The judge's word on all other conflicts is the better one.
     const unauthenticated = own.unverified.items.filter(({ reason }) => reason === 'unauthenticated');
-    for (const found of [...judged.unverified.items, ...unauthenticated]) {
-      if (listed.size < listed.add(identityOf(found)).size) addConflict(findings, found, [], NO_LIMITS);
+    for (const found of uniqueBy([...judged.unverified.items, ...unauthenticated], identityOf)) {
+      if (!listed.has(identityOf(found))) addConflict(findings, found);
     }
     const checked = own.checked + sum(kept.map(({ recalled }) => recalled));
     return {
@@ -292,10 +293,8 @@ export class StateHistory implements History {
 function findingsOf(offences: LedgerEntry[]): Findings {
   const findings = emptyFindings();
   for (const { found } of offences) {
-    if ('relay' in found) {
-      findings.forgings.count = findings.forgings.items.push(found);
-      keepBest(findings.forgers, found.relay, found, byLocation);
-    } else addConflict(findings, found, [], NO_LIMITS);
+    if ('relay' in found) addForging(findings, found);
+    else addConflict(findings, found);
   }
   return findings;
 }

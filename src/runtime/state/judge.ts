@@ -1,22 +1,17 @@
 // Judges messages of this audit together with the stored ones, by the audit's own rules. All are read from the store.
 import type { Location } from '../../audit/chunk.js';
 import type { Boundaries } from '../../audit/executions.js';
-import { addConflict, emptyFindings, type Findings, type Limits, shortKey } from '../../audit/findings.js';
+import { addConflict, emptyFindings, type Findings, shortKey } from '../../audit/findings.js';
 import type { Context } from '../../audit/job.js';
-import { ALL } from '../../audit/listing.js';
-import { evidenceOf, Offences } from '../../audit/offences.js';
 import { applyRules, type Copies, identityOfCopies } from '../../audit/own-rules.js';
 import { Witnesses, witnessOf } from '../../audit/witnesses.js';
 import { keyOf, type Message } from '../../protocols/message.js';
-import { equivocation } from '../../protocols/rules.js';
 import { type Head, isWholeTrace, type Messages, type Origins, type StoredMessage } from './messages.js';
 
 /** Under a flooded key, the search ends at the first multiple of this many messages that convicts. */
 const ENOUGH_MESSAGES = 64;
 /** A stored message's `Location` has its address as the position, and its origin less this as the file. */
 const ORIGIN_OFFSET = 2 ** 40;
-
-export const NO_LIMITS: Limits = { equivocations: ALL, unverified: ALL, forgings: ALL, badSignatures: ALL };
 
 export function storedLocation(origin: number, line: number, address: number): Location {
   return { file: origin - ORIGIN_OFFSET, position: address, line, forwards: 0 };
@@ -45,20 +40,14 @@ export class Judge {
     let count = 0;
     for (const stored of this.messages.listedUnder(key)) {
       if (stored.key !== key || !this.#stillCounts(stored)) continue;
-      witnesses ??= new Witnesses(shortKey(keyOf(stored.message)));
-      for (const location of this.#placesOf(stored)) witnesses.add(witnessOf(this.context, stored, location));
-      const mayStop = ++count % ENOUGH_MESSAGES === 0;
-      if (mayStop && 'evidence' in (witnesses.bestPair(this.#boundaries)?.standing ?? {})) break;
+      witnesses ??= new Witnesses(shortKey(keyOf(stored.message)), this.#boundaries);
+      const { address } = stored;
+      const reread = (): StoredMessage => this.messages.at(address) as StoredMessage;
+      for (const location of this.#placesOf(stored)) witnesses.add(witnessOf(this.context, stored, location, reread));
+      if (++count % ENOUGH_MESSAGES === 0 && witnesses.convicts) break;
     }
-    const best = witnesses?.bestPair(this.#boundaries);
-    if (!witnesses || !best) return;
-    const { pair, standing } = best;
-    const locations: [Location, Location] = [pair[0].location, pair[1].location];
-    if ('evidence' in standing && standing.evidence === 'proven') {
-      const sides = locations.map(({ position }) => this.messages.at(position) as StoredMessage);
-      standing.evidence = evidenceOf(this.context, equivocation.name, sides);
-    }
-    addConflict(this.findings, { rule: equivocation.name, key: witnesses.key, locations, ...standing }, [], NO_LIMITS);
+    const found = witnesses?.conflict(this.context);
+    if (found) addConflict(this.findings, found);
   }
 
   /** Applies the protocol's own rules to a sender's run, given as its `senderText`: to the pairs that have one of `keys`. */
@@ -81,9 +70,7 @@ export class Judge {
       };
       distinct.set(stored.copies, [message, copies]);
     }
-    const offences = new Offences(this.context);
-    applyRules(offences, distinct, this.#boundaries);
-    offences.moveTo(this.findings, NO_LIMITS);
+    applyRules(this.context, this.findings, distinct, this.#boundaries);
   }
 
   /** The roster and the direct kinds may have changed since it was stored. */

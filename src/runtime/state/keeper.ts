@@ -1,8 +1,10 @@
 // A reduce task's share of the work, on any thread: it looks each message up, and writes the records of what is new.
 
+import type { SignatureChecker } from '../../audit/checker.js';
 import type { Location } from '../../audit/chunk.js';
 import type { Keeper } from '../../audit/history.js';
 import type { Context } from '../../audit/job.js';
+import { senderText } from '../../audit/own-rules.js';
 import type { Extent } from '../../audit/storage.js';
 import type { Pick } from '../../kernels/grouping.js';
 import type { Checked, Evidence } from '../../protocols/authenticate.js';
@@ -11,7 +13,7 @@ import { keyOf, keyText, type Message } from '../../protocols/message.js';
 import { sumOf } from '../../system/sum.js';
 import { readFolder } from './database.js';
 import { LENGTH_BYTES } from './log.js';
-import { type Head, isFinalPartial, Messages, Origins, senderText } from './messages.js';
+import { type Head, isFinalPartial, Messages, Origins } from './messages.js';
 import { StateStore } from './store.js';
 
 /** Past this many messages under one key, a message is looked up by its identity instead. */
@@ -93,12 +95,12 @@ export class StateKeeper implements Keeper {
     return true;
   }
 
-  keep(read: Message, pick: Pick, location: Location, check: (message: Message) => Checked): Checked {
+  keep(read: Message, pick: Pick, location: Location, checker: SignatureChecker): Checked {
     const { roster } = this.context.job;
     const key = keyText(keyOf(read));
     const hash = this.store.hash(key);
     const earlier = this.store.index.find(hash, MAX_COMPARED + 1);
-    const { checked, identity, stored } = this.#authenticate(read, key, earlier, check);
+    const { checked, identity, stored } = this.#authenticate(read, key, earlier, checker);
     const { message, evidence } = checked;
     // Without a roster, unmarked messages are kept too, so that their conflicts are never called clean.
     if (roster ? !evidence : message.attested === false) return checked;
@@ -134,10 +136,10 @@ export class StateKeeper implements Keeper {
   }
 
   /** Whether a message is authentic. The plan tells the reduce tasks, which then need not check it again. */
-  checkAhead(message: Message, check: (message: Message) => Checked): boolean {
+  checkAhead(message: Message, checker: SignatureChecker): boolean {
     const key = keyText(keyOf(message));
     const earlier = this.store.index.find(this.store.hash(key), MAX_COMPARED + 1);
-    const { checked, identity } = this.#authenticate(message, key, earlier, check);
+    const { checked, identity } = this.#authenticate(message, key, earlier, checker);
     if (checked.evidence) this.plan.checked.set(identity, checked.evidence);
     return checked.evidence !== undefined;
   }
@@ -165,7 +167,7 @@ export class StateKeeper implements Keeper {
     read: Message,
     key: string,
     earlier: number[],
-    check: (message: Message) => Checked,
+    checker: SignatureChecker,
   ): { checked: Checked; identity: string; stored?: Head } {
     const second = this.context.job.roster && secondReading(read);
     const readings = second ? [read, second] : [read];
@@ -175,7 +177,7 @@ export class StateKeeper implements Keeper {
       const evidence = stored?.[1] ?? this.plan.checked.get(identity);
       if (stored || evidence) return { checked: { message: readings[at], evidence }, identity, stored };
     }
-    const checked = check(read);
+    const checked = checker.check(read);
     return { checked, identity: identities[checked.message === read ? 0 : 1] };
   }
 

@@ -5,8 +5,7 @@
 // that hold its messages turn out to be whole traces. Such an offence is provisional, and its withdrawal is told as it
 // was itself.
 import type { Location } from '../../audit/chunk.js';
-import { keySeemsIncomplete } from '../../audit/convictions.js';
-import type { FoundEquivocation, FoundForging } from '../../audit/findings.js';
+import { type FoundEquivocation, type FoundForging, keySeemsIncomplete } from '../../audit/findings.js';
 import type { Withdrawal } from '../../audit/report.js';
 import type { StateStore } from './store.js';
 
@@ -93,9 +92,9 @@ export class Ledger {
   weighMarks(fresh: Provisional[]): { senders: number; isIncomplete: boolean; affected: Provisional[] } {
     const { store } = this;
     for (const { found } of fresh) store.add('accused', found.key.sender);
-    const equivocators = store.members('accused');
-    const senders = equivocators.size === 0 ? 0 : store.members('sender').size;
-    const isIncomplete = keySeemsIncomplete({ senders, equivocators });
+    const accused = store.members('accused').size;
+    const senders = accused === 0 ? 0 : store.members('sender').size;
+    const isIncomplete = keySeemsIncomplete(senders, accused);
     if (isIncomplete === store.draft.getJson(IS_INCOMPLETE)) return { senders, isIncomplete, affected: fresh };
 
     store.draft.setJson(IS_INCOMPLETE, isIncomplete);

@@ -50,9 +50,6 @@ export interface StoredMessage extends Checked {
   copies?: string;
 }
 
-/** What a message is listed under, besides its key, where rules compare all that a sender says in a run. */
-export const senderText = ({ run, sender }: Message): string => JSON.stringify([run, sender]);
-
 export class Messages {
   readonly #keyDigests = new Map<string, string>();
   readonly #cache = new Map<number, StoredMessage>();
