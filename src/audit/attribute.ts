@@ -8,7 +8,7 @@ import { auditSteps } from './audit.js';
 import { type AuditOptions, createJob } from './job.js';
 import type { AuditReport } from './report.js';
 import { runHere } from './steps.js';
-import { type Input, memoryStorage } from './storage.js';
+import { filesIn, type Input, memoryStorage } from './storage.js';
 import type { Session } from './trace.js';
 
 const CHUNK_BYTES = 2 ** 24;
@@ -70,7 +70,7 @@ export function attributeByzantine(records: Iterable<object>, options: Attributi
     job: createJob(options, { roster, protocol, hasReplays: replays.length > 0 }),
     protocol,
     storage: memoryStorage,
-    files: [...recording, ...replays].flatMap((input) => input.files),
+    files: filesIn([...recording, ...replays]),
     maxChunkBytes: CHUNK_BYTES,
   };
   const report = runHere(session, auditSteps(session, { recording, replays }, options));

@@ -1,16 +1,12 @@
 // Lists the lines that could not be used, and those that carry a bad signature.
 import { sum } from '../system/sum.js';
-import { chunkIndexOf, type Location } from './chunk.js';
+import { chunkIndexOf, placeOf } from './chunk.js';
 import { byLocation, type FoundBadSignature } from './findings.js';
 import { firstItems } from './listing.js';
 import { scanChunk } from './map.js';
-import type { BadSignature, Place, RejectedLine } from './report.js';
+import type { BadSignature, RejectedLine } from './report.js';
 import { locationsIn } from './reread.js';
 import type { AuditedTrace, ScannedChunk, Session } from './trace.js';
-
-export function placeOf({ files }: Session, { file, line }: Location): Place {
-  return { file: files[file].name, line: line };
-}
 
 export function listRejected(session: Session, chunks: ScannedChunk[]): RejectedLine[] {
   const listed: RejectedLine[] = [];
@@ -20,16 +16,23 @@ export function listRejected(session: Session, chunks: ScannedChunk[]): Rejected
     const explained =
       rejections.length < maxRejections ? scanChunk(session, chunk, options).writer.rejections() : rejections;
     for (const { line, cause } of explained.slice(0, maxRejections)) {
-      listed.push({ file: chunk.log.name, line: chunk.firstLine + line, cause });
+      listed.push({ ...placeOf(session, { file: chunk.file, line: chunk.firstLine + line }), cause });
     }
   }
   return listed;
 }
 
-export function listBadSignatures(session: Session, { chunks, findings }: AuditedTrace, limit: number): BadSignature[] {
-  const first = firstItems(findings.badSignatures, byLocation, limit);
-  const lines = first.every(({ copies }) => copies === 1) ? first : findCopies(session, chunks, first, limit);
-  return lines.map(({ claimedSender, reason, location }) => ({ claimedSender, ...placeOf(session, location), reason }));
+export function listBadSignatures(session: Session, traces: AuditedTrace[]): BadSignature[] {
+  const listed: BadSignature[] = [];
+  for (const { chunks, findings } of traces) {
+    const limit = session.job.maxListed - listed.length;
+    const first = firstItems(findings.badSignatures, byLocation, limit);
+    const lines = first.every(({ copies }) => copies === 1) ? first : findCopies(session, chunks, first, limit);
+    for (const { claimedSender, reason, location } of lines) {
+      listed.push({ claimedSender, ...placeOf(session, location), reason });
+    }
+  }
+  return listed;
 }
 
 /** An entry points at the first of its copies only, so the others are found by scanning on from there. */

@@ -3,7 +3,9 @@ import type { Format, Log, Piece } from '../io/formats/format.js';
 import { formatFor } from '../io/formats/index.js';
 import { type ChunkPosition, MAX_CHUNK_BYTES } from '../kernels/entry.js';
 import type { Context } from './job.js';
+import type { Place } from './report.js';
 import type { Extent, StoredLog } from './storage.js';
+import type { Session } from './trace.js';
 
 /** A piece of one of the audit's files. It is plain data, and holds all that is needed to read its records. */
 export interface Chunk extends Piece {
@@ -47,6 +49,12 @@ export const offsetOf = ({ position }: Location): number => position % MAX_CHUNK
 
 export function compareLocations(a: Location, b: Location): number {
   return a.file - b.file || a.position - b.position || a.forwards - b.forwards;
+}
+
+/** A line as the user knows it. */
+export function placeOf({ files }: Session, { file, line }: Pick<Location, 'file' | 'line'>): Place {
+  const { name, followed } = files[file];
+  return { file: name, line: followed?.lines[line - 1] ?? line };
 }
 
 /** A stored log as its format reads it on this thread. */

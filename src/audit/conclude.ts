@@ -34,15 +34,7 @@ import type {
   RejectedLine,
   Sighting,
 } from './report.js';
-import type { AuditedTrace, Session } from './trace.js';
-
-export interface Outcome {
-  /** The recording, then the replays. */
-  traces: AuditedTrace[];
-  replays: ReplayResult[];
-  leads: Lead[];
-  notes: Note[];
-}
+import type { Session } from './trace.js';
 
 /** All that was found, however the messages were read, and the way back to them. */
 export interface Examination {

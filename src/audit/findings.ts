@@ -85,8 +85,8 @@ export interface Findings {
   badSignatures: Listing<FoundBadSignature>;
   /** By run and sender. */
   bySender: Map<string, Examined[]>;
-  /** What the reduce tasks kept for the history. */
-  kept: unknown[];
+  /** What the reduce tasks have for the history to save. */
+  additions: unknown[];
 }
 
 export function cut(text: string, limit: number = MAX_QUOTED): string {
@@ -108,6 +108,10 @@ export function shortKey({ run, kind, sender, slot, recipient }: MessageKey): Me
 export function identityOf({ rule, key }: Pick<FoundConflict, 'rule' | 'key'>): string {
   return keyText(key) + rule;
 }
+
+/** The same for an entry of a report. */
+export const identityOfEntry = (entry: MessageKey & { rule: string }): string =>
+  identityOf({ rule: entry.rule, key: entry });
 
 export function byKey(first: FoundConflict, second: FoundConflict): number {
   const [a, b] = [first.key, second.key];
@@ -145,7 +149,7 @@ export function emptyFindings(limits: Limits = { conflicts: ALL, forgings: ALL, 
     forgers: new Map(),
     badSignatures: emptyListing(),
     bySender: new Map(),
-    kept: [],
+    additions: [],
   };
 }
 
@@ -190,7 +194,7 @@ function mergeFindings(into: Findings, more: Findings): void {
   into.senders += more.senders;
   into.checked += more.checked;
   into.failed += more.failed;
-  into.kept.push(...more.kept);
+  into.additions.push(...more.additions);
   into.spansExecutions ||= more.spansExecutions;
   for (const file of more.pooledFiles) into.pooledFiles.add(file);
   extend(into.equivocations, more.equivocations, byKey, limits.conflicts);

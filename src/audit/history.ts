@@ -7,25 +7,25 @@ import type { SignatureChecker } from './checker.js';
 import type { Location } from './chunk.js';
 import type { Examination } from './conclude.js';
 import type { Steps } from './steps.js';
-import type { ScannedChunk, Session } from './trace.js';
+import type { ScannedChunk } from './trace.js';
 
-/** One reduce task's view of the history: it knows what was checked before, and collects what is new. */
-export interface Keeper {
-  /** Whether the pick is a copy, in another file, of a message that `keep` has taken. It notes the file if so. */
-  keepCopy(pick: Pick, location: Location): boolean;
-  /** Authenticates a message, with `checker` unless that was done before, and keeps it if it may be evidence. */
-  keep(message: Message, pick: Pick, location: Location, checker: SignatureChecker): Checked;
-  /** Plain data for `Findings.kept`. */
+/** One reduce task's update to the history: it knows what was checked before, and collects what is new. */
+export interface HistoryUpdate {
+  /** Whether the pick is a copy, in another file, of a message that `add` has taken. It notes the file if so. */
+  addCopy(pick: Pick, location: Location): boolean;
+  /** Authenticates a message, with `checker` unless that was done before, and takes it if it may be evidence. */
+  add(message: Message, pick: Pick, location: Location, checker: SignatureChecker): Checked;
+  /** Plain data for `Findings.additions`. */
   finish(): unknown;
 }
 
 export interface History {
   /** Whether earlier audits left messages, which were then read under the same map. */
   hasMessages: boolean;
-  /** Runs between the map and the reduce step, and gives plain data for `Context.keeperFor`. */
-  prepare(session: Session, chunks: ScannedChunk[]): Steps<unknown>;
-  /** Saves what was kept, judges it together with the earlier messages, and sets apart the offences already told. */
-  settle(session: Session, examination: Examination): Examination;
+  /** Runs between the map and the reduce step, and gives plain data for `Context.startUpdate`. */
+  prepare(chunks: ScannedChunk[]): Steps<unknown>;
+  /** Saves the additions, judges them together with the earlier messages, and sets apart the offences already told. */
+  settle(examination: Examination): Examination;
 }
 
 /**

@@ -7,7 +7,7 @@ import type { Message } from '../protocols/message.js';
 import { rulesOf, signersOf } from '../protocols/rules.js';
 import { toBytes } from '../system/bytes.js';
 import { sumOf } from '../system/sum.js';
-import type { Location } from './chunk.js';
+import { type Location, placeOf } from './chunk.js';
 import type { Examination } from './conclude.js';
 import { emptyFindings, type Findings, joinFindings, type Limits, shortened } from './findings.js';
 import type { Context } from './job.js';
@@ -15,7 +15,7 @@ import { Offences, type Side } from './offences.js';
 import { createVerifier, readsBack } from './proof.js';
 import type { Place } from './report.js';
 import { inParallel, type Steps, type TaskType } from './steps.js';
-import type { Extent, LogFile } from './storage.js';
+import { type Extent, filesIn, type Input } from './storage.js';
 import type { Session } from './trace.js';
 
 const RANGE_BYTES = 2 ** 23;
@@ -66,27 +66,29 @@ function indexContextOf({ job, storage }: Context): IndexContext {
   };
 }
 
-/** Audits each list of files on its own. */
-export function* examineIndexed(session: Session, recordings: LogFile[][], limits: Limits): Steps<Examination> {
+/** Audits each list of inputs on its own. */
+export function* examineIndexed(session: Session, recordings: Input[][], limits: Limits): Steps<Examination> {
   const audits: IndexedAudit[] = [];
   const findings: Findings[] = [];
   const auditOfFile = new Map<number, IndexedAudit>();
   const numbers = new Map(session.files.map((file, number) => [file, number]));
-  /** The files, and after them the archive's groups that were read. */
-  const names = session.files.map(({ name }) => name);
-  for (const files of recordings) {
-    const own = files.map((file) => numbers.get(file) as number);
-    const parts = yield* scanFiles(session, own);
-    for (const [group, part] of scanArchive(session, parts.slice(), names.length)) {
-      own.push(names.push(`archived ${group}`) - 1);
+  /** The archive's groups that were read. They are numbered as files, after the audit's own. */
+  const archived: string[] = [];
+  for (const inputs of recordings) {
+    const files = filesIn(inputs).map((file) => numbers.get(file) as number);
+    const parts = yield* scanFiles(session, files);
+    for (const [group, part] of scanArchive(session, parts.slice(), numbers.size + archived.length)) {
+      files.push(numbers.size + archived.length);
+      archived.push(`archived ${group}`);
       parts.push(part);
     }
     const audit = new IndexedAudit(session, parts);
     findings.push(yield* audit.findOffences(limits));
     audits.push(audit);
-    for (const file of own) auditOfFile.set(file, audit);
+    for (const file of files) auditOfFile.set(file, audit);
   }
-  const placeOf = ({ file, line }: FileLine): Place => ({ file: names[file], line });
+  const placeIn = ({ file, line }: FileLine): Place =>
+    file < numbers.size ? placeOf(session, { file, line }) : { file: archived[file - numbers.size], line };
   const messageAt = ({ file, position }: Location): Message =>
     (auditOfFile.get(file) as IndexedAudit).sideOf(position).message;
   const joined = joinFindings(findings);
@@ -96,13 +98,13 @@ export function* examineIndexed(session: Session, recordings: LogFile[][], limit
     findings: joined,
     badSignatures: joined.badSignatures.items
       .slice(0, session.job.maxListed)
-      .map(({ claimedSender, reason, location }) => ({ claimedSender, ...placeOf(location), reason })),
+      .map(({ claimedSender, reason, location }) => ({ claimedSender, ...placeIn(location), reason })),
     rejected: {
       count: rejected.length,
-      items: rejected.slice(0, session.job.maxListed).map(({ cause, ...line }) => ({ ...placeOf(line), cause })),
+      items: rejected.slice(0, session.job.maxListed).map(({ cause, ...line }) => ({ ...placeIn(line), cause })),
     },
     notes: audits.flatMap(({ index }) => index.notes ?? []).map((text) => ({ code: 'protocol', text })),
-    placeOf,
+    placeOf: placeIn,
     messageAt,
   };
 }

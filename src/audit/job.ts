@@ -8,7 +8,7 @@ import { nativeProtocol } from '../protocols/native/protocol.js';
 import { readKinds } from '../protocols/native/roster.js';
 import type { Protocol, ProtocolSettings } from '../protocols/protocol.js';
 import type { Roster } from '../protocols/roster.js';
-import type { Keeper } from './history.js';
+import type { HistoryUpdate } from './history.js';
 import type { Proof } from './proof.js';
 import type { TraceOptions } from './replay/results.js';
 import type { AuditReport } from './report.js';
@@ -64,7 +64,7 @@ export interface Context {
   /** Which messages the reduce step examines; all unless given. It must agree for all messages under one key. */
   examines?(message: Message): boolean;
   /** Where earlier audits are remembered. `plan` is what `History.prepare` gave. */
-  keeperFor?(context: Context, plan: unknown): Keeper;
+  startUpdate?(context: Context, plan: unknown): HistoryUpdate;
 }
 
 interface JobSetup {

@@ -1,6 +1,8 @@
 // The map step: files are cut into chunks, and the records of each become entries, partitioned by key.
+
 import { InputError } from '../errors.js';
 import { EntryWriter, type Rejection, type WriterOptions } from '../io/entry-writer.js';
+import type { Piece } from '../io/formats/format.js';
 import type { Stretch } from '../io/source.js';
 import { MAX_CHUNK_BYTES } from '../kernels/entry.js';
 import type { ScanCounts } from '../kernels/scanner.js';
@@ -26,7 +28,7 @@ const MAX_PARTITIONS = 4096;
 /** A chunk is scanned again where the report lists more of its rejected lines than this. */
 const REJECTIONS_EXPLAINED = 100;
 /** How often all wrong guesses are corrected at once. After that only the first is, so that no work is wasted. */
-const HOPEFUL_ROUNDS = 2;
+const ROUNDS_CORRECTING_ALL = 2;
 
 interface MapTask {
   chunk: Chunk;
@@ -108,23 +110,23 @@ export function* scanTrace(session: Session, files: LogFile[], events: boolean):
     const weights = pending.map((at) => chunks[at].weight);
     const scanned = yield* inParallel(MAP, weights, (index) => ({ chunk: chunks[pending[index]], partitions, events }));
     for (const [index, at] of pending.entries()) results[at] = scanned[index];
-    pending = correctGuesses(chunks, results, round < HOPEFUL_ROUNDS);
+    pending = correctGuesses(chunks, results, round < ROUNDS_CORRECTING_ALL);
     if (pending.length === 0) pending = leaveUnfinished(session, chunks, results);
   }
   return numberLines(session, chunks, results);
 }
 
 function chunksOf(session: Session, file: number, chunkBytes: number): Chunk[] {
-  const { damage, chunks: _, ...stored } = session.files[file];
+  const { damage, followed, chunks, ...stored } = session.files[file];
   const { log, format } = openLog(session, stored);
-  const failed = (cause: string, line = 1): Omit<Chunk, 'file' | 'index' | 'log'> => ({
+  const failed = (cause: string, line = 1): Piece & Pick<Chunk, 'failure'> => ({
     start: 0,
     end: 0,
     shape: undefined,
     weight: 1,
     failure: { cause, line: line - 1 },
   });
-  let pieces: ReturnType<typeof failed>[];
+  let pieces: Piece[];
   try {
     pieces = format.split(log, chunkBytes);
   } catch (error) {
@@ -132,16 +134,12 @@ function chunksOf(session: Session, file: number, chunkBytes: number): Chunk[] {
     if (!(error instanceof InputError) || error.cause) throw error;
     pieces = [failed(error.message, (error as { line?: number }).line)];
   }
-  return [...pieces, ...(damage ? [failed(damage)] : [])].map((piece, index) => ({
-    ...piece,
-    file,
-    index,
-    log: stored,
-  }));
+  if (damage) pieces = [...pieces, failed(damage)];
+  return pieces.map((piece, index) => ({ ...piece, file, index, log: stored }));
 }
 
 /** Tells each chunk where the one before it stopped. Returns those that had guessed otherwise. */
-function correctGuesses(chunks: Chunk[], results: MapResult[], isHopeful: boolean): number[] {
+function correctGuesses(chunks: Chunk[], results: MapResult[], correctsAll: boolean): number[] {
   const wrong: number[] = [];
   let stop = { position: 0 } as Stretch['next'];
   for (const [at, chunk] of chunks.entries()) {
@@ -150,8 +148,11 @@ function correctGuesses(chunks: Chunk[], results: MapResult[], isHopeful: boolea
       chunk.index === 0 || chunk.failure || (began.position === stop.position && began.state === stop.state);
     // A record that runs through a whole chunk leaves it nothing to read.
     const isSkipped = !isRight && stop.position >= chunk.end;
-    if (!isRight) chunks[at] = { ...chunk, resume: stop };
-    if (!isRight && wrong.push(at) && !isHopeful && !isSkipped) break;
+    if (!isRight) {
+      chunks[at] = { ...chunk, resume: stop };
+      wrong.push(at);
+      if (!correctsAll && !isSkipped) break;
+    }
     if (!isSkipped) stop = next;
   }
   return wrong;

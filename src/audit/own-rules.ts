@@ -64,7 +64,7 @@ export function identityOfCopies(message: Message, evidence: Evidence | undefine
 function distinctMessages(session: Session, examined: Examined[]): Map<string, [Message, Copies]> {
   const distinct = new Map<string, [Message, Copies]>();
   for (const { location, evidence, isSecondReading } of examined.sort(byLocation)) {
-    const read = messageAt(session, session.files[location.file], location);
+    const read = messageAt(session, location);
     const message = (isSecondReading && secondReading(read)) || read;
     const identity = identityOfCopies(message, evidence);
     const places = distinct.get(identity)?.[1].places;

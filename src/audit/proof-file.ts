@@ -63,6 +63,7 @@ export function* proofsIn(source: Source): Generator<Proof> {
   }
 }
 
+/** `bytesAt` makes a `Buffer`, which a browser lacks. */
 function bytesIn(source: Source, start: number, end: number): Uint8Array {
   const bytes = new Uint8Array(Math.min(end, source.size) - start);
   source.read(bytes, start);

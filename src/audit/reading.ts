@@ -11,7 +11,7 @@ import { SignatureChecker } from './checker.js';
 import { byLocation, type Findings } from './findings.js';
 import { firstItems } from './listing.js';
 import type { Note } from './report.js';
-import { locationsIn, messageAt, messageIn } from './reread.js';
+import { locationsIn, messageAt } from './reread.js';
 import type { ScannedChunk, Session } from './trace.js';
 
 /** Fields whose absence rejects no line, and yet changes who is accused. */
@@ -37,7 +37,7 @@ export function refuseUnseenSources(session: Session, chunks: ScannedChunk[]): v
   if (!unseen) return;
   let count = 0;
   const [{ location }] = locationsIn(session, first, () => count++ === 0);
-  const names = namesIn(messageIn(session, first, location).record).join(', ');
+  const names = namesIn(messageAt(session, location).record).join(', ');
   throw new InputError(
     `no record has "${sourceOf(layout, unseen)}", which --map gives as the ${unseen}; the first has ${names}`,
   );
@@ -83,7 +83,7 @@ export function noteOnPadding(session: Session, { badSignatures }: Findings): No
   const { job, protocol, files } = session;
   const checker = new SignatureChecker(job.roster, protocol);
   const padded = firstItems(badSignatures, byLocation, job.roster ? PADDING_TRIALS : 0).find(({ location }) => {
-    const message = messageAt(session, files[location.file], location);
+    const message = messageAt(session, location);
     const payload = withoutNulls(message.payload);
     const digest = digestOf(payload);
     return digest !== message.digest && checker.check({ ...message, payload, digest, cell: undefined }).evidence;

@@ -19,7 +19,7 @@ import {
   shortened,
   shortKey,
 } from './findings.js';
-import type { Keeper } from './history.js';
+import type { HistoryUpdate } from './history.js';
 import type { Context } from './job.js';
 import { senderText } from './own-rules.js';
 import { messageIn } from './reread.js';
@@ -87,7 +87,7 @@ class Examiner {
   readonly #hasOwnRules: boolean;
   /** The content's hash by the credential's, for the authentic messages that another trace may repeat. */
   readonly #authentic: Map<number, number> | undefined;
-  readonly #keeper: Keeper | undefined;
+  readonly #update: HistoryUpdate | undefined;
   #findings = emptyFindings();
   #conflicts = new Map<string, Witnesses>();
 
@@ -98,8 +98,8 @@ class Examiner {
   ) {
     const { job, protocol } = context;
     this.#checker = new SignatureChecker(job.roster, protocol);
-    this.#keeper = task.plan === undefined ? undefined : context.keeperFor?.(context, task.plan);
-    this.#hasOwnRules = Boolean(protocol.rules?.length) && !this.#keeper;
+    this.#update = task.plan === undefined ? undefined : context.startUpdate?.(context, task.plan);
+    this.#hasOwnRules = Boolean(protocol.rules?.length) && !this.#update;
     this.#authentic = job.roster && hasSeveralTraces && !this.#hasOwnRules ? new Map() : undefined;
   }
 
@@ -112,22 +112,23 @@ class Examiner {
       if (!pick.inConflict && this.#authentic?.get(pick.credential) === pick.content) continue;
       const { chunk } = segments[pick.segment];
       const location = locate(chunk, pick);
-      if (this.#keeper?.keepCopy(pick, location)) continue;
+      if (this.#update?.addCopy(pick, location)) continue;
       const message = messageIn(context, chunk, location);
       if (context.examines?.(message) ?? true) this.#examine(message, pick, chunk, location);
     }
     for (const witnesses of this.#conflicts.values()) {
-      if (this.#keeper && witnesses.convicts) continue;
+      // A history judges the authenticated messages itself.
+      if (this.#update && witnesses.convicts) continue;
       const found = witnesses.conflict(context);
       if (found) addConflict(findings, found, witnesses.files);
     }
-    if (this.#keeper) findings.kept.push(this.#keeper.finish());
+    if (this.#update) findings.additions.push(this.#update.finish());
     return { ...findings, ...this.#checker.takeCounts(), senders };
   }
 
   #examine(read: Message, pick: Pick, chunk: NumberedChunk, location: Location): void {
     const { roster } = this.context.job;
-    const checked = this.#keeper?.keep(read, pick, location, this.#checker) ?? this.#checker.check(read);
+    const checked = this.#update?.add(read, pick, location, this.#checker) ?? this.#checker.check(read);
     const { message, evidence } = checked;
     if (roster ? !evidence : message.attested === false) {
       addBadSignature(this.#findings, {

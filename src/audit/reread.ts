@@ -19,7 +19,7 @@ import {
 } from './chunk.js';
 import type { Context } from './job.js';
 import { scanChunk } from './map.js';
-import type { LogFile } from './storage.js';
+import type { Session } from './trace.js';
 
 const MAX_READ_AHEAD = 2 ** 16;
 /** A slot holds a record's offset and one, where it starts, and its length. */
@@ -114,9 +114,10 @@ export function messageIn(context: Context, chunk: Chunk, location: Location): M
   }
 }
 
-/** The same for a file that has been scanned. */
-export function messageAt(context: Context, { chunks = [] }: LogFile, location: Location): Message {
-  return messageIn(context, chunks[chunkIndexOf(location)], location);
+/** The same on the thread that directs the audit, once the file has been scanned. */
+export function messageAt(session: Session, location: Location): Message {
+  const { chunks = [] } = session.files[location.file];
+  return messageIn(session, chunks[chunkIndexOf(location)], location);
 }
 
 /** Scans a chunk again for every record, copies included. `wants` sees the low half of each one's identity. */
@@ -138,18 +139,14 @@ export function locationsIn(
 }
 
 /** The records within `radius` lines of one, and no more than that many on either side of it. */
-export function locationsAround(
-  context: Context,
-  { chunks = [] }: LogFile,
-  centre: Location,
-  radius: number,
-): Location[] {
+export function locationsAround(session: Session, centre: Location, radius: number): Location[] {
+  const { chunks = [] } = session.files[centre.file];
   const isNear = (_: number, line: number): boolean => Math.abs(line - centre.line) <= radius;
   const index = chunkIndexOf(centre);
   const near = chunks
     .filter((chunk, at) => Math.abs(at - index) <= radius && chunk.firstLine <= centre.line + radius)
     .filter((chunk) => (chunks[chunk.index + 1]?.firstLine ?? Number.POSITIVE_INFINITY) >= centre.line - radius)
-    .flatMap((chunk) => locationsIn(context, chunk, isNear).map(({ location }) => location))
+    .flatMap((chunk) => locationsIn(session, chunk, isNear).map(({ location }) => location))
     .filter(({ forwards }) => forwards === 0);
   const middle = near.findIndex(({ position }) => position === centre.position);
   return near.slice(Math.max(0, middle - radius), middle + radius + 1);

@@ -33,6 +33,8 @@ export interface StoredLog {
 export interface LogFile extends StoredLog {
   /** Why the rest of the file cannot be read. */
   damage?: string;
+  /** Where it holds the latest lines of a followed file: that file's number in the state, and its line for each. */
+  followed?: { origin: number; lines: number[] };
   /** Set by its first scan. */
   chunks?: NumberedChunk[];
 }
@@ -43,6 +45,8 @@ export interface Input {
   files: LogFile[];
   isFolder: boolean;
 }
+
+export const filesIn = (inputs: Input[]): LogFile[] => inputs.flatMap(({ files }) => files);
 
 export const memoryStorage: Storage = {
   read(source, position, into) {
@@ -62,4 +66,24 @@ export function copyInto(bytes: Uint8Array, pieces: Uint8Array[], start: number 
     end += piece.length;
   }
   return { source: { bytes }, start, length: end - start };
+}
+
+export function partOf({ source, start }: Extent, from: number, to: number): Extent {
+  return { source, start: start + from, length: to - from };
+}
+
+/** Keeps several arrays in one piece. */
+export function keepAll(storage: Storage, arrays: ArrayBufferView[]): Extent[] {
+  const kept = storage.keep(...arrays.map((array) => new Uint8Array(array.buffer, array.byteOffset, array.byteLength)));
+  let end = 0;
+  return arrays.map(({ byteLength }) => {
+    end += byteLength;
+    return partOf(kept, end - byteLength, end);
+  });
+}
+
+export function bytesOf(storage: Storage, { source, start, length }: Extent): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(length);
+  storage.read(source, start, bytes);
+  return bytes;
 }

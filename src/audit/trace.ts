@@ -2,7 +2,9 @@
 
 import { ENTRY_BYTES } from '../kernels/entry.js';
 import { sumOf } from '../system/sum.js';
+import { SignatureChecker } from './checker.js';
 import type { NumberedChunk } from './chunk.js';
+import { findSenders } from './executions.js';
 import { emptyFindings, type Findings, type Limits, mergeTraces } from './findings.js';
 import { gatherPicks } from './gather.js';
 import type { Archive, History } from './history.js';
@@ -11,8 +13,7 @@ import { type MapResult, scanTrace } from './map.js';
 import { applyOwnRules } from './own-rules.js';
 import { REDUCE, type ReduceResult, type ReduceTask, type Segment } from './reduce.js';
 import { forEachTask, type Steps, type Work } from './steps.js';
-import type { LogFile } from './storage.js';
-import { findWholeTraces } from './whole-traces.js';
+import { filesIn, type Input, type LogFile, partOf } from './storage.js';
 
 const CHECKING: Work = { label: 'Checking signatures', unit: 'items', secondsPerUnit: 50e-6 };
 /** Where only conflicts are read again, a task with fewer entries costs more to send than to run. */
@@ -35,28 +36,33 @@ export interface ScannedChunk extends MapResult {
 }
 
 export interface AuditedTrace {
+  inputs: Input[];
   /** In the order of the files and of their lines. */
   chunks: ScannedChunk[];
   findings: Findings;
 }
 
-/** Audits each list of files on its own. They share their steps, so that a signature in several is checked once. */
+/** Audits each list of inputs on its own. They share their steps, so that a signature in several is checked once. */
 export function* auditTraces(
   session: Session,
-  traces: LogFile[][],
+  traces: Input[][],
   { events, limits }: { events: boolean; limits: Limits },
 ): Steps<AuditedTrace[]> {
   const { signaturesChecked, oneRun } = session.job;
-  const traceOf = new Map(traces.flatMap((files, trace) => files.map((file) => [file, trace])));
+  const traceOf = new Map(traces.flatMap((inputs, trace) => filesIn(inputs).map((file) => [file, trace])));
   const chunks = traces.map((): ScannedChunk[] => []);
-  for (const scanned of yield* scanTrace(session, traces.flat(), events)) {
+  for (const scanned of yield* scanTrace(session, filesIn(traces.flat()), events)) {
     chunks[traceOf.get(session.files[scanned.chunk.file]) as number].push(scanned);
   }
   const boundaries = { oneRun, wholeTraces: new Set<number>() };
-  const plan = session.history && (yield* session.history.prepare(session, chunks.flat()));
+  const plan = session.history && (yield* session.history.prepare(chunks.flat()));
   const everyMessage = signaturesChecked === 'all' || plan !== undefined;
   const found = yield* reduceTraces(session, chunks, { everyMessage, boundaries, limits, plan });
-  const audited = chunks.map((own, trace) => ({ chunks: own, findings: found.get(trace) ?? emptyFindings(limits) }));
+  const audited = traces.map((inputs, trace) => ({
+    inputs,
+    chunks: chunks[trace],
+    findings: found.get(trace) ?? emptyFindings(limits),
+  }));
   for (const trace of oneRun ? [] : audited) yield* separateWholeTraces(session, trace);
   return audited;
 }
@@ -67,7 +73,10 @@ function* separateWholeTraces(session: Session, trace: AuditedTrace): Steps<void
   const pooled = trace.chunks.filter(({ chunk, counts }) => counts.events > 0 && pooledFiles.has(chunk.file));
   const files = [...new Set(pooled.map(({ chunk }) => session.files[chunk.file]))];
   if (files.length < 2) return;
-  const wholeTraces = findWholeTraces(session, pooled[0].events ? pooled : yield* scanTrace(session, files, true));
+  const withEvents = pooled[0].events ? pooled : yield* scanTrace(session, files, true);
+  const checker = new SignatureChecker(session.job.roster, session.protocol);
+  const senders = findSenders(session, withEvents, (message) => checker.check(message).evidence !== undefined);
+  const wholeTraces = new Set([...senders].filter(([, names]) => names.length > 1).map(([file]) => file));
   if (wholeTraces.size < 2) return;
   const boundaries = { oneRun: false, wholeTraces };
   const again = yield* reduceTraces(session, [trace.chunks], { everyMessage: false, boundaries, limits });
@@ -114,13 +123,11 @@ function rangesOf(chunks: ScannedChunk[], minEntries: number): Range[] {
 
 function segmentsOf(traces: ScannedChunk[][], { first, last }: Range): Segment[] {
   const segments: Segment[] = [];
-  traces.forEach((chunks, trace) => {
+  for (const [trace, chunks] of traces.entries()) {
     for (const { chunk, entries, ends } of chunks) {
-      const from = ends[first - 1] ?? 0;
-      const length = ends[last] - from;
-      if (length > 0)
-        segments.push({ trace, chunk, entries: { source: entries.source, start: entries.start + from, length } });
+      const [from, to] = [ends[first - 1] ?? 0, ends[last]];
+      if (to > from) segments.push({ trace, chunk, entries: partOf(entries, from, to) });
     }
-  });
+  }
   return segments;
 }

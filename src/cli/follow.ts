@@ -60,7 +60,8 @@ export async function follow(paths: string[], flags: FollowFlags, options: Local
       if (proofs?.failure) throw proofs.failure;
       for (const line of doubtsIn(report)) warn(line);
       for (const { code, text } of report.notes) {
-        if (!NOTES_OF_A_WHOLE.includes(code) && noted.size < noted.add(code).size) warn(text);
+        if (!NOTES_OF_A_WHOLE.includes(code) && !noted.has(code)) warn(text);
+        noted.add(code);
       }
     },
     onNotice: warn,
@@ -105,8 +106,8 @@ function doubtsIn(report: AuditReport): string[] {
       .map((found) => `${describePlace(found.messages[1])}: ${unverifiedSentence(found)}`),
     count: report.counts.unverifiedConflicts,
   };
-  const lists = lineLists({ ...report, forgingRelays: [], counts: { ...report.counts, forgingRelays: 0 } }, MAX_LINES);
-  return [conflicts, ...lists].flatMap(({ lines, count }) =>
+  const { badSignatures, rejected } = lineLists(report, MAX_LINES);
+  return [conflicts, badSignatures, rejected].flatMap(({ lines, count }) =>
     count > lines.length ? [...lines, `and ${count - lines.length} more of the same sort`] : lines,
   );
 }

@@ -63,7 +63,7 @@ interface TraceKernels {
 }
 
 /** Bytes that are copied straight into the kernel's memory. */
-export interface Stored {
+export interface Loadable {
   length: number;
   read(into: Uint8Array): void;
 }
@@ -83,10 +83,10 @@ function open(
   return { workspace: workspace.reset(), kernels: workspace.kernels<TraceKernels>(traceBinary, { reserve }) };
 }
 
-const lengthOf = (pieces: Stored[]): number => sumOf(pieces, ({ length }) => length);
+const lengthOf = (pieces: Loadable[]): number => sumOf(pieces, ({ length }) => length);
 
 /** Copies the pieces in, one after another, and returns the address of the first. */
-function load(workspace: Workspace, pieces: Stored[]): number {
+function load(workspace: Workspace, pieces: Loadable[]): number {
   const start = workspace.reserve(lengthOf(pieces));
   let at = start;
   for (const { length, read } of pieces) {
@@ -152,7 +152,7 @@ export function* readSends(events: Uint32Array, hasIdentities: boolean): Generat
 }
 
 /** Numbers the agents of some chunks in order of appearance. Each list gives those of one chunk, with their roles. */
-export function numberAgents(chunks: Stored[], limit: number): { count: number; lists: Uint32Array[] } {
+export function numberAgents(chunks: Loadable[], limit: number): { count: number; lists: Uint32Array[] } {
   const { workspace, kernels } = open(0);
   const longest = chunks.reduce((most, { length }) => Math.max(most, length), 0);
   const [hashes, numbers, table] = [workspace.reserve(longest), workspace.reserve(longest), kernels.createAgentTable()];
@@ -169,19 +169,19 @@ export function numberAgents(chunks: Stored[], limit: number): { count: number; 
 
 /** A chunk's events, or its share of a partition. */
 export interface Segment {
-  events: Stored;
+  events: Loadable;
   /** The chunk's list from `numberAgents`. */
-  agents: Stored;
+  agents: Loadable;
   firstPosition: Position;
 }
 
 export interface JoinInput {
   agents: number;
   /** A byte for each agent, with a bit for each side on which it logs receives. */
-  listeners: Stored;
+  listeners: Loadable;
   hasIdentities: boolean;
   /** The recording, and the replay if there is one. `bad` lists the identities of its bad signatures, in order. */
-  sides: { segments: Segment[]; bad: Stored; takesCensus: boolean }[];
+  sides: { segments: Segment[]; bad: Loadable; takesCensus: boolean }[];
 }
 
 /** See assembly/trace/census.ts. */
@@ -245,7 +245,7 @@ export function joinPartition({ agents, listeners, hasIdentities, sides }: JoinI
 export function assembleSteps(
   { events, agents, firstPosition }: Segment,
   rows: number,
-  links: Stored[],
+  links: Loadable[],
   hasIdentities: boolean,
 ): Int32Array {
   const stepBytes = 4 * STEP_WORDS * rows;

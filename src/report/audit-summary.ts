@@ -99,11 +99,15 @@ interface LineList {
 }
 
 /** The findings that are about one line each, up to `limit` of a sort. */
-export function lineLists({ forgingRelays, badSignatures, rejected, counts }: AuditReport, limit: number): LineList[] {
+export function lineLists(
+  report: AuditReport,
+  limit: number,
+): Record<'forgingRelays' | 'badSignatures' | 'rejected', LineList> {
+  const { forgingRelays, badSignatures, rejected, counts } = report;
   const lines = <T extends Place>(items: T[], describe: (item: T) => string): string[] =>
     items.slice(0, limit).map((item) => `${describePlace(item)}: ${describe(item)}`);
-  return [
-    {
+  return {
+    forgingRelays: {
       heading: 'Forging relays',
       lines: lines(
         forgingRelays,
@@ -112,7 +116,7 @@ export function lineLists({ forgingRelays, badSignatures, rejected, counts }: Au
       ),
       count: counts.forgingRelays,
     },
-    {
+    badSignatures: {
       heading: 'Bad signatures, which do not count against the named sender',
       lines: lines(
         badSignatures,
@@ -120,12 +124,12 @@ export function lineLists({ forgingRelays, badSignatures, rejected, counts }: Au
       ),
       count: counts.badSignatures,
     },
-    {
+    rejected: {
       heading: 'Lines that could not be used',
       lines: lines(rejected, ({ cause }) => printable(cause)),
       count: counts.rejected,
     },
-  ];
+  };
 }
 
 function doubts({ counts, replays }: AuditReport): string[] {

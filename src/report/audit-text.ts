@@ -48,6 +48,7 @@ export function renderAuditText(report: AuditReport, paint: Paint = plain): stri
     items.slice(0, MAX_CONFLICTS).map((found) => [describe(found), ...describeMessages(found)]);
   const differing = replayGroups(replays).map((group) => [groupTitle(group), ...describeReplay(group[0])]);
   const replayHeading = `Replays: ${tallyReplays(replays)}${differing.length > 0 ? '. A difference accuses nobody' : ''}`;
+  const { forgingRelays, badSignatures } = lineLists(report, MAX_LINES);
   const blocks = [
     paint(COLOURS[report.verdict], paint('bold', verdictSentence(report))),
     offences.items.length > 1 && offenderTable(overview, report, paint),
@@ -55,9 +56,7 @@ export function renderAuditText(report: AuditReport, paint: Paint = plain): stri
     ...earlierSentences(report),
     unverified.count > 0 &&
       section('Conflicts that accuse nobody', conflicts(unverified.items, unverifiedSentence), unverified.count),
-    ...lineLists({ ...report, counts: { ...counts, rejected: 0 } }, MAX_LINES).map(
-      ({ heading, lines, count }) => count > 0 && section(heading, lines, count),
-    ),
+    ...[forgingRelays, badSignatures].map(({ heading, lines, count }) => count > 0 && section(heading, lines, count)),
     counts.rejected > 0 && `${counted(counts.rejected, 'line')} could not be used; standard error says why.`,
     replays.length > 0 && section(replayHeading, differing.slice(0, MAX_LINES), differing.length),
     leads.length > 0 &&
@@ -69,9 +68,9 @@ export function renderAuditText(report: AuditReport, paint: Paint = plain): stri
 }
 
 /** What belongs on standard error. */
-export function rejectionLines({ rejected, counts }: AuditReport): string[] {
-  const lines = rejected.slice(0, MAX_REJECTIONS).map((at) => `${describePlace(at)}: ${printable(at.cause)}`);
-  const more = counts.rejected - lines.length;
+export function rejectionLines(report: AuditReport): string[] {
+  const { lines, count } = lineLists(report, MAX_REJECTIONS).rejected;
+  const more = count - lines.length;
   return more > 0 ? [...lines, `and ${counted(more, 'more rejected line')}`] : lines;
 }
 

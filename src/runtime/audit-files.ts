@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { type AuditInputs, auditSteps } from '../audit/audit.js';
 import { type AuditOptions, createJob, type Job } from '../audit/job.js';
 import type { AuditReport, Note } from '../audit/report.js';
-import type { LogFile } from '../audit/storage.js';
+import { filesIn, type LogFile } from '../audit/storage.js';
 import type { Session } from '../audit/trace.js';
 import { InputError } from '../errors.js';
 import type { Decoder } from '../io/documents.js';
@@ -48,6 +48,7 @@ export interface OpenJob {
   /** The format in which every file is read, unless each file shows its own. */
   reader: SniffOptions['format'];
   unwrap: Decoder['unwrap'];
+  /** The paths of the command's other files, which a folder leaves out. */
   exclude: (string | undefined)[];
   notes: Note[];
 }
@@ -114,12 +115,12 @@ export async function openAudit(
 ): Promise<OpenAudit> {
   const { replays: replayPaths = [] } = options;
   checkPaths(paths, replayPaths);
-  const { job, protocol, reader, unwrap, exclude, notes } = await openJob(options);
-  const opener = new LogOpener(job.layout, reader, spool, exclude, unwrap);
+  const opened = await openJob(options);
+  const opener = new LogOpener(opened, spool);
   // With a state, an hour without logs is no mistake.
   const logs = options.state === undefined ? paths : paths.filter((path) => !isEmptyFolder(path));
   const [recording, replays] = [await opener.open(logs), await opener.open(replayPaths)];
-  return { job, protocol, recording, replays, notes: [...notes, ...opener.notes], opener };
+  return { ...opened, recording, replays, notes: [...opened.notes, ...opener.notes], opener };
 }
 
 function isEmptyFolder(path: string): boolean {
@@ -131,14 +132,14 @@ function isEmptyFolder(path: string): boolean {
 }
 
 export function filesOf({ recording, replays }: AuditInputs): LogFile[] {
-  return [...recording, ...replays].flatMap((input) => input.files);
+  return filesIn([...recording, ...replays]);
 }
 
 export async function auditWith(
   executor: Executor,
   audit: OpenAudit,
   options: FileAuditOptions,
-  state?: Pick<State, 'attach'>,
+  state?: State,
 ): Promise<AuditReport> {
   const { storage, maxChunkBytes } = executor;
   const { job, protocol, opener } = audit;

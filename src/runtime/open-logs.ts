@@ -1,16 +1,16 @@
 // Opens what the user named as logs that any thread can read at any position.
+
 import type { Note } from '../audit/report.js';
 import type { Input, LogFile } from '../audit/storage.js';
 import { InputError } from '../errors.js';
 import { missingField } from '../io/columns.js';
-import type { Decoder } from '../io/documents.js';
 import { describeLeftOut, type ListedFile, listInput, nameOf } from '../io/folder.js';
-import { checksSignatures, type Layout } from '../io/layout.js';
+import { checksSignatures } from '../io/layout.js';
 import { isLineFormat } from '../io/lines/index.js';
 import { type OpenFile, openFile } from '../io/open.js';
-import type { SniffOptions } from '../io/sniff.js';
 import type { Spool } from '../io/spool.js';
 import { describeFailure } from '../system/failure.js';
+import type { OpenJob } from './audit-files.js';
 
 const NOT_LOGS: Record<string, string | undefined> = {
   npy: 'a NumPy array, which is for "byzaudit guard"',
@@ -21,19 +21,15 @@ export class LogOpener {
   readonly notes: Note[] = [];
   readonly #opened: (Pick<OpenFile, 'hasGrown'> & Pick<LogFile, 'name' | 'size'>)[] = [];
 
-  /** `exclude` has the paths of the command's other files, which a folder leaves out. */
   constructor(
-    readonly layout: Layout,
-    readonly format: SniffOptions['format'],
+    readonly settings: OpenJob,
     readonly spool: Spool,
-    readonly exclude: (string | undefined)[],
-    readonly unwrap?: Decoder['unwrap'],
   ) {}
 
   async open(paths: string[]): Promise<Input[]> {
     const inputs: Input[] = [];
     for (const path of paths) {
-      const listing = listInput(path, { exclude: this.exclude });
+      const listing = listInput(path, { exclude: this.settings.exclude });
       const text = describeLeftOut(listing);
       if (text) this.notes.push({ code: 'files-skipped', text, files: listing.leftOut });
       const files: LogFile[] = [];
@@ -60,7 +56,8 @@ export class LogOpener {
 
   /** A file of which nothing can be read is one rejected line, so that what other files prove stands. */
   async #open({ path, fields, failure }: ListedFile, isInFolder: boolean): Promise<LogFile> {
-    const { layout, format, unwrap } = this;
+    const { job, reader: format, unwrap } = this.settings;
+    const { layout } = job;
     const name = nameOf(path);
     const unreadable = (damage: string): LogFile => {
       this.#opened.push({ name, size: 0, hasGrown: () => false });

@@ -18,8 +18,13 @@ let context: Promise<Context> | undefined;
 let runner: BundleRunner | undefined;
 
 async function localContext({ job, budget }: LocalSetup): Promise<Context> {
-  const keeperFor = job.state === undefined ? undefined : (await import('./state/keeper.js')).keepersIn(job.state);
-  return { job, protocol: await loadProtocol(job.protocol, job.roster), storage: new LocalStorage(budget), keeperFor };
+  const startUpdate = job.state === undefined ? undefined : (await import('./state/update.js')).updatesOf(job.state);
+  return {
+    job,
+    protocol: await loadProtocol(job.protocol, job.roster),
+    storage: new LocalStorage(budget),
+    startUpdate,
+  };
 }
 
 /** An error loses its class between threads, so bad input travels as its bare message. */

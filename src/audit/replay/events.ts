@@ -2,15 +2,15 @@ import { canonicalJson } from '../../io/canonical.js';
 import type { ChunkPosition } from '../../kernels/entry.js';
 import { type Position, readPlaces } from '../../kernels/trace.js';
 import type { Message } from '../../protocols/message.js';
-import { placeOf } from '../bad-lines.js';
-import { compareLocations, type Location, locate } from '../chunk.js';
+import { compareLocations, locate, placeOf } from '../chunk.js';
 import { cut, type FoundConflict } from '../findings.js';
 import type { Context, Job } from '../job.js';
 import type { Place } from '../report.js';
 import { locationsAround, messageAt, messageIn } from '../reread.js';
+import { bytesOf } from '../storage.js';
 import type { Session } from '../trace.js';
 import type { Diagram, TraceEvent } from './results.js';
-import { bytesOf, lastAtMost, placeIn, type StoredChunk } from './stored-trace.js';
+import { lastAtMost, placeIn, type StoredChunk } from './stored-trace.js';
 
 /** The chunks whose places a reader holds at once. */
 const MAX_CHUNKS_HELD = 16;
@@ -77,20 +77,13 @@ function describeEvent({ file, line }: Place, message: Message): TraceEvent {
     : { file, line, event, agent, replayOf, kind, sender, slot, recipient, payload, digest };
 }
 
-/** The usable records within `radius` lines of any line. */
-function eventsAround(session: Session, centre: Location, radius: number): TraceEvent[] {
-  const file = session.files[centre.file];
-  return locationsAround(session, file, centre, radius).map((location) =>
-    describeEvent(placeOf(session, location), messageAt(session, file, location)),
-  );
-}
-
-/** The lines around the two messages of each of the first few conflicts. */
+/** The usable records around the two messages of each of the first few conflicts. */
 export function diagramsOf(session: Session, conflicts: FoundConflict[]): Diagram[] {
   return conflicts.slice(0, MAX_DIAGRAMS).map(({ locations }, equivocation) => {
     const around = locations
       .toSorted(compareLocations)
-      .flatMap((location) => eventsAround(session, location, RADIUS_LINES));
+      .flatMap((centre) => locationsAround(session, centre, RADIUS_LINES))
+      .map((location) => describeEvent(placeOf(session, location), messageAt(session, location)));
     return {
       equivocation,
       events: [...new Map(around.map((event) => [`${event.line} ${event.file}`, event])).values()],

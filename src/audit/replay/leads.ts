@@ -7,9 +7,8 @@ import { uniqueBy } from '../listing.js';
 import type { TaskType } from '../steps.js';
 import { Census, type Member, type MissedRound, type ShortMessage } from './census.js';
 import { TraceReader } from './events.js';
-import { selectiveLead, silenceLead, unsentLead } from './lead-wording.js';
 import type { LinkedTrace } from './link.js';
-import type { Lead } from './results.js';
+import type { Lead, TraceEvent } from './results.js';
 import { FOLLOWING_EVENTS } from './stored-trace.js';
 
 const MAX_LEADS_PER_TYPE = 20;
@@ -21,6 +20,39 @@ const CHANCE_LOSSES = 2;
 const MAX_LAPSES_READ = 10_000;
 const MAX_RECEIPTS_READ = 100_000;
 const MAX_NAMED = 8;
+const MAX_NAME_LENGTH = 80;
+
+const EXPLANATIONS: Record<Lead['type'], Pick<Lead, 'innocentCauses' | 'wouldSettleIt'>> = {
+  silence: {
+    innocentCauses: [
+      'it crashed or was slow',
+      'a partition cut it off',
+      'its log is cut short or missing',
+      'it only listens',
+    ],
+    wouldSettleIt:
+      'A recipient’s signed receipt for a message of those slots clears it, as does such a message in any other log.',
+  },
+  'selective-delivery': {
+    innocentCauses: [
+      'it crashed while sending',
+      'a partition or a lossy link lay between them',
+      'a log is cut short',
+      'it has fewer peers than the others',
+    ],
+    wouldSettleIt: 'A signed receipt from each agent that seems passed over clears it.',
+  },
+  'unsent-message': {
+    innocentCauses: [
+      'its log is cut short or missing',
+      'it crashed between sending and logging',
+      'it is outside the recorded system',
+    ],
+    wouldSettleIt:
+      'Its own complete log. A valid signature shows that its key signed the message, so a send that it did not log ' +
+      'points to a second holder of that key.',
+  },
+};
 
 /** A member with more lapses than its topic allows. */
 interface Outlier {
@@ -125,12 +157,25 @@ function uncleared<T>(
   return count > allowed && standing.length > 0 ? { first: standing[0], count } : undefined;
 }
 
+const quote = (text: string): string =>
+  JSON.stringify(text.length > MAX_NAME_LENGTH ? `${text.slice(0, MAX_NAME_LENGTH)}…` : text);
+const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+const slotOf = ({ slot, kind }: TraceEvent): string => `slot ${quote(slot)}${kind && ` of kind ${quote(kind)}`}`;
+
+function lead(type: Lead['type'], agent: string, { file, line }: TraceEvent, count: number, seen: string): Lead {
+  return { type, agent, file, line, count, seen, ...structuredClone(EXPLANATIONS[type]) };
+}
+
 function weighSilence(reader: TraceReader, census: Census, outlier: Outlier, rounds: MissedRound[]): Lead[] {
   const receiptsAt = receiptsFor(reader, census, outlier.member);
   const left = uncleared(outlier, rounds, ({ position }) => receiptsAt(position).length > 0);
   if (!left) return [];
-  const { position, speakers } = left.first;
-  return [silenceLead(nameOf(reader, outlier.member), left.count, reader.eventAt(position), speakers)];
+  // The event is another agent's, in the first slot that was missed.
+  const [agent, first] = [nameOf(reader, outlier.member), reader.eventAt(left.first.position)];
+  const seen =
+    `No message from agent ${quote(agent)} appears in ${plural(left.count, 'slot')} in which most agents spoke. ` +
+    `The first is ${slotOf(first)}, in which ${left.first.speakers} others did.`;
+  return [lead('silence', agent, first, left.count, seen)];
 }
 
 function weighSelective(reader: TraceReader, census: Census, outlier: Outlier, messages: ShortMessage[]): Lead[] {
@@ -146,20 +191,29 @@ function weighSelective(reader: TraceReader, census: Census, outlier: Outlier, m
   const isToAll = usualReach === peers.length - 1;
   const unreached = isToAll ? peers.filter((peer) => peer !== member && !reached.has(peer.agent)) : [];
   const passedOver = unreached.length > MAX_NAMED ? [] : unreached.map((peer) => nameOf(reader, peer));
-  const shortfall = { count: left.count, messages: member.messages, reach: reached.size, usualReach, passedOver };
-  return [selectiveLead(reader.eventAt(position), shortfall)];
+  const names = passedOver.length > 0 ? `, leaving out ${passedOver.map(quote).join(', ')}` : '';
+  const first = reader.eventAt(position);
+  const seen =
+    `${left.count} of ${plural(member.messages, 'message')} from agent ${quote(first.sender)} reached fewer agents ` +
+    `than usual. The first, for ${slotOf(first)}, reached ${reached.size} instead of ${usualReach}${names}.`;
+  return [lead('selective-delivery', first.sender, first, left.count, seen)];
 }
 
 /** An agent whose other sends are logged is the more telling. A trace of receives alone gets one lead in all. */
 function unsentLeads(reader: TraceReader, summary: Summary): Lead[] {
   const agents = agentsOf(summary);
   const hasSends = agents.some(({ sends }) => sends.length > 0);
+  const noSends = hasSends ? 'No send of its is logged.' : 'The trace logs no sends at all, by any agent.';
   return agents
     .filter(({ unsent }) => unsent > 0)
     .sort((a, b) => Math.sign(b.sends.length) - Math.sign(a.sends.length))
     .slice(0, hasSends ? MAX_LEADS_PER_TYPE : 1)
     .map(({ firstUnsent, unsent, sends }) => {
-      const logged = sends.length > 0 ? 'others' : hasSends ? 'none-of-its' : 'none';
-      return unsentLead(reader.eventAt(firstUnsent), unsent, logged);
+      const first = reader.eventAt(firstUnsent);
+      const logged = sends.length > 0 ? 'Other sends of its are logged.' : noSends;
+      const seen =
+        `No send appears for ${plural(unsent, 'receive')} of messages from agent ${quote(first.sender)}. ` +
+        `The first is for ${slotOf(first)}, at agent ${quote(first.agent)}. ${logged}`;
+      return lead('unsent-message', first.sender, first, unsent, seen);
     });
 }

@@ -10,16 +10,14 @@ import {
   ROLE_BITS,
 } from '../../kernels/trace.js';
 import { inParallel, type Steps, type TaskType } from '../steps.js';
-import type { Extent } from '../storage.js';
+import { type Extent, keepAll, partOf } from '../storage.js';
 import {
   FOLLOWING_EVENTS,
   hasIdentities,
-  keepAll,
   lastAtMost,
-  partOf,
+  loadable,
   type StoredChunk,
   type StoredTrace,
-  stored,
 } from './stored-trace.js';
 
 export const MAX_TRACE_AGENTS = 2 ** 20;
@@ -60,7 +58,7 @@ export const NUMBER_AGENTS: TaskType<{ agents: Extent[]; bad: BigUint64Array }[]
   name: 'number-agents',
   work: FOLLOWING_EVENTS,
   run({ storage }, sides) {
-    const hashes = sides.flatMap(({ agents }) => agents.map((extent) => stored(storage, extent)));
+    const hashes = sides.flatMap(({ agents }) => agents.map((extent) => loadable(storage, extent)));
     const { count, lists } = numberAgents(hashes, MAX_TRACE_AGENTS + 1);
     if (count > MAX_TRACE_AGENTS + 1) return undefined;
     const logsReceives = new Uint8Array(count);
@@ -94,16 +92,16 @@ export const LINK_PARTITION: TaskType<Partition, LinkedPartition> = {
     const { storage } = context;
     const sides = events.map((extents, side) => ({
       segments: extents.map((extent, index) => ({
-        events: stored(storage, extent),
-        agents: stored(storage, ofChunks[side][index]),
+        events: loadable(storage, extent),
+        agents: loadable(storage, ofChunks[side][index]),
         firstPosition: firstPositions[side][index],
       })),
-      bad: stored(storage, bad[side]),
+      bad: loadable(storage, bad[side]),
       takesCensus: takesCensus[side],
     }));
     const joined = joinPartition({
       agents,
-      listeners: stored(storage, listeners),
+      listeners: loadable(storage, listeners),
       hasIdentities: hasIdentities(context),
       sides,
     });

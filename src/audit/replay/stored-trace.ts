@@ -1,11 +1,11 @@
 // How the map step keeps a trace's events.
 
 import type { ChunkPosition } from '../../kernels/entry.js';
-import { type Position, readPlaces, readSends, type Stored, sortChunk } from '../../kernels/trace.js';
+import { type Loadable, type Position, readPlaces, readSends, sortChunk } from '../../kernels/trace.js';
 import type { NumberedChunk } from '../chunk.js';
 import type { Context } from '../job.js';
 import type { Work } from '../steps.js';
-import type { Extent, Storage } from '../storage.js';
+import { bytesOf, type Extent, keepAll, type Storage } from '../storage.js';
 
 /** The work of every task that compares traces, by the event. */
 export const FOLLOWING_EVENTS: Work = { label: 'Following messages', unit: 'items', secondsPerUnit: 20e-9 };
@@ -37,28 +37,8 @@ export interface StoredTrace {
 /** Without a roster the scanner knows the bad signatures itself. */
 export const hasIdentities = ({ job }: Context): boolean => job.roster !== undefined;
 
-export function partOf({ source, start }: Extent, from: number, to: number): Extent {
-  return { source, start: start + from, length: to - from };
-}
-
-/** Keeps several arrays in one piece. */
-export function keepAll(storage: Storage, arrays: ArrayBufferView[]): Extent[] {
-  const kept = storage.keep(...arrays.map((array) => new Uint8Array(array.buffer, array.byteOffset, array.byteLength)));
-  let end = 0;
-  return arrays.map(({ byteLength }) => {
-    end += byteLength;
-    return partOf(kept, end - byteLength, end);
-  });
-}
-
-export function stored(storage: Storage, { source, start, length }: Extent): Stored {
+export function loadable(storage: Storage, { source, start, length }: Extent): Loadable {
   return { length, read: (into) => storage.read(source, start, into) };
-}
-
-export function bytesOf(storage: Storage, { source, start, length }: Extent): Uint8Array<ArrayBuffer> {
-  const bytes = new Uint8Array(length);
-  storage.read(source, start, bytes);
-  return bytes;
 }
 
 export const wordsOf = (storage: Storage, extent: Extent): Int32Array =>

@@ -15,9 +15,9 @@ import {
   STEP_WORDS,
 } from '../../kernels/trace.js';
 import type { Context } from '../job.js';
-import type { Extent } from '../storage.js';
+import { type Extent, keepAll, partOf } from '../storage.js';
 import type { LinkedTrace } from './link.js';
-import { hasIdentities, keepAll, partOf, stored, wordsOf } from './stored-trace.js';
+import { hasIdentities, loadable, wordsOf } from './stored-trace.js';
 
 const STEP_BYTES = 4 * STEP_WORDS;
 const BATCH_STEPS = 1024;
@@ -44,8 +44,8 @@ function stepsOf(context: Context, { chunks, partitions }: LinkedTrace, index: n
   const { storage } = context;
   const { events, agents, firstPosition, rows } = chunks[index];
   const shares = partitions.map(({ links, bounds }) => partOf(links, bounds[index], bounds[index + 1]));
-  const links = shares.filter(({ length }) => length > 0).map((share) => stored(storage, share));
-  const segment = { events: stored(storage, events), agents: stored(storage, agents), firstPosition };
+  const links = shares.filter(({ length }) => length > 0).map((share) => loadable(storage, share));
+  const segment = { events: loadable(storage, events), agents: loadable(storage, agents), firstPosition };
   return assembleSteps(segment, rows, links, hasIdentities(context));
 }
 

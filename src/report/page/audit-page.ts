@@ -75,7 +75,9 @@ export function renderAuditPage(report: AuditReport): string {
         differing.slice(0, MAX_REPLAYS).map(replayCard),
         differing.length,
       ),
-      lineLists(report, MAX_LINES).map(({ heading, lines, count }) => section(heading, lines.map(paragraph), count)),
+      Object.values(lineLists(report, MAX_LINES)).map(({ heading, lines, count }) =>
+        section(heading, lines.map(paragraph), count),
+      ),
       section(
         'Leads, which accuse nobody',
         leads

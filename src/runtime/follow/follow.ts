@@ -1,8 +1,15 @@
 // An audit that goes on: whatever has come is audited as a batch, against a state that holds what came before.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { identityOf } from '../../audit/findings.js';
+import { identityOfEntry } from '../../audit/findings.js';
 import { compareNames } from '../../audit/listing.js';
-import type { AuditReport, AuditVerdict, Equivocation, ForgingRelay, Withdrawal } from '../../audit/report.js';
+import type {
+  AuditReport,
+  AuditVerdict,
+  Equivocation,
+  ForgingRelay,
+  RejectedLine,
+  Withdrawal,
+} from '../../audit/report.js';
 import type { LogFile } from '../../audit/storage.js';
 import { InputError } from '../../errors.js';
 import { missingField } from '../../io/columns.js';
@@ -17,7 +24,6 @@ import { FORGED_FORWARDING } from '../../protocols/native/forwarding.js';
 import { auditWith, checkPaths, type LocalAuditOptions, type OpenJob, openJob } from '../audit-files.js';
 import { DEFAULT_MEMORY_BYTES, LocalExecutor } from '../local-executor.js';
 import { LogOpener } from '../open-logs.js';
-import type { Continuation } from '../state/history.js';
 import { Origins } from '../state/messages.js';
 import { State } from '../state/state.js';
 import type { Metrics } from './metrics.js';
@@ -198,7 +204,8 @@ class Follower {
 
   async #auditFeeds(feeds: Feed[], failures: Batch[]): Promise<void> {
     const share = Math.max(MIN_SHARE_BYTES, Math.ceil(this.#framing.batchBytes / feeds.length));
-    const [batches, continuations]: [Batch[], Continuation[]] = [[], []];
+    const batches: Batch[] = [];
+    const files: LogFile[] = [];
     const origins = new Origins(this.state.store);
     for (const feed of feeds) {
       // A report tells files apart by name. The other file of this name waits for the next batch.
@@ -207,42 +214,33 @@ class Follower {
       if (batch.isEmpty) continue;
       feed.origin ??= origins.add(batch.name, true);
       batches.push(batch);
-      continuations.push({ origin: feed.origin, lines: batch.lineNumbers });
+      files.push({ ...batch.toLogFile(), followed: { origin: feed.origin, lines: batch.lineNumbers } });
     }
     if (batches.length + failures.length === 0) return;
     const rejected = [...batches, ...failures].flatMap(({ name, rejections }) =>
       rejections.map((rejection) => ({ file: name, ...rejection })),
     );
-    await this.#audit(
-      batches.map((batch) => batch.toLogFile()),
-      { continuations, rejected },
-    );
+    await this.#audit(files, rejected);
   }
 
   async #auditTable(path: string): Promise<void> {
-    const { job, reader, unwrap } = this.opened;
     const spool = new Spool(this.options.scratch);
     try {
-      const opener = new LogOpener(job.layout, reader, spool, [], unwrap);
-      const [{ files }] = await opener.open([path]);
+      const [{ files }] = await new LogOpener(this.opened, spool).open([path]);
       await this.#audit(files);
     } finally {
       spool.close();
     }
   }
 
-  async #audit(
-    files: LogFile[],
-    { continuations, rejected = [] }: { continuations?: Continuation[]; rejected?: AuditReport['rejected'] } = {},
-  ): Promise<void> {
+  /** `rejected` has the lines that never came as far as a file. */
+  async #audit(files: LogFile[], rejected: RejectedLine[] = []): Promise<void> {
     const { state, options } = this;
     // Starting threads would take longer than a batch does.
     const executor = new LocalExecutor({ ...options, threads: 1 });
     const audit = { ...this.opened, recording: [{ name: '', files, isFolder: true }], replays: [] };
     const settings = { ...options, leads: false, diagrams: false };
-    const report = await auditWith(executor, audit, settings, {
-      attach: (session) => state.attach(session, continuations),
-    }).finally(() => executor.close());
+    const report = await auditWith(executor, audit, settings, state).finally(() => executor.close());
     report.rejected = [...rejected, ...report.rejected];
     report.counts.rejected += rejected.length;
     this.#dropRepeatedDoubts(report);
@@ -265,7 +263,7 @@ class Follower {
   async #tell(offence: Offence): Promise<void> {
     await this.options.onOffence(offence);
     if (!('relay' in offence)) {
-      this.state.store.add('alerted', this.#id + identityOf({ rule: offence.rule, key: offence }));
+      this.state.store.add('alerted', this.#id + identityOfEntry(offence));
       this.#standing++;
     }
     this.state.history?.markTold([offence]);
@@ -278,7 +276,7 @@ class Follower {
     await this.options.onWithdrawal?.(withdrawal);
     this.state.history?.markTold([withdrawal]);
     this.#summary.counts.withdrawn++;
-    if (!this.state.store.has('alerted', this.#id + identityOf({ rule: withdrawal.rule, key: withdrawal }))) return;
+    if (!this.state.store.has('alerted', this.#id + identityOfEntry(withdrawal))) return;
     this.#standing--;
     this.#countAgainst(withdrawal.sender, -1);
   }
@@ -294,7 +292,7 @@ class Follower {
   #dropRepeatedDoubts(report: AuditReport): void {
     const { store } = this.state;
     const news = report.unverifiedConflicts.filter((found) => {
-      const identity = `${identityOf({ rule: found.rule, key: found })} ${found.reason}`;
+      const identity = `${identityOfEntry(found)} ${found.reason}`;
       const isNew = !store.has('doubted', identity);
       store.add('doubted', identity);
       return isNew;

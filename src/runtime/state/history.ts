@@ -1,8 +1,9 @@
-// One audit's dealings with a state: it saves what the reduce tasks kept, has it judged, and rewrites the findings.
+// One audit's dealings with a state: it saves the reduce tasks' additions, has them judged, and rewrites the findings.
 
 import { SignatureChecker } from '../../audit/checker.js';
 import type { Location } from '../../audit/chunk.js';
 import type { Examination } from '../../audit/conclude.js';
+import { findSenders } from '../../audit/executions.js';
 import {
   addConflict,
   addForging,
@@ -10,41 +11,34 @@ import {
   type Findings,
   type FoundForging,
   identityOf,
+  identityOfEntry,
 } from '../../audit/findings.js';
 import type { History } from '../../audit/history.js';
 import { uniqueBy } from '../../audit/listing.js';
 import { scanTrace } from '../../audit/map.js';
 import { INCOMPLETE_KEY } from '../../audit/notes.js';
 import { senderText } from '../../audit/own-rules.js';
-import type { Equivocation, ForgingRelay, Note, Place, Withdrawal } from '../../audit/report.js';
+import type { Equivocation, ForgingRelay, Note, Withdrawal } from '../../audit/report.js';
 import type { Steps } from '../../audit/steps.js';
-import type { Extent } from '../../audit/storage.js';
+import { bytesOf } from '../../audit/storage.js';
 import type { ScannedChunk, Session } from '../../audit/trace.js';
-import { findSenders } from '../../audit/whole-traces.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
 import { equivocation } from '../../protocols/rules.js';
 import { addToGroup } from '../../system/groups.js';
-import { sum } from '../../system/sum.js';
+import { sumOf } from '../../system/sum.js';
 import { Judge, originOf, storedLocation } from './judge.js';
-import { type Kept, type Plan, StateKeeper } from './keeper.js';
 import { Ledger, type LedgerEntry, locationsOf, type Provisional } from './ledger.js';
-import { isFinalPartial, isWholeTrace, type Messages, Origins, type StoredMessage } from './messages.js';
+import { isNeverWhole, isWholeTrace, type Messages, Origins, type StoredMessage } from './messages.js';
 import type { StateStore } from './store.js';
-
-/** A file of the audit that holds the latest lines of a followed one. */
-export interface Continuation {
-  origin: number;
-  /** The followed file's line for each of its own. */
-  lines: number[];
-}
+import { type Additions, type Plan, StateUpdate } from './update.js';
 
 export class StateHistory implements History {
   readonly hasMessages: boolean;
   readonly store: StateStore;
   readonly #origins: Origins;
   readonly #ledger: Ledger;
-  /** The origin of each of the audit's files. Those that are not followed get one when they first need it. */
-  readonly #originIds = new Map<string | number, number>();
+  /** By file name, the origins of the messages that are stored only to be told. */
+  readonly #originsOfCopies = new Map<string, number>();
   /** The identities of the forged forwardings, by what a report says of them. */
   readonly #forgings = new Map<string, string[]>();
   /** Whether this audit has shown a followed file to be a whole trace. */
@@ -53,28 +47,27 @@ export class StateHistory implements History {
   constructor(
     readonly messages: Messages,
     readonly session: Session,
-    readonly continuations: Continuation[] = [],
   ) {
     const { store } = messages;
     this.store = store;
     this.hasMessages = store.log.end > 0;
     this.#origins = new Origins(store);
     this.#ledger = new Ledger(store);
-    for (const [file, { origin }] of continuations.entries()) this.#originIds.set(file, origin);
   }
 
   /** Finds out which files are whole traces, since that cannot be asked once they are gone. */
-  *prepare(session: Session, chunks: ScannedChunk[]): Steps<Plan> {
-    const ids = session.files.map(({ name }, file) => this.#originFor(file, name));
+  *prepare(chunks: ScannedChunk[]): Steps<Plan> {
+    const { session } = this;
+    const ids = session.files.map(({ name, followed }) => followed?.origin ?? this.#origins.add(name, false));
     const withEvents = new Set(chunks.filter(({ counts }) => counts.events > 0).map(({ chunk }) => chunk.file));
     const undecided = session.files.filter(
       (_, file) => withEvents.has(file) && !isWholeTrace(this.#origins.get(ids[file])),
     );
     const plan: Plan = { files: [], checked: new Map() };
     if (undecided.length > 0) {
-      const keeper = new StateKeeper(this.store, session, plan);
+      const update = new StateUpdate(this.store, session, plan);
       const checker = new SignatureChecker(session.job.roster, session.protocol);
-      const isAuthentic = (message: Message): boolean => keeper.checkAhead(message, checker);
+      const isAuthentic = (message: Message): boolean => update.checkAhead(message, checker);
       for (const [file, senders] of findSenders(session, yield* scanTrace(session, undecided, true), isAuthentic)) {
         const origin = this.#origins.get(ids[file]);
         origin.senders = [...new Set([...origin.senders, ...senders])].slice(0, 2);
@@ -84,24 +77,21 @@ export class StateHistory implements History {
     }
     plan.files = ids.map((id, file) => {
       const origin = this.#origins.get(id);
-      const { lines } = this.continuations[file] ?? {};
-      return { origin: id, isOpen: origin.isOpen, isFinalPartial: isFinalPartial(origin), lines };
+      const lines = session.files[file].followed?.lines;
+      return { origin: id, isOpen: origin.isOpen, isNeverWhole: isNeverWhole(origin), lines };
     });
     return plan;
   }
 
-  settle(session: Session, examination: Examination): Examination {
+  settle(examination: Examination): Examination {
     const own = examination.findings;
-    const kept = own.kept as Kept[];
-    const judged = session.protocol.index ? own : this.#saveAndJudge(kept);
+    const additions = own.additions as Additions[];
+    const judged = this.session.protocol.index ? own : this.#saveAndJudge(additions);
     const result: Examination = {
       ...examination,
-      badSignatures: examination.badSignatures.map((bad) => this.#inFollowedFile(bad)),
-      rejected: { ...examination.rejected, items: examination.rejected.items.map((at) => this.#inFollowedFile(at)) },
-      remarks: examination.remarks?.map((remark) => this.#inFollowedFile(remark)),
       placeOf: (location) => {
         const origin = originOf(location);
-        if (origin === undefined) return this.#inFollowedFile(examination.placeOf(location));
+        if (origin === undefined) return examination.placeOf(location);
         return { file: this.#origins.get(origin).name, line: location.line };
       },
       messageAt: (location) =>
@@ -129,7 +119,7 @@ export class StateHistory implements History {
     for (const found of uniqueBy([...judged.unverified.items, ...unauthenticated], identityOf)) {
       if (!listed.has(identityOf(found))) addConflict(findings, found);
     }
-    const checked = own.checked + sum(kept.map(({ recalled }) => recalled));
+    const checked = own.checked + sumOf(additions, ({ recalled }) => recalled);
     return {
       ...result,
       findings: { ...findings, senders, checked, failed: own.failed, badSignatures: own.badSignatures },
@@ -144,26 +134,21 @@ export class StateHistory implements History {
     for (const entry of entries) {
       if ('relay' in entry) {
         for (const identity of this.#forgings.get(forgingText(entry)) ?? []) this.#ledger.markTold(identity);
-      } else if ('reason' in entry) this.#ledger.dropPending(identityOf({ rule: entry.rule, key: entry }));
-      else this.#ledger.markTold(identityOf({ rule: entry.rule, key: entry }));
+      } else if ('reason' in entry) this.#ledger.dropPending(identityOfEntry(entry));
+      else this.#ledger.markTold(identityOfEntry(entry));
     }
     if (entries.length > 0) this.store.commit();
   }
 
-  #saveAndJudge(kept: Kept[]): Findings {
+  #saveAndJudge(additions: Additions[]): Findings {
     const { store, session } = this;
-    const bytesOf = ({ source, start, length }: Extent): Uint8Array => {
-      const bytes = new Uint8Array(length);
-      if (length > 0) session.storage.read(source, start, bytes);
-      return bytes;
-    };
-    for (const { records, listings } of kept) {
-      const first = store.log.appendFramed(bytesOf(records));
-      const words = new Uint32Array(bytesOf(listings).buffer);
+    for (const { records, listings } of additions) {
+      const first = store.log.appendFramed(bytesOf(session.storage, records));
+      const words = new Uint32Array(bytesOf(session.storage, listings).buffer);
       for (let at = 0; at < words.length; at += 2) store.index.add(words[at], first + words[at + 1]);
     }
     const union = (name: 'senders' | 'kinds' | 'contested' | 'senderRuns' | 'keys'): Set<string> =>
-      new Set(kept.flatMap((each) => [...each[name]]));
+      new Set(additions.flatMap((each) => [...each[name]]));
     for (const sender of union('senders')) store.add('sender', sender);
     for (const kind of union('kinds')) store.add('kind', kind);
     store.flush();
@@ -256,23 +241,13 @@ export class StateHistory implements History {
   #copyToStore(location: Location, { placeOf, messageAt }: Examination): Location {
     const { file, line } = placeOf(location);
     const address = this.messages.append(messageAt(location), this.session.job.roster ? 'proven' : 'attested');
-    return storedLocation(this.#originFor(file, file), line, address);
+    const origin = this.#originsOfCopies.get(file) ?? this.#origins.add(file, false);
+    this.#originsOfCopies.set(file, origin);
+    return storedLocation(origin, line, address);
   }
 
   #storedAt({ position }: Location): StoredMessage {
     return this.messages.at(position) as StoredMessage;
-  }
-
-  #originFor(file: number | string, name: string): number {
-    const id = this.#originIds.get(file) ?? this.#origins.add(name, false);
-    this.#originIds.set(file, id);
-    return id;
-  }
-
-  #inFollowedFile<T extends Place>(place: T): T {
-    if (this.continuations.length === 0) return place;
-    const { lines } = this.continuations[this.session.files.findIndex(({ name }) => name === place.file)] ?? {};
-    return { ...place, line: lines?.[place.line - 1] ?? place.line };
   }
 
   #notes(untold: number): Note[] {

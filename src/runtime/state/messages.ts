@@ -189,7 +189,7 @@ export const isWholeTrace = ({ senders }: Origin): boolean => senders.length > 1
  * A file that is no whole trace and never will be. A message with a run that was seen in one may be held against any
  * other, so its further sightings need no record.
  */
-export const isFinalPartial = (origin: Origin): boolean => !origin.isOpen && !isWholeTrace(origin);
+export const isNeverWhole = (origin: Origin): boolean => !origin.isOpen && !isWholeTrace(origin);
 
 /** It reads each origin once, and so serves one audit. */
 export class Origins {

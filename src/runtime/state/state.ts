@@ -6,11 +6,11 @@ import { InputError } from '../../errors.js';
 import type { Field } from '../../io/fields.js';
 import { nativeProtocol } from '../../protocols/native/protocol.js';
 import { memoryDatabase, ownFolder } from './database.js';
-import { type Continuation, StateHistory } from './history.js';
-import { type Plan, StateKeeper } from './keeper.js';
+import { StateHistory } from './history.js';
 import { Ledger, locationsOf } from './ledger.js';
 import { Messages } from './messages.js';
 import { type Retention, StateStore } from './store.js';
+import { type Plan, StateUpdate } from './update.js';
 
 export interface StateOptions {
   /** A folder that remembers the authenticated messages of earlier audits, and the offences told. Needs `lmdb`. */
@@ -55,7 +55,7 @@ export class State {
   }
 
   /** Lets an audit use the state, after forgetting what has expired. If the audit fails, only `close` may follow. */
-  attach(session: Session, continuations?: Continuation[]): void {
+  attach(session: Session): void {
     const { store } = this;
     const needed = new Ledger(store)
       .untold()
@@ -64,10 +64,10 @@ export class State {
     // Threads see only what is committed.
     if (store.forget(this.retention, needed)) store.commit();
     this.#messages ??= new Messages(store, { job: session.job, protocol: session.protocol });
-    this.history = new StateHistory(this.#messages, session, continuations);
+    this.history = new StateHistory(this.#messages, session);
     session.history = this.history;
     session.archive = archiveIn(store);
-    session.keeperFor = (context, plan) => new StateKeeper(store, context, plan as Plan);
+    session.startUpdate = (context, plan) => new StateUpdate(store, context, plan as Plan);
   }
 
   close(): Promise<void> {

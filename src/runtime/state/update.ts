@@ -2,7 +2,7 @@
 
 import type { SignatureChecker } from '../../audit/checker.js';
 import type { Location } from '../../audit/chunk.js';
-import type { Keeper } from '../../audit/history.js';
+import type { HistoryUpdate } from '../../audit/history.js';
 import type { Context } from '../../audit/job.js';
 import { senderText } from '../../audit/own-rules.js';
 import type { Extent } from '../../audit/storage.js';
@@ -13,7 +13,7 @@ import { keyOf, keyText, type Message } from '../../protocols/message.js';
 import { sumOf } from '../../system/sum.js';
 import { readFolder } from './database.js';
 import { LENGTH_BYTES } from './log.js';
-import { type Head, isFinalPartial, Messages, Origins } from './messages.js';
+import { type Head, isNeverWhole, Messages, Origins } from './messages.js';
 import { StateStore } from './store.js';
 
 /** Past this many messages under one key, a message is looked up by its identity instead. */
@@ -22,7 +22,7 @@ const MAX_COMPARED = 8;
 interface PlannedFile {
   origin: number;
   isOpen: boolean;
-  isFinalPartial: boolean;
+  isNeverWhole: boolean;
   /** For a batch of a followed file: the file's line for each of the batch's. */
   lines?: number[];
 }
@@ -33,7 +33,7 @@ export interface Plan {
   checked: Map<string, Evidence>;
 }
 
-export interface Kept {
+export interface Additions {
   records: Extent;
   /** Pairs of 32-bit words: a hash, and the offset of a record to list under it. */
   listings: Extent;
@@ -63,13 +63,13 @@ interface Entry {
   isSettled: boolean;
 }
 
-export class StateKeeper implements Keeper {
+export class StateUpdate implements HistoryUpdate {
   readonly #messages: Messages;
   readonly #origins: Origins;
   readonly #hasOwnRules: boolean;
   readonly #byIdentity = new Map<string, Entry>();
   readonly #byContent = new Map<number, Entry>();
-  readonly #kept = {
+  readonly #additions = {
     contested: new Set<string>(),
     senderRuns: new Set<string>(),
     keys: new Set<string>(),
@@ -88,14 +88,14 @@ export class StateKeeper implements Keeper {
     this.#hasOwnRules = Boolean(context.protocol.rules?.length);
   }
 
-  keepCopy(pick: Pick, location: Location): boolean {
+  addCopy(pick: Pick, location: Location): boolean {
     const entry = pick.inConflict ? undefined : this.#byContent.get(pick.content);
     if (entry?.credential !== pick.credential) return false;
     this.#addPlace(entry, location);
     return true;
   }
 
-  keep(read: Message, pick: Pick, location: Location, checker: SignatureChecker): Checked {
+  add(read: Message, pick: Pick, location: Location, checker: SignatureChecker): Checked {
     const { roster } = this.context.job;
     const key = keyText(keyOf(read));
     const hash = this.store.hash(key);
@@ -116,22 +116,22 @@ export class StateKeeper implements Keeper {
         credential: pick.credential,
         hasRun,
         isJudged: isContested || this.#hasOwnRules,
-        isSettled: hasRun && stored !== undefined && this.#wasInFinalPartial(stored),
+        isSettled: hasRun && stored !== undefined && this.#wasInPartialTrace(stored),
       };
       if (stored || isContested) entry.hashes.push(this.store.hash(identity));
       if (!stored && this.#hasOwnRules) entry.hashes.push(this.store.hash(senderText(message)));
       this.#byIdentity.set(identity, entry);
-      if (stored) this.#kept.recalled++;
+      if (stored) this.#additions.recalled++;
     }
     this.#byContent.set(pick.content, entry);
     this.#addPlace(entry, location);
-    if (isContested) this.#kept.contested.add(key);
+    if (isContested) this.#additions.contested.add(key);
     if (this.#hasOwnRules) {
-      this.#kept.senderRuns.add(senderText(message));
-      this.#kept.keys.add(key);
+      this.#additions.senderRuns.add(senderText(message));
+      this.#additions.keys.add(key);
     }
-    if (!roster && evidence) this.#kept.senders.add(message.sender);
-    this.#kept.kinds.add(message.kind);
+    if (!roster && evidence) this.#additions.senders.add(message.sender);
+    this.#additions.kinds.add(message.kind);
     return checked;
   }
 
@@ -144,7 +144,7 @@ export class StateKeeper implements Keeper {
     return checked.evidence !== undefined;
   }
 
-  finish(): Kept {
+  finish(): Additions {
     const entries = [...this.#byIdentity.values()].filter(({ head }) => head.length > 2);
     const texts = entries.map(({ head, body }) => `${JSON.stringify(head)}\n${body}`);
     const bytes = Buffer.allocUnsafe(sumOf(texts, (text) => LENGTH_BYTES + Buffer.byteLength(text)));
@@ -156,7 +156,7 @@ export class StateKeeper implements Keeper {
     }
     const { storage } = this.context;
     return {
-      ...this.#kept,
+      ...this.#additions,
       records: storage.keep(bytes),
       listings: storage.keep(new Uint8Array(Uint32Array.from(listings).buffer)),
     };
@@ -187,14 +187,14 @@ export class StateKeeper implements Keeper {
     return this.#messages.headAmong([...others, ...earlier], identity);
   }
 
-  #wasInFinalPartial([, , ...places]: Head): boolean {
-    return places.some((origin, at) => at % 2 === 0 && isFinalPartial(this.#origins.get(origin)));
+  #wasInPartialTrace([, , ...places]: Head): boolean {
+    return places.some((origin, at) => at % 2 === 0 && isNeverWhole(this.#origins.get(origin)));
   }
 
   /** Notes a file that holds the message, if that can bear on a verdict now or later. */
   #addPlace(entry: Entry, { file, line }: Location): void {
-    const { origin, isOpen, isFinalPartial, lines } = this.plan.files[file];
-    const settles = isFinalPartial && entry.hasRun;
+    const { origin, isOpen, isNeverWhole, lines } = this.plan.files[file];
+    const settles = isNeverWhole && entry.hasRun;
     const isFirst = entry.head.length === 2 && entry.body !== '';
     if (entry.isSettled || !(isFirst || entry.isJudged || isOpen || settles)) return;
     if (entry.head.at(-2) !== origin) entry.head.push(origin, lines?.[line - 1] ?? line);
@@ -202,11 +202,11 @@ export class StateKeeper implements Keeper {
   }
 }
 
-/** `Context.keeperFor` for a thread, which opens the folder when it first needs it. */
-export function keepersIn(folder: string): NonNullable<Context['keeperFor']> {
+/** `Context.startUpdate` for a thread, which opens the folder when it first needs it. */
+export function updatesOf(folder: string): NonNullable<Context['startUpdate']> {
   let store: StateStore | undefined;
   return (context, plan) => {
     store ??= new StateStore(readFolder(folder), folder);
-    return new StateKeeper(store, context, plan as Plan);
+    return new StateUpdate(store, context, plan as Plan);
   };
 }
