@@ -176,8 +176,12 @@ export function verdictSentence(report: AuditReport): string {
   switch (report.verdict) {
     case 'equivocation':
       return `Equivocation: ${offencesSentence(report)}${forged}${powerSentence(report)}`;
-    case 'inconclusive':
-      return `Inconclusive: no ${known > 0 ? 'new offence' : 'equivocation'} is shown in ${messages}, but the audit met ${listed(doubts(report))}.${forged}`;
+    case 'inconclusive': {
+      // A forged forwarding that an earlier audit left untold may be all there is.
+      const met = listed(doubts(report));
+      const but = met && `, but the audit met ${met}`;
+      return `Inconclusive: no ${known > 0 ? 'new offence' : 'equivocation'} is shown in ${messages}${but}.${forged}`;
+    }
     case 'benign-reordering':
       return `Benign reordering: ${nobody} in ${messages}, and the order of delivery explains how the replays differ.`;
     case 'clean':

@@ -5,6 +5,7 @@ import { gunzipSync } from 'node:zlib';
 import { open } from 'lmdb';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { auditFiles } from '../../src/index.js';
+import { renderAuditText } from '../../src/report/audit-text.js';
 import { accused, forwards, honestLog, NAMES, publicKeyOf, rosterOf, says } from '../audit/support.js';
 import { byzaudit, executable, scratchFile } from '../support/command.js';
 import { counting, log, roster, rosterFile, surround } from './support.js';
@@ -136,6 +137,15 @@ describe('audit --state', () => {
     const records = [forwards('b', says('a', 1, 'X', {}, { key: 'b' }))];
     expect(await audit(records, { proofs: true })).toMatchObject({ convicted: ['b'], proofs: [{}] });
     expect(await audit(records)).toMatchObject({ convicted: [], knownForgingRelays: [{ relay: 'b' }] });
+  });
+
+  it('gives a whole sentence when an untold forged forwarding is all that it has to tell', async () => {
+    const audit = hourly({ roster: rosterOf({ relayKinds: ['forward'] }) });
+    const records = [1, 2].map((slot) => forwards('b', says('a', slot, 'X', {}, { key: 'b' })));
+    await audit(records, { maxListed: 1 });
+    expect(renderAuditText(await audit([]))).toContain(
+      'Inconclusive: no equivocation is shown in 0 messages. As a relay, agent b vouched for a forgery.',
+    );
   });
 
   it('tells an offence again if its report did not get out', async () => {
