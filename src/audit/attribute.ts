@@ -4,11 +4,11 @@ import { faithfulJson } from '../io/canonical.js';
 import { chosenProtocol, type ProtocolOptions, rosterFor } from '../protocols/choice.js';
 import type { RosterJson } from '../protocols/native/roster.js';
 import { concatBytes, toBytes } from '../system/bytes.js';
-import { auditSteps } from './audit.js';
+import { auditSteps, filesOf } from './audit.js';
 import { type AuditOptions, createJob } from './job.js';
 import type { AuditReport } from './report.js';
 import { runHere } from './steps.js';
-import { filesIn, type Input, memoryStorage } from './storage.js';
+import { type Input, memoryStorage } from './storage.js';
 import type { Session } from './trace.js';
 
 const CHUNK_BYTES = 2 ** 24;
@@ -70,7 +70,7 @@ export function attributeByzantine(records: Iterable<object>, options: Attributi
     job: createJob(options, { roster, protocol, hasReplays: replays.length > 0 }),
     protocol,
     storage: memoryStorage,
-    files: filesIn([...recording, ...replays]),
+    files: filesOf({ recording, replays }),
     maxChunkBytes: CHUNK_BYTES,
   };
   const report = runHere(session, auditSteps(session, { recording, replays }, options));

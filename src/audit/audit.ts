@@ -17,7 +17,7 @@ import type { TraceOptions } from './replay/results.js';
 import type { AuditReport, Note } from './report.js';
 import { messageAt } from './reread.js';
 import type { Steps } from './steps.js';
-import type { Input } from './storage.js';
+import { filesIn, type Input, type LogFile } from './storage.js';
 import { auditTraces, type Session } from './trace.js';
 
 export interface AuditInputs {
@@ -26,6 +26,9 @@ export interface AuditInputs {
   /** What was noticed while they were opened. */
   notes?: Note[];
 }
+
+/** In the order in which locations number them. */
+export const filesOf = ({ recording, replays }: AuditInputs): LogFile[] => filesIn([...recording, ...replays]);
 
 /** Joining traces needs every conflict of each, and leads every bad signature; otherwise only those listed are kept. */
 function limitsFor({ job: { maxListed }, history }: Session, traces: number, { leads }: TraceOptions): Limits {

@@ -78,13 +78,7 @@ export class SignatureChecker {
     }
     // Two to an id are enough for both readings of a cell, and forgeries that share one only push each other out.
     const earlier = latest && { ...latest, earlier: undefined };
-    this.#remembered.set(id, {
-      signature,
-      signedBytes,
-      sender,
-      evidence,
-      earlier,
-    });
+    this.#remembered.set(id, { signature, signedBytes, sender, evidence, earlier });
     return evidence;
   };
 }

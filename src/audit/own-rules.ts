@@ -16,7 +16,7 @@ import type { Session } from './trace.js';
 /** A distinct message, and its first copy in each file. */
 export interface Copies {
   evidence: Evidence | undefined;
-  places: { location: Location }[];
+  places: Location[];
   /** Only earlier audits saw it, so its pairs with others like it have been judged. */
   isOld?: boolean;
 }
@@ -68,8 +68,8 @@ function distinctMessages(session: Session, examined: Examined[]): Map<string, [
     const message = (isSecondReading && secondReading(read)) || read;
     const identity = identityOfCopies(message, evidence);
     const places = distinct.get(identity)?.[1].places;
-    if (!places) distinct.set(identity, [message, { evidence, places: [{ location }] }]);
-    else if (places[places.length - 1].location.file !== location.file) places.push({ location });
+    if (!places) distinct.set(identity, [message, { evidence, places: [location] }]);
+    else if (places[places.length - 1].file !== location.file) places.push(location);
   }
   return distinct;
 }
@@ -110,7 +110,7 @@ function addPair(
   const [a, b] = pair.map((message) => {
     const { evidence, places } = copies.get(message) ?? {};
     if (!places) throw new TypeError(`the candidates of the rule ${rule.name} must be the messages that it was given`);
-    return places.map(({ location }) => ({ message, evidence, location }));
+    return places.map((location) => ({ message, evidence, location }));
   });
   const together = executionsOf([...a, ...b], pair[0].run, boundaries)
     .map((execution) => pair.flatMap((message) => execution.find((side) => side.message === message) ?? []))

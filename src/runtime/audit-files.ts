@@ -1,8 +1,7 @@
 import { readdirSync } from 'node:fs';
-import { type AuditInputs, auditSteps } from '../audit/audit.js';
+import { type AuditInputs, auditSteps, filesOf } from '../audit/audit.js';
 import { type AuditOptions, createJob, type Job } from '../audit/job.js';
 import type { AuditReport, Note } from '../audit/report.js';
-import { filesIn, type LogFile } from '../audit/storage.js';
 import type { Session } from '../audit/trace.js';
 import { InputError } from '../errors.js';
 import type { Decoder } from '../io/documents.js';
@@ -129,10 +128,6 @@ function isEmptyFolder(path: string): boolean {
   } catch {
     return false;
   }
-}
-
-export function filesOf({ recording, replays }: AuditInputs): LogFile[] {
-  return filesIn([...recording, ...replays]);
 }
 
 export async function auditWith(

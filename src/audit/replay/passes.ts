@@ -118,7 +118,8 @@ function passStep(points: LocatedPoint[], steps: Int32Array, at: number, rank: n
   return isAhead;
 }
 
-export interface Origin {
+/** The origin is the first difference, at `rank` in the walk. */
+interface OriginTask {
   trace: LinkedTrace;
   events: number;
   receiveCounts: Int32Array;
@@ -134,7 +135,7 @@ export interface Consequences {
   downstream: Point[];
 }
 
-export const FOLLOW_ORIGIN: TaskType<Origin, Consequences> = {
+export const FOLLOW_ORIGIN: TaskType<OriginTask, Consequences> = {
   name: 'follow-origin',
   work: FOLLOWING_EVENTS,
   run(context, { trace, events, receiveCounts, rank: origin, hasEvent }) {

@@ -1,9 +1,10 @@
 import { availableParallelism } from 'node:os';
+import { filesOf } from '../../audit/audit.js';
 import type { AuditReport } from '../../audit/report.js';
 import type { Input } from '../../audit/storage.js';
 import { InputError } from '../../errors.js';
 import { Spool } from '../../io/spool.js';
-import { auditWith, type FileAuditOptions, filesOf, type OpenAudit, openAudit } from '../audit-files.js';
+import { auditWith, type FileAuditOptions, type OpenAudit, openAudit } from '../audit-files.js';
 import type { LocalOptions } from '../local-executor.js';
 import type { StateOptions } from '../state/state.js';
 import { ThreadPool } from '../thread-pool.js';

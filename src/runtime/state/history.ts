@@ -98,6 +98,7 @@ export class StateHistory implements History {
         originOf(location) === undefined ? examination.messageAt(location) : this.#storedAt(location).message,
     };
 
+    // Each offence is known already, withheld, or untold until the report is out.
     const ledger = this.#ledger;
     const conflicts = judged.equivocations.items.map((found): Provisional => ({ identity: identityOf(found), found }));
     const forgings = [...this.#forgingsIn(own, result)];
@@ -213,14 +214,14 @@ export class StateHistory implements History {
     }
     // One pair of aggregates convicts many, and is stored once.
     const copies = new Map<string, Location>();
+    const stored = (location: Location): Location => {
+      if (originOf(location) !== undefined) return location;
+      const text = JSON.stringify(location);
+      const copy = copies.get(text) ?? this.#copyToStore(location, examination);
+      copies.set(text, copy);
+      return copy;
+    };
     for (const { identity, found } of fresh) {
-      const stored = (location: Location): Location => {
-        if (originOf(location) !== undefined) return location;
-        const text = JSON.stringify(location);
-        const copy = copies.get(text) ?? this.#copyToStore(location, examination);
-        copies.set(text, copy);
-        return copy;
-      };
       const offence: LedgerEntry = {
         identity,
         found:

@@ -59,7 +59,7 @@ export class Judge {
       if (message.run !== run || message.sender !== sender || !this.#stillCounts(stored)) continue;
       stored.copies ??= identityOfCopies(message, evidence);
       const twin = distinct.get(stored.copies)?.[1];
-      const placesOf = (): Copies['places'] => this.#placesOf(stored).map((location) => ({ location }));
+      const placesOf = (): Location[] => this.#placesOf(stored);
       const copies: Copies = {
         evidence,
         isOld: !keys.has(stored.key),
