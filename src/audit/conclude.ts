@@ -160,7 +160,9 @@ function forgingsIn(examination: Examination, { forgings }: Listed): ForgingRela
 
 function describe<T>(examination: Examination, { key, rule, locations }: FoundConflict, standing: T): Conflict & T {
   let replayed: { replayOf: string } | undefined;
-  const [first, second] = locations.toSorted(compareLocations).map((location): Sighting => {
+  // The positions of a state's messages need not rise with their lines.
+  const byLine = locations.toSorted((a, b) => a.file - b.file || a.line - b.line || compareLocations(a, b));
+  const [first, second] = byLine.map((location): Sighting => {
     const { run, replayOf, kind, slot, recipient, payload, digest } = examination.messageAt(location);
     if (replayOf !== run) replayed ??= { replayOf: shortened(replayOf) };
     return {

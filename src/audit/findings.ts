@@ -113,7 +113,7 @@ export function identityOf({ rule, key }: Pick<FoundConflict, 'rule' | 'key'>): 
 export const identityOfEntry = (entry: MessageKey & { rule: string }): string =>
   identityOf({ rule: entry.rule, key: entry });
 
-export function byKey(first: FoundConflict, second: FoundConflict): number {
+export function byKey(first: Omit<FoundConflict, 'locations'>, second: Omit<FoundConflict, 'locations'>): number {
   const [a, b] = [first.key, second.key];
   return (
     (first.trace ?? 0) - (second.trace ?? 0) ||

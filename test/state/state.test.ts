@@ -148,6 +148,34 @@ describe('audit --state', () => {
     );
   });
 
+  it('lists forged forwardings in the order of their lines, whatever partitions they fall in', async () => {
+    const audit = hourly({ roster: rosterOf({ relayKinds: ['forward'] }) });
+    const slots = Array.from({ length: 600 }, (_, slot) => slot);
+    const records = slots.map((slot) => forwards('b', says('a', slot, 'X', {}, { key: 'b' })));
+    const { forgingRelays } = await audit(records, { maxListed: 20 });
+    expect(forgingRelays.map(({ line }) => line - 1)).toEqual(slots.slice(0, 20));
+  });
+
+  it('gives the two messages of an offence in the order of their lines', async () => {
+    const audit = hourly({ roster, protocol: surround });
+    const padding = 'x'.repeat(2 ** 13);
+    const records = Array.from({ length: 30 }, (_, run) => [
+      says('a', 9, 1, { run: `r${run}`, padding }),
+      says('a', 5, 2, { run: `r${run}`, padding }),
+    ]);
+    const { equivocations } = await audit(records.flat());
+    expect(equivocations.map(({ messages: [first, second] }) => second.line - first.line)).toEqual(Array(30).fill(1));
+  });
+
+  it('lists withdrawals in the order of their keys', async () => {
+    const audit = hourly({});
+    const twice = (sender, slot) => ['P', 'Q'].map((payload) => ({ sender, slot, payload, signature_valid: true }));
+    const slots = Array.from({ length: 12 }, (_, slot) => String(slot));
+    await audit(slots.toReversed().flatMap((slot) => twice('a', slot)));
+    const { withdrawn } = await audit(['b', 'c', 'd'].flatMap((sender) => twice(sender, 1)));
+    expect(withdrawn.map(({ slot }) => slot)).toEqual(slots);
+  });
+
   it('tells an offence again if its report did not get out', async () => {
     const audit = hourly();
     const onReport = () => Promise.reject(new Error('no pager'));

@@ -7,9 +7,9 @@ import { findSenders } from '../../audit/executions.js';
 import {
   addConflict,
   addForging,
+  byLocation,
   emptyFindings,
   type Findings,
-  type FoundForging,
   identityOf,
   identityOfEntry,
 } from '../../audit/findings.js';
@@ -101,7 +101,7 @@ export class StateHistory implements History {
     // Each offence is known already, withheld, or untold until the report is out.
     const ledger = this.#ledger;
     const conflicts = judged.equivocations.items.map((found): Provisional => ({ identity: identityOf(found), found }));
-    const forgings = [...this.#forgingsIn(own, result)];
+    const forgings = this.#forgingsIn(own, result);
     const { standing, withheld, senders = own.senders } = this.#weigh(conflicts.filter((each) => !ledger.isTold(each)));
     const known = [...conflicts, ...forgings].filter((each) => ledger.isTold(each));
     // Meeting an offence again keeps it from being forgotten.
@@ -190,14 +190,13 @@ export class StateHistory implements History {
     return { standing: isIncomplete ? [] : affected, withheld: isIncomplete ? affected : [], senders };
   }
 
-  /** One for each forwarding, however many files hold it. */
-  #forgingsIn({ forgings }: Findings, { messageAt }: Examination): Iterable<LedgerEntry> {
-    const identify = (found: FoundForging): [string, LedgerEntry] => {
+  /** One for each forwarding, however many files hold it. They are sorted, since a report lists them as they are stored. */
+  #forgingsIn({ forgings }: Findings, { messageAt }: Examination): LedgerEntry[] {
+    const entries = forgings.items.toSorted(byLocation).map((found) => {
       const message = messageAt(found.location);
-      const identity = `${keyText(keyOf(message))} ${message.digest}`;
-      return [identity, { identity, found }];
-    };
-    return new Map(forgings.items.map(identify)).values();
+      return { identity: `${keyText(keyOf(message))} ${message.digest}`, found };
+    });
+    return uniqueBy(entries, ({ identity }) => identity);
   }
 
   /** Returns all that are untold: these, and what earlier audits left. */

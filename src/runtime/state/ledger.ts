@@ -5,7 +5,7 @@
 // that hold its messages turn out to be whole traces. Such an offence is provisional, and its withdrawal is told as it
 // was itself.
 import type { Location } from '../../audit/chunk.js';
-import { type FoundEquivocation, type FoundForging, keySeemsIncomplete } from '../../audit/findings.js';
+import { byKey, type FoundEquivocation, type FoundForging, keySeemsIncomplete } from '../../audit/findings.js';
 import type { Withdrawal } from '../../audit/report.js';
 import type { StateStore } from './store.js';
 
@@ -45,7 +45,9 @@ export class Ledger {
 
   /** Those that are yet to be told. */
   withdrawals(): Withdrawal[] {
-    return this.#pending(WITHDRAWN);
+    return this.#pending<Withdrawal>(WITHDRAWN).sort((a, b) =>
+      byKey({ rule: a.rule, key: a }, { rule: b.rule, key: b }),
+    );
   }
 
   addUntold(offence: LedgerEntry): void {
