@@ -4,7 +4,7 @@ import { MAX_LINE_BYTES } from '../io/limits.js';
 import { isLineFormat, type LineSink, lineCountOf, lineOf, readJsonLines } from '../io/lines/index.js';
 import { openFile } from '../io/open.js';
 import { Spool } from '../io/spool.js';
-import { describeFailure } from '../system/failure.js';
+import { failureIn } from '../system/failure.js';
 import { writeWholeFile } from '../system/whole-file.js';
 import { formatRecord } from './record.js';
 
@@ -28,9 +28,7 @@ export async function readTraceLines(paths: string[]): Promise<(string | InputEr
     for (const { path, failure } of paths.flatMap((each) => listInput(each).files)) {
       if (failure) throw new InputError(`cannot read ${path}: ${failure}`);
       await appendLines(entries, path, spool).catch((error) => {
-        throw error instanceof InputError
-          ? new InputError(`${path}: ${error.message}`)
-          : describeFailure(error, `cannot read ${path}`);
+        throw failureIn(path, error);
       });
     }
   } finally {

@@ -1,4 +1,4 @@
-import { readSync } from 'node:fs';
+import { fstatSync, readFileSync, readSync } from 'node:fs';
 import { InputError } from '../errors.js';
 import { describeFailure } from '../system/failure.js';
 
@@ -62,6 +62,14 @@ export function sourceOfDescriptor(name: string, descriptor: number, size: numbe
     }
   }
   return { name, size, read };
+}
+
+/** An open file where it lies, or all that a pipe gives. */
+export function sourceOfFileOrPipe(name: string, descriptor: number): Source {
+  const stats = fstatSync(descriptor);
+  return stats.isFile()
+    ? sourceOfDescriptor(name, descriptor, stats.size)
+    : sourceOfBytes(name, readFileSync(descriptor));
 }
 
 /** Up to `length` bytes: fewer where the source ends. */

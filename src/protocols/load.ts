@@ -1,12 +1,12 @@
 // Protocols and rosters that are named by their files.
-import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InputError } from '../errors.js';
 import { parseDocuments } from '../io/json.js';
-import { type Source, sourceOfDescriptor } from '../io/source.js';
+import { type Source, sourceOfFileOrPipe } from '../io/source.js';
 import { decodeText } from '../io/utf16.js';
-import { describeFailure } from '../system/failure.js';
+import { failureIn } from '../system/failure.js';
 import { checkProtocol, chosenProtocol, type ProtocolOptions, rosterFor } from './choice.js';
 import { PROTOCOLS } from './list.js';
 import { nativeProtocol } from './native/protocol.js';
@@ -66,18 +66,14 @@ export function loadRoster(roster: string | object, protocol: Protocol): Roster 
     const documents = parseDocuments(decodeText(bytes));
     return rosterFor(protocol, documents.length === 1 ? documents[0] : documents);
   } catch (error) {
-    if (error instanceof InputError) throw new InputError(`${roster}: ${error.message}`, { cause: error });
-    throw describeFailure(error, `cannot read ${roster}`);
+    throw failureIn(roster, error);
   }
 }
 
 function withSource<T>(path: string, read: (source: Source) => T): T {
   const descriptor = openSync(path, 'r');
   try {
-    const stats = fstatSync(descriptor);
-    if (stats.isFile()) return read(sourceOfDescriptor(path, descriptor, stats.size));
-    const bytes = readFileSync(descriptor);
-    return read({ name: path, size: bytes.length, read: (into, position) => bytes.copy(into, 0, position) });
+    return read(sourceOfFileOrPipe(path, descriptor));
   } finally {
     closeSync(descriptor);
   }

@@ -1,5 +1,5 @@
 // Proofs on disk: adding to a file of them, and checking one.
-import { closeSync, fstatSync, openSync, readFileSync, statSync } from 'node:fs';
+import { closeSync, openSync, statSync } from 'node:fs';
 import {
   createVerifier,
   examineProof,
@@ -11,11 +11,11 @@ import {
 import { proofFilePieces, proofsIn } from '../audit/proof-file.js';
 import { needsProtocol } from '../audit/verify.js';
 import { InputError } from '../errors.js';
-import { sourceOfBytes, sourceOfDescriptor } from '../io/source.js';
+import { sourceOfFileOrPipe } from '../io/source.js';
 import { listedProtocol, loadRoster, openProtocol, type ProtocolFileOptions } from '../protocols/load.js';
 import type { RosterJson } from '../protocols/native/roster.js';
 import type { ExportedProof } from '../protocols/protocol.js';
-import { describeFailure } from '../system/failure.js';
+import { failureIn } from '../system/failure.js';
 import { writeWholeFile } from '../system/whole-file.js';
 
 export interface VerifyFileOptions extends MappingOptions, ProtocolFileOptions {
@@ -29,11 +29,9 @@ function* readProofFile(path: string): Generator<Proof> {
   let fd: number | undefined;
   try {
     fd = openSync(path, 'r');
-    const stats = fstatSync(fd);
-    yield* proofsIn(stats.isFile() ? sourceOfDescriptor(path, fd, stats.size) : sourceOfBytes(path, readFileSync(fd)));
+    yield* proofsIn(sourceOfFileOrPipe(path, fd));
   } catch (error) {
-    if (error instanceof InputError) throw new InputError(`${path}: ${error.message}`, { cause: error });
-    throw describeFailure(error, `cannot read ${path}`);
+    throw failureIn(path, error);
   } finally {
     if (fd !== undefined) closeSync(fd);
   }

@@ -7,3 +7,9 @@ export function describeFailure(error: unknown, action: string): unknown {
   const reason = errno !== undefined && syscall ? getSystemErrorMap().get(errno)?.[1] : undefined;
   return reason ? new InputError(`${action}: ${reason}`, { cause: error }) : error;
 }
+
+/** Any failure to read a file, with the file's name. */
+export function failureIn(path: string, error: unknown): unknown {
+  if (error instanceof InputError) return new InputError(`${path}: ${error.message}`, { cause: error });
+  return describeFailure(error, `cannot read ${path}`);
+}

@@ -1,13 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { InputError } from '../errors.js';
-import { describeFailure } from './failure.js';
+import { failureIn } from './failure.js';
 
 /** Reads a UTF-8 file with `parse`, and puts the file's name before any complaint. */
 export function parseTextFile<T>(path: string, parse: (text: string) => T): T {
   try {
     return parse(new TextDecoder().decode(readFileSync(path)));
   } catch (error) {
-    if (error instanceof InputError) throw new InputError(`${path}: ${error.message}`, { cause: error });
-    throw describeFailure(error, `cannot read ${path}`);
+    throw failureIn(path, error);
   }
 }

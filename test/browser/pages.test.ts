@@ -86,7 +86,8 @@ describeInChromium('a page about hostile agents', () => {
     expect([await page.locator('script, img').count(), requests]).toEqual([0, [url]]);
     expect(await page.locator('svg').count()).toBeGreaterThanOrEqual(3);
     const text = await page.textContent('main');
-    expect(text).toContain('</svg><script>');
+    // A guard's page cuts the middle out of a long name.
+    expect(text).toMatch(/<\/title><\/pre>.*<img src=x>/);
     expect(text).not.toMatch(/[^\P{C}\n]/u);
   });
 });

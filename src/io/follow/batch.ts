@@ -2,8 +2,8 @@ import type { FolderFields } from '../fields.js';
 import { NEWLINE, RETURN } from '../lines/framing.js';
 import { type LineFormat, type LineSink, type Lines, lineCountOf, lineOf } from '../lines/index.js';
 
-/** How followed input is cut into records. */
-export interface Framing {
+/** How followed input is cut into records and batches. */
+export interface Batching {
   pipeFormat: LineFormat;
   maxBytes: number;
   holdsDocuments: boolean;

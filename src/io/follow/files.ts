@@ -9,7 +9,7 @@ import { type OpenOptions, openFile } from '../open.js';
 import { encodingOf, isGzip, sniff } from '../sniff.js';
 import { type Source, sourceOfDescriptor } from '../source.js';
 import { Spool } from '../spool.js';
-import { Batch, type Feed, type Framing } from './batch.js';
+import { Batch, type Batching, type Feed } from './batch.js';
 import { type FoundFile, findFiles, logOf } from './listing.js';
 import { type Checkpoint, continues, startOf, Tail, unlessCut } from './tail.js';
 
@@ -62,7 +62,7 @@ export class FollowedFiles {
 
   constructor(
     readonly paths: string[],
-    readonly framing: Framing,
+    readonly batching: Batching,
     readonly settings: FileSettings,
     saved: Progress | undefined,
   ) {
@@ -243,7 +243,7 @@ export class FollowedFiles {
       return false;
     this.#former = this.#former.filter((other) => other !== earlier);
     const checkpoint = { ...(earlier ?? startOf(path, inode)), path, inode };
-    followed.tail = new Tail(source, checkpoint, checkpoint.format ?? format, this.framing, fields);
+    followed.tail = new Tail(source, checkpoint, checkpoint.format ?? format, this.batching, fields);
     return true;
   }
 

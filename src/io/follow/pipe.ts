@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream';
 import { describeFailure } from '../../system/failure.js';
 import { nameOf, STANDARD_INPUT } from '../folder.js';
 import { LineFeed } from '../lines/index.js';
-import { Batch, type Feed, type Framing } from './batch.js';
+import { Batch, type Batching, type Feed } from './batch.js';
 
 export function isPipe(path: string): boolean {
   try {
@@ -34,10 +34,10 @@ export class Pipe implements Feed {
   /** `onFull` is called when a batch is ready early. */
   constructor(
     readonly path: string,
-    readonly framing: Framing,
+    readonly batching: Batching,
     onFull: () => void,
   ) {
-    const { pipeFormat, maxBytes, holdsDocuments, batchBytes } = framing;
+    const { pipeFormat, maxBytes, holdsDocuments, batchBytes } = batching;
     this.#batch = this.#newBatch();
     const feed = new LineFeed(
       pipeFormat,
@@ -82,6 +82,6 @@ export class Pipe implements Feed {
   }
 
   #newBatch(): Batch {
-    return new Batch(this.name, this.framing.holdsDocuments && this.framing.pipeFormat === 'json');
+    return new Batch(this.name, this.batching.holdsDocuments && this.batching.pipeFormat === 'json');
   }
 }

@@ -5,7 +5,7 @@ import type { FolderFields } from '../fields.js';
 import { type Bookmark, type LineFormat, readOn, START } from '../lines/index.js';
 import { nextLineStart } from '../lines/plain.js';
 import { bytesAt, type Source } from '../source.js';
-import { Batch, type Feed, type Framing } from './batch.js';
+import { Batch, type Batching, type Feed } from './batch.js';
 
 /** How much of a file's start, and of what comes just before the cursor, identifies its content. */
 const SAMPLE_BYTES = 1024;
@@ -54,7 +54,7 @@ export class Tail implements Feed {
     public source: Source,
     public checkpoint: Checkpoint,
     public format: LineFormat,
-    readonly framing: Framing,
+    readonly batching: Batching,
     readonly fields: FolderFields,
   ) {}
 
@@ -76,12 +76,12 @@ export class Tail implements Feed {
   }
 
   #read(bytes: number): Batch | undefined {
-    const { checkpoint, format, framing } = this;
+    const { checkpoint, format, batching } = this;
     const start = checkpoint.cursor.position;
-    const batch = new Batch(checkpoint.path, framing.holdsDocuments && format === 'json', this.fields);
+    const batch = new Batch(checkpoint.path, batching.holdsDocuments && format === 'json', this.fields);
     const isUnended = format === 'jsonl' && this.#isWholeRecord(start);
     const source = isUnended ? { ...this.source, isGrowing: false } : this.source;
-    const { cursor, line } = readOn(source, format, checkpoint, bytes, batch, framing);
+    const { cursor, line } = readOn(source, format, checkpoint, bytes, batch, batching);
     const hasMoved = cursor.position > start;
     const digest = hasMoved ? digestAt(source, cursor.position) : checkpoint.digest;
     // The file may have been written anew while it was being read.
@@ -96,7 +96,7 @@ export class Tail implements Feed {
   #isWholeRecord(position: number): boolean {
     const { source } = this;
     const length = source.size - position;
-    if (length === 0 || length > this.framing.maxBytes || bytesAt(source, source.size - 1, 1).toString() !== '}')
+    if (length === 0 || length > this.batching.maxBytes || bytesAt(source, source.size - 1, 1).toString() !== '}')
       return false;
     if (nextLineStart(source, position) < source.size) return false;
     try {

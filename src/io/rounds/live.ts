@@ -3,7 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../../errors.js';
 import { listInput } from '../folder.js';
-import type { Batch, Framing } from '../follow/batch.js';
+import type { Batch, Batching } from '../follow/batch.js';
 import { FollowedFiles } from '../follow/files.js';
 import { isPipe, Pipe } from '../follow/pipe.js';
 import { MAX_ROUND_LINE_BYTES } from '../limits.js';
@@ -115,9 +115,9 @@ export class LiveRounds {
   }
 }
 
-async function* pipeBatches(path: string, framing: Framing, { signal }: FollowOptions): AsyncGenerator<Batch> {
+async function* pipeBatches(path: string, batching: Batching, { signal }: FollowOptions): AsyncGenerator<Batch> {
   const news = new EventEmitter();
-  const pipe = new Pipe(path, framing, () => news.emit('batch'));
+  const pipe = new Pipe(path, batching, () => news.emit('batch'));
   try {
     for (let isLast = false; !isLast; signal?.throwIfAborted()) {
       isLast = pipe.hasEnded;
@@ -131,17 +131,17 @@ async function* pipeBatches(path: string, framing: Framing, { signal }: FollowOp
 }
 
 /** A rotated file is read to its end before the one that took its name. */
-async function* fileBatches(path: string, framing: Framing, options: FollowOptions): AsyncGenerator<Batch> {
+async function* fileBatches(path: string, batching: Batching, options: FollowOptions): AsyncGenerator<Batch> {
   const { signal, scratch, maxDecompressed } = options;
   const settings = {
-    format: framing.pipeFormat,
+    format: batching.pipeFormat,
     isHeader: () => false,
     exclude: [],
     scratch,
     maxDecompressed,
     onNotice() {},
   };
-  const files = new FollowedFiles([path], framing, settings, undefined);
+  const files = new FollowedFiles([path], batching, settings, undefined);
   try {
     for (;;) {
       files.list();
@@ -175,8 +175,8 @@ export async function* followRounds(
   const rounds = new LiveRounds(context);
   const reader = new RecordReader(name, context);
   // The smallest batch, since a planner waits for each answer.
-  const framing = { pipeFormat: format, maxBytes: MAX_ROUND_LINE_BYTES, holdsDocuments: false, batchBytes: 1 };
-  for await (const batch of (isPipe(path) ? pipeBatches : fileBatches)(path, framing, options)) {
+  const batching = { pipeFormat: format, maxBytes: MAX_ROUND_LINE_BYTES, holdsDocuments: false, batchBytes: 1 };
+  for await (const batch of (isPipe(path) ? pipeBatches : fileBatches)(path, batching, options)) {
     const { bytes, lineNumbers, rejections } = batch;
     if (lineNumbers[0] === 1 && startsAsBinary(bytes)) throw notFollowable(name);
     for (const { line, cause } of rejections) remarks.reject({ file: name, line }, cause);

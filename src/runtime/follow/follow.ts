@@ -14,7 +14,7 @@ import type { LogFile } from '../../audit/storage.js';
 import { InputError } from '../../errors.js';
 import { missingField } from '../../io/columns.js';
 import { nameOf } from '../../io/folder.js';
-import type { Batch, Feed, Framing } from '../../io/follow/batch.js';
+import type { Batch, Batching, Feed } from '../../io/follow/batch.js';
 import { FollowedFiles, type Progress } from '../../io/follow/files.js';
 import { isPipe, Pipe } from '../../io/follow/pipe.js';
 import { MAX_AGENTS, MAX_DOCUMENT_BYTES, MAX_LINE_BYTES } from '../../io/limits.js';
@@ -92,7 +92,7 @@ export async function followFiles(paths: string[], options: FollowOptions): Prom
   }
 }
 
-function framingFor({ protocol, reader = 'jsonl' }: OpenJob): Framing {
+function batchingFor({ protocol, reader = 'jsonl' }: OpenJob): Batching {
   return {
     pipeFormat: isLineFormat(reader) ? reader : 'jsonl',
     maxBytes: protocol.decoder || protocol.index ? MAX_DOCUMENT_BYTES : MAX_LINE_BYTES,
@@ -114,7 +114,7 @@ class Follower {
   /** Tells this audit's alerts from those of earlier ones in the state. */
   readonly #id = crypto.randomUUID();
   readonly #status = { polledMs: 0 };
-  readonly #framing: Framing;
+  readonly #batching: Batching;
   #metrics: Metrics | undefined;
   /** Cuts the pause between two batches short. */
   #alarm = new AbortController();
@@ -124,7 +124,7 @@ class Follower {
     readonly state: State,
     readonly options: FollowOptions,
   ) {
-    this.#framing = framingFor(opened);
+    this.#batching = batchingFor(opened);
   }
 
   async run(filePaths: string[], pipePaths: string[]): Promise<FollowSummary> {
@@ -142,7 +142,7 @@ class Follower {
       onNotice,
     };
     const saved = this.state.store.draft.getJson<Progress>(PROGRESS);
-    const files = new FollowedFiles(filePaths, this.#framing, settings, saved);
+    const files = new FollowedFiles(filePaths, this.#batching, settings, saved);
     const pipes: Pipe[] = [];
     let isCutShort = false;
     const wake = (): void => this.#alarm.abort();
@@ -152,7 +152,7 @@ class Follower {
         this.#metrics = await (await import('./metrics.js')).serveMetrics(metricsPort, this.#summary, this.#status);
         onNotice(`Serving metrics at ${this.#metrics.url}`);
       }
-      for (const path of pipePaths) pipes.push(new Pipe(path, this.#framing, wake));
+      for (const path of pipePaths) pipes.push(new Pipe(path, this.#batching, wake));
       // What an earlier process found and could not tell.
       await this.#audit([]);
       await this.#loop(files, pipes);
@@ -203,7 +203,7 @@ class Follower {
   }
 
   async #auditFeeds(feeds: Feed[], failures: Batch[]): Promise<void> {
-    const share = Math.max(MIN_SHARE_BYTES, Math.ceil(this.#framing.batchBytes / feeds.length));
+    const share = Math.max(MIN_SHARE_BYTES, Math.ceil(this.#batching.batchBytes / feeds.length));
     const batches: Batch[] = [];
     const files: LogFile[] = [];
     const origins = new Origins(this.state.store);
