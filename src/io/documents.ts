@@ -59,18 +59,14 @@ export function arrayDecoder(layout: Layout): Decoder {
   };
 }
 
-/** Lists the objects in the order in which they open. Returns how many members they have, or NaN for what is inexact. */
-function listObjects(value: Json, objects: JsonObject[], depth = 0): number {
+/** How many members the objects in what `JSON.parse` made have, or NaN if it is inexact or too deep. */
+function countMembers(value: Json, depth = 0): number {
   if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER ? Number.NaN : 0;
-  if (!Array.isArray(value) && !isJsonObject(value)) return 0;
+  if (typeof value !== 'object' || value === null) return 0;
   if (depth === MAX_NESTING) return Number.NaN;
-  const inner = Array.isArray(value) ? value : Object.values(value);
   let members = 0;
-  if (!Array.isArray(value)) {
-    objects.push(value);
-    members = inner.length;
-  }
-  for (const member of inner) if (typeof member !== 'string') members += listObjects(member, objects, depth + 1);
+  if (Array.isArray(value)) for (const element of value) members += countMembers(element, depth + 1);
+  else for (const name in value) members += 1 + countMembers((value as JsonObject)[name], depth + 1);
   return members;
 }
 
@@ -84,33 +80,30 @@ function countNames(text: string): number {
   return count;
 }
 
-interface ParsedDocument {
-  value?: Json;
-  /** In the order in which they open. */
-  objects: JsonObject[];
-  error?: JsonError;
+/** Keeps what precedes a cut or other damage. */
+export function parseDocument(text: string, keepsFlaws: boolean | undefined): { value?: Json; error?: JsonError } {
+  const value = text.includes('\ud800') ? undefined : parseNatively(text);
+  // A repeated name shows as fewer members than were written.
+  if (value !== undefined && countMembers(value) === countNames(text)) return { value };
+  try {
+    return { value: parseJson(text.replaceAll('\r', '\n'), { keepsFlaws, keepsArrays: true }) };
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    return { value: error.partial, error };
+  }
 }
 
-/** Keeps what precedes a cut or other damage. */
-export function parseDocument(text: string, keepsFlaws: boolean | undefined): ParsedDocument {
-  let value = text.includes('\ud800') ? undefined : parseNatively(text);
-  let objects: JsonObject[] = [];
-  // A repeated name shows as fewer members than were written.
-  if (value !== undefined && listObjects(value, objects) === countNames(text)) return { value, objects };
-  let error: JsonError | undefined;
-  try {
-    value = parseJson(text.replaceAll('\r', '\n'), { keepsFlaws, keepsArrays: true });
-  } catch (thrown) {
-    if (!(thrown instanceof JsonError)) throw thrown;
-    [value, error] = [thrown.partial, thrown];
-  }
-  objects = [];
-  listObjects(value ?? null, objects);
-  return { value, objects, error };
+/** In the order in which they open. */
+function listObjects(value: Json | undefined, objects: JsonObject[]): JsonObject[] {
+  if (isJsonObject(value)) objects.push(value);
+  else if (!Array.isArray(value)) return objects;
+  for (const inner of Object.values(value)) listObjects(inner, objects);
+  return objects;
 }
 
 /** The line of each object, from 0, where each carriage return in the text stands for a newline of the file. */
-export function linesOf(text: string, objects: JsonObject[]): Map<JsonObject | undefined, number> {
+export function linesOf(text: string, value: Json | undefined): Map<JsonObject | undefined, number> {
+  const objects = listObjects(value, []);
   const lines = new Map<JsonObject | undefined, number>();
   let [line, opened] = [0, 0];
   for (const [mark] of text.matchAll(STRING_OR_MARK)) {

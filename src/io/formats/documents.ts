@@ -48,8 +48,8 @@ function decode(framing: Framing, log: Log, piece: Piece): Decoded {
   function decodeDocument(text: string, firstLine: number): void {
     const trimmed = text.trim();
     if (trimmed === '' || (trimmed[0] !== '{' && decoder.ignores?.(trimmed))) return;
-    const { value, objects, error } = parseDocument(text, decoder.judgesFlaws);
-    const lines = hasLines && text.includes('\r') ? linesOf(text, objects) : undefined;
+    const { value, error } = parseDocument(text, decoder.judgesFlaws);
+    const lines = hasLines && text.includes('\r') ? linesOf(text, value) : undefined;
     const lineOf = (origin?: JsonObject): number => firstLine + (lines?.get(origin) ?? 0);
     if (value !== undefined) {
       decoder.decode(value, {
