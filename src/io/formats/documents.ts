@@ -16,8 +16,13 @@ import { type Format, type Log, type Piece, splitBytes } from './format.js';
 const COST = 8;
 /** Records become bytes while they are young, which spares the garbage collector. */
 const BATCH_LENGTH = 2 ** 15;
+/** Room for the records of an ordinary piece, which is used again for the next. */
+const ROOM_BYTES = 2 ** 23;
+
+let room: Buffer | undefined;
 
 interface Decoded extends Stretch {
+  /** Valid until the next piece is decoded. */
   batches: Lines[];
   count: number;
   rejections: [line: number, cause: string][];
@@ -32,9 +37,14 @@ function decode(framing: Framing, log: Log, piece: Piece): Decoded {
   const reject = (line: number, cause: string): void => void found.rejections.push([line, cause]);
   const origins: number[] = [];
   let pending = '';
+  let used = 0;
   function flush(): void {
-    if (pending !== '')
-      found.batches.push({ bytes: Buffer.from(pending), origins: Uint32Array.from(origins.splice(0)) });
+    if (pending === '') return;
+    room ??= Buffer.allocUnsafeSlow(ROOM_BYTES);
+    const fits = used + 3 * pending.length <= ROOM_BYTES;
+    const bytes = fits ? room.subarray(used, used + room.write(pending, used)) : Buffer.from(pending);
+    found.batches.push({ bytes, origins: Uint32Array.from(origins.splice(0)) });
+    used += bytes.length;
     pending = '';
   }
   function add(json: string, line: number): void {
@@ -91,7 +101,8 @@ export function documentsIn(framing: Framing): Format {
       const records = decode(framing, log, piece).batches.flatMap((batch) =>
         Array.from(eachLine(batch), ([text]) => text),
       );
-      return (index) => ({ record: recordIn(records[offsets[index]] ?? new Uint8Array(), log) });
+      const texts = offsets.map((offset) => textOf(records[offset] ?? new Uint8Array()));
+      return (index) => ({ record: recordIn(texts[index], log) });
     },
   };
 }
