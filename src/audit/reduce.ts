@@ -7,7 +7,7 @@ import { keyOf, keyText, type Message } from '../protocols/message.js';
 import { forgedSender } from '../protocols/native/forwarding.js';
 import { addToGroup } from '../system/groups.js';
 import { SignatureChecker } from './checker.js';
-import { type Location, locate, type NumberedChunk } from './chunk.js';
+import { chunkIndexOf, type Location, locate, type NumberedChunk } from './chunk.js';
 import type { Boundaries } from './executions.js';
 import {
   addBadSignature,
@@ -114,19 +114,25 @@ class Examiner {
       const location = locate(chunk, pick);
       if (this.#update?.addCopy(pick, location)) continue;
       const message = messageIn(context, chunk, location);
-      if (context.examines?.(message) ?? true) this.#examine(message, pick, chunk, location);
+      if (context.examines?.(message) ?? true) this.#examine(message, pick, location);
     }
+    const reread = (location: Location): Checked => {
+      const segment = segments.find(
+        ({ chunk }) => chunk.file === location.file && chunk.index === chunkIndexOf(location),
+      );
+      return this.#checker.check(messageIn(context, (segment as Segment).chunk, location));
+    };
     for (const witnesses of this.#conflicts.values()) {
       // A history judges the authenticated messages itself.
       if (this.#update && witnesses.convicts) continue;
-      const found = witnesses.conflict(context);
+      const found = witnesses.conflict(context, reread);
       if (found) addConflict(findings, found, witnesses.files);
     }
     if (this.#update) findings.additions.push(this.#update.finish());
     return { ...findings, ...this.#checker.takeCounts(), senders };
   }
 
-  #examine(read: Message, pick: Pick, chunk: NumberedChunk, location: Location): void {
+  #examine(read: Message, pick: Pick, location: Location): void {
     const { roster } = this.context.job;
     const checked = this.#update?.add(read, pick, location, this.#checker) ?? this.#checker.check(read);
     const { message, evidence } = checked;
@@ -141,7 +147,7 @@ class Examiner {
     }
     const isForging = evidence === 'proven' && this.#examineForwarding(message, location);
     if (evidence && !isForging && message.cell === undefined) this.#authentic?.set(pick.credential, pick.content);
-    if (pick.inConflict) this.#addWitness(checked, location, chunk);
+    if (pick.inConflict) this.#addWitness(checked, location);
     // With a roster a bad signature is told as such, and no rule needs to see it.
     if (this.#hasOwnRules && (evidence || !roster)) {
       addToGroup(this.#findings.bySender, senderText(message), {
@@ -160,12 +166,11 @@ class Examiner {
     return true;
   }
 
-  #addWitness(checked: Checked, location: Location, chunk: NumberedChunk): void {
+  #addWitness(checked: Checked, location: Location): void {
     const key = shortKey(keyOf(checked.message));
     const text = keyText(key);
     const witnesses = this.#conflicts.get(text) ?? new Witnesses(key, this.task.boundaries);
     this.#conflicts.set(text, witnesses);
-    const reread = (): Checked => this.#checker.check(messageIn(this.context, chunk, location));
-    witnesses.add(witnessOf(this.context, checked, location, reread));
+    witnesses.add(witnessOf(this.context, checked, location));
   }
 }

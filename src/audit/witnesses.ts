@@ -20,7 +20,6 @@ const MAX_KEPT_PER_DIGEST = 3;
 /** The little of a message that is held while its rivals are read. */
 interface Witness {
   location: Location;
-  reread(): Checked;
   evidence: Evidence | undefined;
   /** The payload's digest; two for a table's cell whose reading no signature settles. */
   readings: string[];
@@ -28,17 +27,12 @@ interface Witness {
   signed: string | undefined;
 }
 
-export function witnessOf(
-  { job, protocol }: Context,
-  { message, evidence }: Checked,
-  location: Location,
-  reread: () => Checked,
-): Witness {
+export function witnessOf({ job, protocol }: Context, { message, evidence }: Checked, location: Location): Witness {
   const isSigned = job.roster !== undefined && evidence !== undefined;
   const other = isSigned ? undefined : secondReading(message);
   const claim = isSigned && protocol !== nativeProtocol ? claimOf(message, protocol) : undefined;
   const readings = other ? [message.digest, other.digest] : [message.digest];
-  return { location, reread, evidence, readings, signed: claim && sha256Hex(claim.signedBytes) };
+  return { location, evidence, readings, signed: claim && sha256Hex(claim.signedBytes) };
 }
 
 type Pair = [Witness, Witness];
@@ -118,15 +112,16 @@ export class Witnesses {
   }
 
   /** Undefined if the key had one payload after all. */
-  conflict(context: Context): Found | undefined {
+  conflict(context: Context, reread: (location: Location) => Checked): Found | undefined {
     const best = this.#bestPair();
     if (!best) return undefined;
     const { pair, standing } = best;
+    const locations: Found['locations'] = [pair[0].location, pair[1].location];
     // Another protocol may sign more than a witness holds, so its pair is read again to see that it proves.
     if ('evidence' in standing && standing.evidence === 'proven' && context.protocol !== nativeProtocol) {
-      standing.evidence = evidenceOf(context, equivocation.name, [pair[0].reread(), pair[1].reread()]);
+      standing.evidence = evidenceOf(context, equivocation.name, [reread(locations[0]), reread(locations[1])]);
     }
-    return { rule: equivocation.name, key: this.key, locations: [pair[0].location, pair[1].location], ...standing };
+    return { rule: equivocation.name, key: this.key, locations, ...standing };
   }
 
   #bestPair(): { pair: Pair; standing: Standing } | undefined {

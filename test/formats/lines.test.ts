@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { LineFeed, lineOf, readJsonLines } from '../../src/io/lines/index.js';
+import { lineAt } from '../../src/io/lines/plain.js';
 import { sourceOfBytes } from '../../src/io/source.js';
 import { collected, inSpans, WRAPPERS } from './support.js';
 
@@ -110,4 +111,22 @@ it.each(['jsonl', 'json', ...Object.keys(WRAPPERS)])('passes over a record of %s
 
 it('says how to export a message that journalctl left out', () => {
   expect(read('{"MESSAGE":null}\n', 'journald')).toEqual([{ line: 1, cause: expect.stringContaining('--all') }]);
+});
+
+describe('a line that is read again', () => {
+  it('is the same whichever lines, of whichever source, were read before it', () => {
+    const text = fc.array(fc.tuple(fc.constantFrom('a', 'b', 'c'), fc.nat(700)), { minLength: 1 });
+    const asks = fc.array(fc.tuple(fc.nat(1), fc.nat(), fc.constantFrom(50, LIMIT)), { size: 'medium' });
+    const property = (texts, asks) => {
+      const lines = texts.map((runs) => runs.map(([letter, length]) => letter.repeat(length)));
+      const sources = lines.map((each) => sourceOfBytes('', Buffer.from(each.join('\n'))));
+      for (const [file, number, maxBytes] of asks) {
+        const index = number % lines[file].length;
+        const position = lines[file].slice(0, index).join('').length + index;
+        const found = Buffer.from(lineAt(sources[file], position, maxBytes)).toString();
+        expect(found).toBe(lines[file][index].slice(0, maxBytes));
+      }
+    };
+    fc.assert(fc.property(fc.tuple(text, text), asks, property));
+  });
 });

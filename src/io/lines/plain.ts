@@ -116,14 +116,23 @@ export const plainLines: Framing = (source, span, sink, { maxBytes }): Stretch =
 };
 
 let lineBuffer = new Uint8Array(2 ** 10);
+/** What `lineBuffer` holds. The next line that is asked for often lies in it, and then costs no system call. */
+let buffered: { source: Source; start: number; block: Uint8Array } | undefined;
 
 /** The line at a position, without its end, or its first `maxBytes`. It is valid until the next call. */
 export function lineAt(source: Source, position: number, maxBytes: number): Uint8Array {
+  if (buffered?.source === source && position >= buffered.start) {
+    const from = position - buffered.start;
+    const newline = buffered.block.indexOf(NEWLINE, from);
+    if (newline >= 0) return buffered.block.subarray(from, Math.min(newline, from + maxBytes));
+  }
   for (let wanted = 2 ** 10; ; wanted *= 8) {
     const length = Math.min(wanted, source.size - position, maxBytes);
     if (length > lineBuffer.length) lineBuffer = new Uint8Array(length);
     const block = lineBuffer.subarray(0, length);
+    buffered = undefined;
     source.read(block, position);
+    buffered = { source, start: position, block };
     const newline = block.indexOf(NEWLINE);
     if (newline >= 0 || length < wanted) return newline >= 0 ? block.subarray(0, newline) : block;
   }

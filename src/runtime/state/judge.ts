@@ -41,12 +41,10 @@ export class Judge {
     for (const stored of this.messages.listedUnder(key)) {
       if (stored.key !== key || !this.#stillCounts(stored)) continue;
       witnesses ??= new Witnesses(shortKey(keyOf(stored.message)), this.#boundaries);
-      const { address } = stored;
-      const reread = (): StoredMessage => this.messages.at(address) as StoredMessage;
-      for (const location of this.#placesOf(stored)) witnesses.add(witnessOf(this.context, stored, location, reread));
+      for (const location of this.#placesOf(stored)) witnesses.add(witnessOf(this.context, stored, location));
       if (++count % ENOUGH_MESSAGES === 0 && witnesses.convicts) break;
     }
-    const found = witnesses?.conflict(this.context);
+    const found = witnesses?.conflict(this.context, ({ position }) => this.messages.at(position) as StoredMessage);
     if (found) addConflict(this.findings, found);
   }
 
