@@ -2,11 +2,13 @@ import { InputError } from '../errors.js';
 import { faithfulJson } from '../io/canonical.js';
 import { FIELDS, foldName } from '../io/fields.js';
 import { isJsonObject, type Json, type JsonObject, parseJson } from '../io/json.js';
-import type { Layout } from '../io/layout.js';
+import { type Layout, OWN_NAMES } from '../io/layout.js';
 import { MAX_LINE_BYTES } from '../io/limits.js';
+import { claimOf } from '../protocols/authenticate.js';
 import { type Message, readMessage } from '../protocols/message.js';
+import { nativeProtocol } from '../protocols/native/protocol.js';
 import type { Protocol } from '../protocols/protocol.js';
-import { toBytes, toText } from '../system/bytes.js';
+import { sameBytes, toBytes, toText } from '../system/bytes.js';
 import type { SigningKey } from './keys.js';
 
 /** The version of the log format, which every line that we write carries as `v`. */
@@ -131,6 +133,17 @@ export function recordOf(message: Message, protocol: Protocol): SignedRecord {
 
 export function signMessage(message: Message, key: SigningKey, protocol: Protocol): SignedRecord {
   return { ...recordOf(message, protocol), signature: toText(key.sign(protocol.signedBytes(message)), 'base64') };
+}
+
+/** Why a record's signature would not hold on the line that logs its arrival, if another protocol signs what that adds. */
+export function receiveFault(record: SignedRecord, line: TraceRecord, protocol: Protocol): string | undefined {
+  if (protocol === nativeProtocol) return undefined;
+  const [sent, logged] = [record, line].map((each) => claimOf(readMessage(each, OWN_NAMES), protocol)?.signedBytes);
+  if (sent && logged && sameBytes(sent, logged)) return undefined;
+  return (
+    `the message from ${quoted(record.sender)} would not verify in the log of ${quoted(line.recipient)}: ` +
+    '"signedBytes" covers a field that the log sets. If that is "recipient", send to each recipient by name'
+  );
 }
 
 /** A name as an error message shows it. Others may have chosen it, so it is cut short. */

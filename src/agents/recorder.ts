@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { InputError } from '../errors.js';
+import { protocolFor } from '../protocols/native/protocol.js';
 import type { RosterJson } from '../protocols/native/roster.js';
-import type { SignedBytes } from '../protocols/protocol.js';
+import type { Protocol, SignedBytes } from '../protocols/protocol.js';
 import {
   attempt,
   CallCounter,
@@ -15,7 +16,15 @@ import {
 } from './context.js';
 import type { Forwarding } from './forwarding.js';
 import { readKeyFile, readRosterJson } from './key-files.js';
-import { type Draft, formatRecord, LOG_VERSION, parseExactly, type SignedRecord, type TraceRecord } from './record.js';
+import {
+  type Draft,
+  formatRecord,
+  LOG_VERSION,
+  parseExactly,
+  receiveFault,
+  type SignedRecord,
+  type TraceRecord,
+} from './record.js';
 import { Journal, LineFile } from './recorder-files.js';
 import { RefusedMessageError, Signer } from './signer.js';
 
@@ -44,6 +53,7 @@ export class Recorder implements Context {
   readonly agent: string;
   readonly run: string;
   readonly #signer: Signer;
+  readonly #protocol: Protocol;
   readonly #journal: Journal;
   readonly #log: LineFile;
   /** Where the log has this agent's first send for each slot. It is read only when asked, and each line once. */
@@ -57,6 +67,7 @@ export class Recorder implements Context {
   constructor(options: RecorderOptions) {
     const { agent, keyFile, roster, log, run, journal = `${keyFile}.journal`, signedBytes } = options;
     this.#onTimer = options.onTimer;
+    this.#protocol = protocolFor(signedBytes);
     this.#signer = new Signer({
       agent,
       run,
@@ -80,7 +91,11 @@ export class Recorder implements Context {
   /** The checked copy of a record that has arrived. Throws RefusedMessageError, after logging it if it is forged. */
   receive(record: unknown): SignedRecord {
     try {
-      return this.#received(this.#signer.verify(record));
+      const checked = this.#signer.verify(record);
+      // The agent must not act on what the audit could not hold against its sender.
+      const fault = receiveFault(checked, this.#receiveLine(checked), this.#protocol);
+      if (fault) throw new RefusedMessageError('other-recipient', fault);
+      return this.#received(checked);
     } catch (error) {
       if (error instanceof RefusedMessageError && error.forgery) this.#received(error.forgery);
       throw error;
@@ -173,7 +188,11 @@ export class Recorder implements Context {
   }
 
   #received(record: SignedRecord): SignedRecord {
-    this.#log.append(formatRecord({ ...record, v: LOG_VERSION, event: 'receive', recipient: this.agent }));
+    this.#log.append(formatRecord(this.#receiveLine(record)));
     return record;
+  }
+
+  #receiveLine(record: SignedRecord): TraceRecord {
+    return { ...record, v: LOG_VERSION, event: 'receive', recipient: this.agent };
   }
 }

@@ -14,7 +14,7 @@ function deployment() {
   const [keyFile] = createKeyFiles(['a', 'b', 'c'], { folder, rosterFile: roster, relayKinds: ['relay'] });
   const open = (agent, options = {}) =>
     new Recorder({ agent, keyFile: join(folder, `${agent}.key`), roster, log, run: 'r1', ...options });
-  return { open, log, keyFile, audit: () => auditFiles([log], { roster }) };
+  return { open, log, keyFile, audit: (options) => auditFiles([log], { roster, ...options }) };
 }
 
 test('sends, receives, forwardings and receipts make a clean log with no secret in it', async () => {
@@ -32,6 +32,20 @@ test('a forgery is refused and logged, and counts against nobody', async () => {
   const forgery = { ...open('a').send(vote('P')), payload: 'Q' };
   expect(thrownBy(() => open('b').receive(forgery)).code).toBe('bad-signature');
   expect(await audit()).toMatchObject({ convicted: [], badSignatures: [{ claimedSender: 'a', line: 2 }] });
+});
+
+test('under signed bytes that cover the recipient, only what verifies in the log is accepted', async () => {
+  const signedBytes = (m) => Buffer.from(JSON.stringify([m.run, m.kind, m.sender, m.slot, m.recipient, m.digest]));
+  const { open, audit } = deployment();
+  const [a, b] = ['a', 'b'].map((agent) => open(agent, { signedBytes }));
+  for (const recipient of [undefined, 'c']) {
+    expect(thrownBy(() => b.receive(a.send({ ...vote('P'), recipient })))).toMatchObject({
+      code: 'other-recipient',
+      message: expect.stringContaining('would not verify in the log of "b"'),
+    });
+  }
+  b.receive(a.send({ ...vote('P'), recipient: 'b' }));
+  expect(await audit({ signedBytes })).toMatchObject({ verdict: 'clean', messages: 4 });
 });
 
 test('a restart cannot sign a slot again, even when the log is gone', () => {

@@ -156,6 +156,17 @@ describe('determinism', () => {
     await expect(runAgents(chatter(), { ...signing, signedBytes })).rejects.toThrow(/must cover the run/);
   });
 
+  test('a send to everyone is refused if the signed bytes cover the recipient, and only then', async () => {
+    const covering = (fields) => (m) => Buffer.from(JSON.stringify(fields.map((field) => m[field])));
+    const fields = ['run', 'kind', 'sender', 'slot', 'digest'];
+    const agents = { a: { start: () => ({ slot: 1, payload: 0 }) }, b: () => {} };
+    const run = (signedBytes) => runAgents(agents, { ...signing, signedBytes });
+    await expect(run(covering([...fields, 'recipient']))).rejects.toThrow(/send to each recipient by name/);
+    const signedBytes = covering(fields);
+    const { records } = await run(signedBytes);
+    expect(attributeByzantine(records, { roster: signing.roster, signedBytes }).verdict).toBe('clean');
+  });
+
   test('signed bytes that cover the recipient of a broadcast do not convict its relay', async () => {
     const signedBytes = (m) => Buffer.from(JSON.stringify([m.run, m.kind, m.sender, m.slot, m.recipient, m.digest]));
     const agents = {

@@ -8,7 +8,7 @@ import { sha256Hex } from '../../system/crypto.js';
 import { TIMER_KIND } from '../context.js';
 import { forwardedPayload, verifyingKeyOf, vouchedPayload } from '../forwarding.js';
 import type { SigningKey } from '../keys.js';
-import { LOG_VERSION, recordOf, type SignedRecord, signMessage, type TraceRecord } from '../record.js';
+import { LOG_VERSION, receiveFault, recordOf, type SignedRecord, signMessage, type TraceRecord } from '../record.js';
 import type { RunEvent, RunMessage } from './messages.js';
 import type { Trace } from './types.js';
 
@@ -72,12 +72,15 @@ export function signTrace(events: RunEvent[], signing: Signing, origin: Origin):
   }
 
   const records = events.map(({ event, message, recipient }) => {
-    const { signature, ...fields } = signedForm(message);
+    const sent = signedForm(message);
+    const { signature, ...fields } = sent;
     const record: TraceRecord = { v: LOG_VERSION, event, ...fields };
     if (recipient !== undefined) record.recipient = recipient;
     if (replayOf !== undefined) record.replayOf = replayOf;
     if (signature) record.signature = signature;
     if (untilMs !== undefined && event === 'send' && record.kind === TIMER_KIND) record.untilMs = untilMs;
+    const fault = event === 'receive' && signature && !message.original && receiveFault(sent, record, protocol);
+    if (fault) throw new InputError(fault);
     return record;
   });
   return { run, records };
