@@ -1,5 +1,6 @@
 import { InputError } from '../errors.js';
-import { type GuardKernels, SimdGuardKernels } from '../kernels/guard-kernels.js';
+import type { GuardKernels } from '../kernels/guard-kernels.js';
+import { SimdGuardKernels } from '../kernels/simd-guard-kernels.js';
 import type { Vector } from '../vector.js';
 import { GAIN } from './cohort.js';
 import { checkedOptions, checkNames } from './options.js';

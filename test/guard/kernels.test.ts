@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Guard } from '../../src/guard/capture-guard.js';
-import { CENTRE, GRAM_SIZE, SimdGuardKernels } from '../../src/kernels/guard-kernels.js';
+import { CENTRE, GRAM_SIZE } from '../../src/kernels/guard-kernels.js';
+import { SimdGuardKernels } from '../../src/kernels/simd-guard-kernels.js';
 import { HASHED_DIMENSIONS, wordsOf } from '../../src/kernels/word-hashing.js';
 import { simulateFederation } from '../../src/portable.js';
 import { ReferenceGuardKernels } from '../../src/reference/guard-kernels.js';
