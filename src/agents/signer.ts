@@ -80,9 +80,12 @@ export class Signer {
   /** Wraps another agent's record, and vouches for its signature. Refuses what `verify` refuses. */
   forward(record: unknown, forwarding: Forwarding = {}): SignedRecord {
     const kind = relayKindOf(forwarding, this.#roster.relayKinds);
-    const message = this.#accept(record);
+    const message = this.#admit(record);
     const key = verifyingKeyOf(message, this.#roster, this.#protocol);
-    if (!key) throw new InputError('only a message with an Ed25519 signature can be forwarded, got a MAC');
+    if (!key) {
+      this.#refuseForgery(message);
+      throw new InputError('only a message with an Ed25519 signature can be forwarded, got a MAC');
+    }
     const payload = vouchedPayload(recordOf(message, this.#protocol), message.direct, key, this.#protocol);
     // With any shorter slot, a sender could sign one statement twice and make an honest relay conflict with itself.
     return this.#sign({ kind, slot: digestOf(payload), recipient: forwarding.recipient, payload });
@@ -121,6 +124,13 @@ export class Signer {
   }
 
   #accept(record: unknown): Message {
+    const message = this.#admit(record);
+    this.#refuseForgery(message);
+    return message;
+  }
+
+  /** Checks everything but the signature. */
+  #admit(record: unknown): Message {
     const message = this.#read(record);
     const from = `the message from ${quoted(message.sender)}`;
     if (isLocalKind(message.kind)) throw new RefusedMessageError('malformed', `${from} is its own timer or effect`);
@@ -132,11 +142,13 @@ export class Signer {
     if (message.direct && message.recipient !== this.agent) {
       throw new RefusedMessageError('other-recipient', `${from} is for ${quoted(message.recipient)}`);
     }
-    if (!authenticate(message, this.#roster, this.#protocol).evidence) {
-      const cause = `${from} has no valid signature of an agent in the roster`;
-      throw new RefusedMessageError('bad-signature', cause, recordOf(message, this.#protocol));
-    }
     return message;
+  }
+
+  #refuseForgery(message: Message): void {
+    if (authenticate(message, this.#roster, this.#protocol).evidence) return;
+    const cause = `the message from ${quoted(message.sender)} has no valid signature of an agent in the roster`;
+    throw new RefusedMessageError('bad-signature', cause, recordOf(message, this.#protocol));
   }
 
   #read(record: unknown): Message {
