@@ -12,7 +12,7 @@ import type { Examination } from './conclude.js';
 import { emptyFindings, type Findings, joinFindings, type Limits, shortened } from './findings.js';
 import type { Context } from './job.js';
 import { Offences, type Side } from './offences.js';
-import { createVerifier, readsBack } from './proof.js';
+import { createVerifier, readsBack, type Verifier } from './proof.js';
 import type { Place } from './report.js';
 import { inParallel, type Steps, type TaskType } from './steps.js';
 import { type Extent, filesIn, type Input } from './storage.js';
@@ -146,6 +146,7 @@ class IndexedAudit {
   readonly #results: Uint8Array;
   #recent = new Map<number, Side>();
   #recentSigners = 0;
+  #verifier: Verifier | undefined;
 
   constructor(
     readonly session: Session,
@@ -255,15 +256,19 @@ class IndexedAudit {
     return { ...this.index.placeOf(message), position: message, forwards: 0 };
   }
 
+  #readsBack(message: Message): boolean {
+    const { job, protocol } = this.session;
+    if (!job.roster) return false;
+    this.#verifier ??= createVerifier(protocol, job.roster);
+    return readsBack(message, this.#verifier);
+  }
+
   sideOf(number: number): Side {
     const known = this.#recent.get(number);
     if (known) return known;
-    const { job, protocol } = this.session;
     const message = this.read(number);
     let evidence = this.#evidenceOf(number);
-    if (evidence === 'proven' && !(job.roster && readsBack(message, createVerifier(protocol, job.roster)))) {
-      evidence = 'attested';
-    }
+    if (evidence === 'proven' && !this.#readsBack(message)) evidence = 'attested';
     if (this.#recentSigners > RECENT_SIGNERS) [this.#recent, this.#recentSigners] = [new Map(), 0];
     this.#recentSigners += signersOf(message).length + SIGNERS_PER_MESSAGE;
     const side = { message, location: this.#locate(number), evidence };

@@ -53,16 +53,18 @@ export class Offences {
     const strength = STANDINGS.indexOf('evidence' in standing ? standing.evidence : standing.reason);
     const rank = `${strength} ${rankOf(first.message)} ${rankOf(second.message)}`;
     const locations: Found['locations'] = [first.location, second.location];
+    const key = keyOf(first.message);
     for (const sender of offenders) {
       const found = {
         rule: rule.name,
-        key: namedKey(shortKey({ ...keyOf(first.message), sender }), rule),
+        key: namedKey(shortKey({ ...key, sender }), rule),
         locations,
         ...standing,
       };
-      const held = this.#best.get(identityOf(found));
+      const identity = identityOf(found);
+      const held = this.#best.get(identity);
       if (!held || rank < held.rank)
-        this.#best.set(identityOf(found), { found, rank, files: [...files, ...(held?.files ?? [])] });
+        this.#best.set(identity, { found, rank, files: [...files, ...(held?.files ?? [])] });
       else for (const file of files) if (!held.files.includes(file)) held.files.push(file);
     }
   }

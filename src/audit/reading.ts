@@ -81,8 +81,9 @@ function withoutNulls(value: Json): Json {
 /** A typed column gives every payload the members of all. A signature that holds without the nulls shows that. */
 export function noteOnPadding(session: Session, { badSignatures }: Findings): Note[] {
   const { job, protocol, files } = session;
+  if (!job.roster) return [];
   const checker = new SignatureChecker(job.roster, protocol);
-  const padded = firstItems(badSignatures, byLocation, job.roster ? PADDING_TRIALS : 0).find(({ location }) => {
+  const padded = firstItems(badSignatures, byLocation, PADDING_TRIALS).find(({ location }) => {
     const message = messageAt(session, location);
     const payload = withoutNulls(message.payload);
     const digest = digestOf(payload);

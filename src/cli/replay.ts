@@ -1,11 +1,10 @@
 import { dirname, join } from 'node:path';
 import { type Command, Option } from 'commander';
-import { ORDERS, Scheduler } from '../agents/scheduler/run.js';
+import { ORDERS, Scheduler, withAgents } from '../agents/scheduler/run.js';
 import { shrink } from '../agents/scheduler/shrink.js';
 import type { Replay } from '../agents/scheduler/types.js';
 import { readTraceLines, writeTrace } from '../agents/trace-file.js';
 import { InputError } from '../errors.js';
-import { renderRacePage } from '../report/page/race-page.js';
 import { describeChangedSend, describeNewEffects, describeRace } from '../report/race-text.js';
 import { counted, printable, printableJson } from '../report/terminal.js';
 import { type OutputSort, refuseOverwriting } from '../system/outputs.js';
@@ -86,7 +85,9 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
   const replays: object[] = [];
   let differing: Iterable<unknown> | undefined = given === undefined ? undefined : await readTraceLines([given]);
   for (const { seed, file } of runs) {
-    const made = await savingFailure(file, scheduler.replay(start(), seed));
+    const agents = start();
+    const replaying = withAgents(agents, () => scheduler.replay(agents, seed));
+    const made = await savingFailure(file, replaying);
     const { records, ignored: _, missed, ...rest } = made;
     replays.push({ ...(keepsReplays && { file }), seed, events: records.length, missed: missed.length, ...rest });
     if (keepsReplays) {
@@ -103,7 +104,10 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
     const { records, ...rest } = result;
     shrunk = { file: shrunkFile, ...rest };
     writeTrace(shrunkFile, records);
-    if (html) writeWholeFile(html, renderRacePage(result));
+    if (html) {
+      const { renderRacePage } = await import('../report/page/race-page.js');
+      writeWholeFile(html, renderRacePage(result));
+    }
     say(describeRace(result).join('\n  '));
     const executions = counted(result.executions, 'execution');
     say(`Wrote ${printable(shrunkFile)} after ${executions}. ${describeNewEffects(result.newEffects)}`);

@@ -48,7 +48,7 @@ export function arrayDecoder(layout: Layout): Decoder {
     decode(document, sink) {
       for (const [record, origin] of elementsIn(document, selection, (name) => outermost.has(name))) {
         try {
-          const isRead = !isJsonObject(record) || conditions.length === 0 || isSelected(record, selection);
+          const isRead = !isJsonObject(record) || isSelected(record, selection);
           sink.record(faithfulJson(withoutFlaws(record, isRead ? paths : conditions)), origin);
         } catch (error) {
           if (!(error instanceof JsonError)) throw error;

@@ -5,7 +5,7 @@ import type { ScanPlan } from '../kernels/scan-plan.js';
 import { Scanner, type ScanOptions, type ScanSizes } from '../kernels/scanner.js';
 import { isUtf8 } from '../system/bytes.js';
 import { faithfulJson } from './canonical.js';
-import { EVENT_WORDS, FIELDS, fillFromFolders, type Part, type Path, partValue, TRUTH_WORDS } from './fields.js';
+import { EVENT_WORDS, FIELDS, fillFromFolders, type Part, partValue, TRUTH_WORDS } from './fields.js';
 import type { Log, LoggedRecord } from './formats/format.js';
 import { hintFor, wrapperHint } from './hints.js';
 import {
@@ -18,7 +18,7 @@ import {
   parseSoundRecord,
   withoutFlaws,
 } from './json.js';
-import { forwardedLayout, type Layout, partsRead, pathsRead } from './layout.js';
+import { forwardedLayout, partsRead, pathsRead } from './layout.js';
 import { MAX_LINE_BYTES, tooLong } from './limits.js';
 import { eachLine, type LineSink, type Lines, NEWLINE } from './lines/framing.js';
 import { frameLines } from './lines/plain.js';
@@ -34,7 +34,6 @@ const SAMPLE_SIZE = 32;
 const MAX_SAMPLED_BYTES = 2 ** 16;
 
 const decoder = new TextDecoder();
-const pathsOfLayouts = new WeakMap<Layout, Path[]>();
 
 export interface Rejection {
   /** From 0, within the piece. */
@@ -47,10 +46,6 @@ export interface WriterOptions extends ScanOptions, Pick<ScanPlan, 'secret' | 'c
   maxRejections: number;
   /** Throws an `InputError` that says why a record cannot be used. */
   check(record: Json): void;
-}
-
-function pathsOf(layout: Layout): Path[] {
-  return pathsOfLayouts.get(layout) ?? (pathsOfLayouts.set(layout, pathsRead(layout)).get(layout) as Path[]);
 }
 
 /** Bytes that are not UTF-8 become lone surrogates, which are a flaw wherever they are read. */
@@ -67,7 +62,7 @@ export function withFolders(record: Json, { layout, fields }: Log): Json {
 
 /** The record in a line that was accepted. */
 export function recordIn(line: Uint8Array | string, log: Log): Json {
-  return withFolders(parseSoundRecord(typeof line === 'string' ? line : textOf(line), pathsOf(log.layout)), log);
+  return withFolders(parseSoundRecord(typeof line === 'string' ? line : textOf(line), pathsRead(log.layout)), log);
 }
 
 function planOf({ layout, fields }: Log, { secret, credential }: WriterOptions): ScanPlan {
@@ -213,8 +208,8 @@ export class EntryWriter implements LineSink {
           try {
             const value = withFolders(parseJson(text, { keepsFlaws: true }), this.log);
             const conditions = selection.where.flatMap(({ part }) => part);
-            const isLeftOut = isJsonObject(value) && conditions.length > 0 && !isSelected(value, selection);
-            const record = withoutFlaws(value, isLeftOut ? conditions : pathsOf(layout));
+            const isLeftOut = isJsonObject(value) && !isSelected(value, selection);
+            const record = withoutFlaws(value, isLeftOut ? conditions : pathsRead(layout));
             return isLeftOut ? undefined : { record };
           } catch (error) {
             const cause = wrapperHint(text) ?? (isUtf8(bytes) ? undefined : 'not UTF-8 text');

@@ -80,6 +80,14 @@ export function partsRead({ parts, selection }: Layout): Part[] {
   return [...Object.values(parts).flat(), ...selection.where.map(({ part }) => part)];
 }
 
+const pathsOfLayouts = new WeakMap<Layout, Path[]>();
+
+/** Remembered, since readers ask for each record or cell. */
 export function pathsRead(layout: Layout): Path[] {
-  return partsRead(layout).flat();
+  let paths = pathsOfLayouts.get(layout);
+  if (!paths) {
+    paths = partsRead(layout).flat();
+    pathsOfLayouts.set(layout, paths);
+  }
+  return paths;
 }

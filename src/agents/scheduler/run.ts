@@ -88,7 +88,7 @@ export class Scheduler {
 
   async replay(agents: Agents, seed: number | undefined): Promise<Replay> {
     const { order = seed === undefined ? 'recorded' : 'causal' } = this.options;
-    const execution = await withAgents(agents, () => this.execute(agents, order, seed));
+    const execution = await this.execute(agents, order, seed);
     const { recordedOrder, events } = execution.network;
     const missed = recordedOrder.missed();
     const change = firstChange(events, missed);

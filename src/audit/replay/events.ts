@@ -45,7 +45,8 @@ export class TraceReader {
     describedEvents.set(this.context.job, described);
     const key = `${location.file} ${location.position}`;
     const event =
-      described.get(key) ?? describeEvent({ file: chunk.log.name, line: location.line }, this.messageAt(position));
+      described.get(key) ??
+      describeEvent({ file: chunk.log.name, line: location.line }, messageIn(this.context, chunk, location));
     // It goes to the end, so that the one that was shown longest ago is the first.
     described.delete(key);
     described.set(key, event);

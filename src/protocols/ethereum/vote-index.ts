@@ -63,6 +63,7 @@ export class VoteIndex implements MessageIndex<BeaconObject> {
   }
 
   readings(): number[][] {
+    if (this.table.ambiguous.length === 0) return [];
     const messages = new Map(Array.from(this.rows, (row, message) => [row, message]));
     return this.table.ambiguous.map((rows) =>
       rows.map((row) => messages.get(this.#originals.get(row) ?? row) as number),
