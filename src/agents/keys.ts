@@ -1,8 +1,8 @@
 import { InputError } from '../errors.js';
 import { decodeKey } from '../protocols/native/roster.js';
 import type { Roster } from '../protocols/roster.js';
-import { toBytes, toText } from '../system/bytes.js';
-import { ed25519Pair, equalSecrets } from '../system/crypto.js';
+import { sameBytes, toBytes, toText } from '../system/bytes.js';
+import { ed25519Pair } from '../system/crypto.js';
 
 /** An Ed25519 private key: PKCS #8 PEM, or the 32-byte seed as bytes, base64 or hex. */
 export type PrivateKey = string | Uint8Array;
@@ -32,8 +32,7 @@ export function signingKeyOf(agent: string, key: PrivateKey, roster: Roster | un
   const name = `agent ${JSON.stringify(agent)}`;
   if (roster && !roster.agents.has(agent)) throw new InputError(`${name} is not in the roster`);
   const signingKey = readPrivateKey(key, `the key of ${name}`);
-  const publicKey = toText(signingKey.publicKey, 'base64');
-  if (roster && !roster.agents.get(agent)?.publicKeys.some((listed) => toText(listed, 'base64') === publicKey)) {
+  if (roster && !roster.agents.get(agent)?.publicKeys.some((listed) => sameBytes(listed, signingKey.publicKey))) {
     throw new InputError(`the key given for ${name} is not one that the roster lists for it`);
   }
   return rememberingLast(signingKey);
@@ -45,7 +44,7 @@ function rememberingLast({ publicKey, sign }: SigningKey): SigningKey {
   return {
     publicKey,
     sign(data): Uint8Array {
-      if (last?.data.length !== data.length || !equalSecrets(last.data, data)) {
+      if (!last || !sameBytes(last.data, data)) {
         last = { data: new Uint8Array(data), signature: sign(data) };
       }
       return last.signature;

@@ -1,10 +1,12 @@
 // Turns findings into the report, reading again the few messages that it quotes.
+
 import { canonicalJson } from '../io/canonical.js';
 import type { Json } from '../io/json.js';
 import type { Message, MessageKey } from '../protocols/message.js';
 import { FORGED_FORWARDING } from '../protocols/native/forwarding.js';
 import { listedPower } from '../protocols/roster.js';
 import { equivocation } from '../protocols/rules.js';
+import { uniqueBy } from '../system/groups.js';
 import { compareLocations, type Location } from './chunk.js';
 import {
   byKey,
@@ -17,7 +19,7 @@ import {
   shortened,
 } from './findings.js';
 import type { AuditOptions } from './job.js';
-import { compareNames, firstItems, type Listing, uniqueBy } from './listing.js';
+import { compareNames, firstItems, type Listing } from './listing.js';
 import { notesOn } from './notes.js';
 import { createProof, type Proof } from './proof.js';
 import { diagramsOf } from './replay/events.js';

@@ -1,10 +1,12 @@
 // What the reduce step finds. Merging is commutative, so the order in which partitions finish changes nothing.
+
 import { digestOf } from '../io/canonical.js';
 import { MAX_AGENTS } from '../io/limits.js';
 import type { Evidence, Failure } from '../protocols/authenticate.js';
 import { keyText, type MessageKey } from '../protocols/message.js';
+import { uniqueBy } from '../system/groups.js';
 import { compareLocations, type Location } from './chunk.js';
-import { ALL, compareNames, emptyListing, extend, type Listing, uniqueBy } from './listing.js';
+import { ALL, compareNames, emptyListing, extend, type Listing } from './listing.js';
 import type { UnverifiedConflict } from './report.js';
 
 /** The most characters of a suspect's name or payload that a report holds. */

@@ -24,16 +24,6 @@ export function firstItems<T>({ items }: Listing<T>, order: Order<T>, limit: num
   return items.toSorted(order).slice(0, limit);
 }
 
-/** The first item with each identity. */
-export function uniqueBy<T>(items: T[], identityOf: (item: T) => unknown): T[] {
-  const first = new Map<unknown, T>();
-  for (const item of items) {
-    const identity = identityOf(item);
-    if (!first.has(identity)) first.set(identity, item);
-  }
-  return [...first.values()];
-}
-
 const DIGITS = /^(?:0|[1-9]\d*)$/;
 
 /** Whole numbers in numeric order, then other text by code unit, so that no locale can change a report. */

@@ -68,12 +68,17 @@ export function createProof(type: string, messages: Message[], protocol: Protoco
   };
 }
 
+/** Empty where the message has none, or one that cannot be decoded. */
+export function signatureOf({ signature = '' }: Message): Uint8Array {
+  return decodeSignature(signature) ?? new Uint8Array();
+}
+
 /** What a third party needs of a message, and what `readRecord` reads back. */
 export function recordFor(message: Message, protocol: Protocol): JsonObject {
-  const { record, payload, signature = '', cell } = message;
+  const { record, payload, cell } = message;
   if (protocol.index) return record;
   if (protocol === nativeProtocol) {
-    return { ...keyOf(message), payload, signature: toText(decodeSignature(signature) ?? new Uint8Array(), 'base64') };
+    return { ...keyOf(message), payload, signature: toText(signatureOf(message), 'base64') };
   }
   // Another protocol may sign fields that we know nothing about, so its records stay whole.
   const members = Object.entries(record).filter(([name, value]) => name !== CELL_MEMBER && isWritable([name, value]));
@@ -156,7 +161,6 @@ export function readsBack(message: Message, verifier: Verifier): boolean {
 }
 
 function isSameClaim(a: Message, b: Message, protocol: Protocol): boolean {
-  const signatureOf = ({ signature = '' }: Message): Uint8Array => decodeSignature(signature) ?? new Uint8Array();
   return (
     sameBytes(signatureOf(a), signatureOf(b)) &&
     String(signersOf(a)) === String(signersOf(b)) &&

@@ -1,6 +1,7 @@
 // The words and the proposals that show a push. They are found by counting, so they work with any embedding.
 
 import { wordsOf } from '../kernels/word-hashing.js';
+import { uniqueBy } from '../system/groups.js';
 import { sum } from '../system/sum.js';
 import { changePoint } from './statistics.js';
 import type { Finding, Round, TellingProposal } from './types.js';
@@ -113,7 +114,7 @@ export function explainTexts(
     .map((sample) => ({ ...sample, score: scoreOf(sample.words, scores) }))
     .filter(({ score, round }) => score > 0 && round >= sinceRound);
   ranked.sort((a, b) => b.score - a.score || b.round - a.round);
-  const bestOfEach = ranked.filter(({ agent }, place) => ranked.findIndex((other) => other.agent === agent) === place);
+  const bestOfEach = uniqueBy(ranked, ({ agent }) => agent);
   const proposals = bestOfEach
     .slice(0, MOST_PROPOSALS)
     .map(({ agent, round, text }) => ({ agent, round, text: passageOf(text, scores) }));

@@ -2,7 +2,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { InputError } from '../errors.js';
-import { describeFailure } from '../system/failure.js';
+import { describeFailure, whyUnreadable } from '../system/failure.js';
 import { fileIdentity } from '../system/file-identity.js';
 
 export const STANDARD_INPUT = '-';
@@ -98,7 +98,7 @@ function walk(folder: string, listing: Listing, seen: Set<string>, excluded: Set
     } catch (error) {
       // A link to itself stands for no file.
       if (isOtherName(name) || (error as NodeJS.ErrnoException).code === 'ELOOP') listing.leftOut.push(path);
-      else listing.files.push({ path, fields, failure: (describeFailure(error, 'cannot be read') as Error).message });
+      else listing.files.push({ path, fields, failure: whyUnreadable(error) });
     }
   }
 }

@@ -1,5 +1,7 @@
 // The host's side of assembly/pages. Results are views, valid until the next call of the same function.
+
 import { pagesBinary } from './binaries/pages.js';
+import { readVarint } from './varint.js';
 import { Workspace } from './workspace.js';
 
 interface PageKernels {
@@ -10,7 +12,6 @@ interface PageKernels {
 /** What a kernel may write past the end of its output. */
 const OVERRUN_BYTES = 128;
 const MIN_SPACE_BYTES = 2 ** 23;
-const MAX_PREAMBLE_BYTES = 5;
 /** The densest element of Snappy copies 64 bytes with three. */
 const MAX_EXPANSION = 22;
 
@@ -29,13 +30,12 @@ function load(workspace: Workspace, input: Uint8Array, outputBytes: number): [nu
 
 /** Decompresses a Snappy block that must hold `length` bytes. */
 export function decompressSnappy(block: Uint8Array, length: number): Uint8Array {
-  const preamble = block.subarray(0, block.subarray(0, MAX_PREAMBLE_BYTES).findIndex((byte) => byte < 0x80) + 1);
-  const stated = preamble.reduceRight((value, byte) => value * 0x80 + (byte & 0x7f), 0);
+  const { value: stated, size } = readVarint(block);
   if (stated !== length || length > MAX_EXPANSION * block.length) {
     throw new RangeError('Snappy data has a wrong length');
   }
   snappySpace ??= new Workspace();
-  const [start, end, into] = load(snappySpace, block.subarray(preamble.length), length);
+  const [start, end, into] = load(snappySpace, block.subarray(size), length);
   if (!snappySpace.kernels<PageKernels>(pagesBinary).decompress(start, end, into, into + length)) {
     throw new RangeError('Snappy data is corrupt');
   }

@@ -1,6 +1,8 @@
 // The host's view of the columns in assembly/scan/cells.ts.
+
 import { ROOT } from './scan-plan.js';
 import type { Scanner } from './scanner.js';
+import { readVarint } from './varint.js';
 
 /** What a column is to the audit. A container is JSON that holds fields. */
 const ROLES = ['unused', 'text', 'required', 'payload', 'container'] as const;
@@ -179,7 +181,6 @@ export class PagedColumn {
 
 /** Whether the runs begin with one that gives `count` rows the same `level`, as in a page without nulls. */
 export function isOneRun(runs: Uint8Array, count: number, level: number): boolean {
-  const length = runs.subarray(0, 5).findIndex((byte) => byte < 0x80) + 1;
-  const header = runs.subarray(0, length).reduceRight((value, byte) => value * 0x80 + (byte & 0x7f), 0);
-  return header % 2 === 0 && header / 2 >= count && runs[length] === level;
+  const { value: header, size } = readVarint(runs);
+  return header % 2 === 0 && header / 2 >= count && runs[size] === level;
 }

@@ -1,6 +1,6 @@
 // The sentences that the text report and the page share. They are plain text, which each view makes safe.
 
-import { compareNames, type Listing, uniqueBy } from '../audit/listing.js';
+import { compareNames, type Listing } from '../audit/listing.js';
 import type {
   AuditReport,
   BadSignature,
@@ -13,7 +13,7 @@ import type {
 import type { MessageKey } from '../protocols/message.js';
 import { FORGED_FORWARDING } from '../protocols/native/forwarding.js';
 import { equivocation } from '../protocols/rules.js';
-import { addToGroup } from '../system/groups.js';
+import { addToGroup, uniqueBy } from '../system/groups.js';
 import { counted, excerpt, listed, printable } from './terminal.js';
 
 const MAX_NAMED = 8;

@@ -9,7 +9,7 @@ import { checksSignatures } from '../io/layout.js';
 import { isLineFormat } from '../io/lines/index.js';
 import { type OpenFile, openFile } from '../io/open.js';
 import type { Spool } from '../io/spool.js';
-import { describeFailure } from '../system/failure.js';
+import { describeFailure, whyUnreadable } from '../system/failure.js';
 import type { OpenJob } from './audit-files.js';
 
 const NOT_LOGS: Record<string, string | undefined> = {
@@ -72,7 +72,7 @@ export class LogOpener {
     } catch (error) {
       if (error instanceof InputError && !error.cause) return unreadable(error.message);
       if (!isInFolder || error instanceof InputError) throw describeFailure(error, `cannot read ${name}`);
-      return unreadable((describeFailure(error, 'cannot be read') as Error).message);
+      return unreadable(whyUnreadable(error));
     }
 
     const { source, stored, damage, hasGrown } = file;

@@ -13,3 +13,8 @@ export function failureIn(path: string, error: unknown): unknown {
   if (error instanceof InputError) return new InputError(`${path}: ${error.message}`, { cause: error });
   return describeFailure(error, `cannot read ${path}`);
 }
+
+/** Why a file cannot be read, for a report that names the file itself. */
+export function whyUnreadable(error: unknown): string {
+  return (describeFailure(error, 'cannot be read') as Error).message;
+}

@@ -1,6 +1,8 @@
 // Orders of deliveries, as lists, and how far one is from the recorded order.
+
 import { Heap } from '@datastructures-js/heap';
 import { addToGroup } from '../../system/groups.js';
+import { lastAtMost } from '../../system/search.js';
 import type { DeliveryKey } from './queues.js';
 import type { MatchedEvent } from './recording.js';
 
@@ -48,7 +50,7 @@ export function displacementsIn(order: Delivery[]): Displacement[] {
         before++;
         continue;
       }
-      const home = firstWhere(unmoved.length, (index) => unmoved[index].rank > delivery.rank);
+      const home = lastAtMost(unmoved.length, (index) => unmoved[index].rank, delivery.rank) + 1;
       const direction = home < before ? 'later' : 'earlier';
       const past = home === before ? undefined : unmoved[direction === 'later' ? before - 1 : before];
       displacements.push({ delivery, direction, past, distance: Math.abs(home - before) });
@@ -62,23 +64,13 @@ function longestIncreasing(deliveries: Delivery[]): Delivery[] {
   const tails: Delivery[] = [];
   const previous = new Map<Delivery, Delivery | undefined>();
   for (const delivery of deliveries) {
-    const length = firstWhere(tails.length, (index) => tails[index].rank > delivery.rank);
+    const length = lastAtMost(tails.length, (index) => tails[index].rank, delivery.rank) + 1;
     previous.set(delivery, tails[length - 1]);
     tails[length] = delivery;
   }
   const sequence: Delivery[] = [];
   for (let delivery = tails.at(-1); delivery; delivery = previous.get(delivery)) sequence.push(delivery);
   return sequence.reverse();
-}
-
-function firstWhere(length: number, holds: (index: number) => boolean): number {
-  let [low, high] = [0, length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (holds(middle)) high = middle;
-    else low = middle + 1;
-  }
-  return low;
 }
 
 /** `order` with one delivery back in its recorded place among its agent's deliveries that have not moved. */

@@ -3,6 +3,7 @@ import { canonicalJson, digestOf } from '../../io/canonical.js';
 import type { Message } from '../../protocols/message.js';
 import type { Protocol } from '../../protocols/protocol.js';
 import type { Roster } from '../../protocols/roster.js';
+import { areSignedAlike } from '../../protocols/rules.js';
 import { toText } from '../../system/bytes.js';
 import { sha256Hex } from '../../system/crypto.js';
 import { TIMER_KIND } from '../context.js';
@@ -112,6 +113,7 @@ function inRun(message: Message, run: string): Message {
 /** A signature that held in any run could be paired with the recording's. */
 function refuseUnboundRun(message: Message, protocol: Protocol): void {
   if (protocol.name !== 'custom') return;
-  const [own, other] = [message, inRun(message, '')].map((each) => toText(protocol.signedBytes(each), 'hex'));
-  if (own === other) throw new InputError('"signedBytes" must cover the run, or a replay could frame an honest agent');
+  if (areSignedAlike(protocol, message, inRun(message, ''))) {
+    throw new InputError('"signedBytes" must cover the run, or a replay could frame an honest agent');
+  }
 }

@@ -2,6 +2,7 @@ import { canonicalJson } from '../../io/canonical.js';
 import type { ChunkPosition } from '../../kernels/entry.js';
 import { type Position, readPlaces } from '../../kernels/trace.js';
 import type { Message } from '../../protocols/message.js';
+import { lastAtMost } from '../../system/search.js';
 import { compareLocations, locate, placeOf } from '../chunk.js';
 import { cut, type FoundConflict } from '../findings.js';
 import type { Context, Job } from '../job.js';
@@ -10,7 +11,7 @@ import { locationsAround, messageAt, messageIn } from '../reread.js';
 import { bytesOf } from '../storage.js';
 import type { Session } from '../trace.js';
 import type { Diagram, TraceEvent } from './results.js';
-import { lastAtMost, placeIn, type StoredChunk } from './stored-trace.js';
+import { placeIn, type StoredChunk } from './stored-trace.js';
 
 /** The chunks whose places a reader holds at once. */
 const MAX_CHUNKS_HELD = 16;

@@ -2,8 +2,7 @@
 
 import { agentsOf, type Position, type Summary } from '../../kernels/trace.js';
 import { readReceipt } from '../../protocols/native/receipt.js';
-import { addToGroup } from '../../system/groups.js';
-import { uniqueBy } from '../listing.js';
+import { addToGroup, uniqueBy } from '../../system/groups.js';
 import type { TaskType } from '../steps.js';
 import { Census, type Member, type MissedRound, type ShortMessage } from './census.js';
 import { TraceReader } from './events.js';

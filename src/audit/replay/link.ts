@@ -1,5 +1,6 @@
 // Links each event with its send, and with the same event in the other trace. All events of one run, kind and slot meet
 // in one partition, so partitions are linked apart from each other.
+
 import {
   BUCKETS,
   type CensusPart,
@@ -9,16 +10,10 @@ import {
   RECEIVES,
   ROLE_BITS,
 } from '../../kernels/trace.js';
+import { lastAtMost } from '../../system/search.js';
 import { inParallel, type Steps, type TaskType } from '../steps.js';
 import { type Extent, keepAll, partOf } from '../storage.js';
-import {
-  FOLLOWING_EVENTS,
-  hasIdentities,
-  lastAtMost,
-  loadable,
-  type StoredChunk,
-  type StoredTrace,
-} from './stored-trace.js';
+import { FOLLOWING_EVENTS, hasIdentities, loadable, type StoredChunk, type StoredTrace } from './stored-trace.js';
 
 export const MAX_TRACE_AGENTS = 2 ** 20;
 /** A partition of this size stays in the processor's cache. */

@@ -2,7 +2,7 @@
 // changes nothing, and by samples of its content, so a truncation is noticed and a copy is read on where it left off.
 import { type BigIntStats, closeSync, fstatSync, openSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { describeFailure } from '../../system/failure.js';
+import { whyUnreadable } from '../../system/failure.js';
 import { fileIdentity } from '../../system/file-identity.js';
 import { isLineFormat, type LineFormat } from '../lines/index.js';
 import { type OpenOptions, openFile } from '../open.js';
@@ -144,7 +144,7 @@ export class FollowedFiles {
       return undefined;
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-      return (describeFailure(error, 'cannot be read') as Error).message;
+      return whyUnreadable(error);
     }
   }
 

@@ -9,7 +9,7 @@ import { withFolders } from '../entry-writer.js';
 import { type Json, type JsonObject, parseJson, setMember } from '../json.js';
 import { maxMessagesPerRecord, pathsRead } from '../layout.js';
 import { expansionLimit, MAX_LINE_BYTES, tooExpanded, tooLong } from '../limits.js';
-import { EXACT_VALUES, jsonOf, type ParquetColumn, textIn } from '../parquet/as-json.js';
+import { cellJson, EXACT_VALUES, type ParquetColumn, textIn } from '../parquet/as-json.js';
 import { ColumnFeed } from '../parquet/feed.js';
 import { expandedBytes, openParquet, type RowGroup } from '../parquet/file.js';
 import { readColumnAt } from '../parquet/values.js';
@@ -39,8 +39,7 @@ const range = (first: number, end: number): number[] => Array.from({ length: end
 function memberOf(value: unknown, column: ParquetColumn, log: Log): [Json, cell?: string] {
   const { role, member } = column;
   const text = textIn(value, column);
-  // pandas marks a missing number so.
-  if (text === undefined) return [Number.isNaN(value) && role !== 'payload' ? null : parseJson(jsonOf(value, ''))];
+  if (text === undefined) return [parseJson(cellJson(value, role))];
   if (Buffer.byteLength(text) > MAX_LINE_BYTES) throw new InputError(tooLong(MAX_LINE_BYTES));
   if (role === 'container') return [containerIn(text, member, pathsRead(log.layout))];
   const readings = role === 'payload' && text !== '' ? readingsOf(text) : [text];

@@ -79,3 +79,8 @@ export function jsonOf(value: unknown, name: string): string {
     members += `${members && ','}${JSON.stringify(inner)}:${jsonOf(member, inner)}`;
   return `{${members}}`;
 }
+
+/** The JSON of a cell. pandas marks a missing number as NaN, so outside a payload that is null. */
+export function cellJson(value: unknown, role: Column['role']): string {
+  return Number.isNaN(value) && role !== 'payload' ? 'null' : jsonOf(value, '');
+}

@@ -6,7 +6,7 @@ import type { CellType, ColumnPage, PagedColumn } from '../../kernels/table-colu
 import { sumOf } from '../../system/sum.js';
 import type { Column } from '../columns.js';
 import type { Source } from '../source.js';
-import { EXACT_VALUES, jsonOf, LostPage, type ParquetColumn, textIn } from './as-json.js';
+import { cellJson, EXACT_VALUES, LostPage, type ParquetColumn, textIn } from './as-json.js';
 import type { RowGroup } from './file.js';
 import { damageIn } from './library.js';
 import { chunkOf, findChunk, levelsOf, type Page, pagesOf } from './pages.js';
@@ -151,7 +151,7 @@ export class ColumnFeed {
 /** What is no JSON leaves its row to the general reader, which says why. */
 function writtenAsJson(value: unknown, role: Column['role']): string {
   try {
-    return Number.isNaN(value) && role !== 'payload' ? 'null' : jsonOf(value, '');
+    return cellJson(value, role);
   } catch (error) {
     if (error instanceof InputError) return '';
     throw error;

@@ -1,7 +1,9 @@
 // The beacon API's scalars, each in one spelling. The messages never quote a value: suspects write them.
+
 import { InputError } from '../../errors.js';
 import { INDEX_LIMIT } from '../../kernels/outliner.js';
 import { MAX_SIGNERS } from '../../kernels/vote-sweep.js';
+import { toText } from '../../system/bytes.js';
 
 export type Fields = Record<string, unknown>;
 
@@ -59,7 +61,7 @@ export function bytesOf(hexText: string): Buffer {
 }
 
 export function hexOf(bytes: Uint8Array): string {
-  return `0x${Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('hex')}`;
+  return `0x${toText(bytes, 'hex')}`;
 }
 
 export function validatorIndex(value: unknown, name: string): number {

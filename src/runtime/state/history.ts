@@ -14,7 +14,6 @@ import {
   identityOfEntry,
 } from '../../audit/findings.js';
 import type { History } from '../../audit/history.js';
-import { uniqueBy } from '../../audit/listing.js';
 import { scanTrace } from '../../audit/map.js';
 import { INCOMPLETE_KEY } from '../../audit/notes.js';
 import { senderText } from '../../audit/own-rules.js';
@@ -24,7 +23,7 @@ import { bytesOf } from '../../audit/storage.js';
 import type { ScannedChunk, Session } from '../../audit/trace.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
 import { equivocation } from '../../protocols/rules.js';
-import { addToGroup } from '../../system/groups.js';
+import { addToGroup, uniqueBy } from '../../system/groups.js';
 import { sumOf } from '../../system/sum.js';
 import { Judge, originOf, storedLocation } from './judge.js';
 import { Ledger, type LedgerEntry, locationsOf, type Provisional } from './ledger.js';

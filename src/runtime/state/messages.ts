@@ -2,11 +2,10 @@
 // the payload and, for another protocol than our own, the whole record. A head alone says that the message was seen in
 // more files.
 import type { Context } from '../../audit/job.js';
-import { recordFor } from '../../audit/proof.js';
+import { recordFor, signatureOf } from '../../audit/proof.js';
 import { digestOf, faithfulJson } from '../../io/canonical.js';
 import { type JsonObject, parseJson } from '../../io/json.js';
 import { authenticate, type Checked, claimOf, type Evidence } from '../../protocols/authenticate.js';
-import { decodeSignature } from '../../protocols/encoding.js';
 import { keyOf, keyText, type Message } from '../../protocols/message.js';
 import { nativeProtocol } from '../../protocols/native/protocol.js';
 import { toText } from '../../system/bytes.js';
@@ -68,7 +67,7 @@ export class Messages {
     const { job, protocol } = this.context;
     const content = key + message.digest;
     if (!job.roster || protocol.index) return this.store.digest(`${content} ${message.attested} ${message.cell}`);
-    const signature = toText(decodeSignature(message.signature ?? '') ?? new Uint8Array(), 'base64');
+    const signature = toText(signatureOf(message), 'base64');
     const signed = protocol === nativeProtocol ? undefined : claimOf(message, protocol)?.signedBytes;
     const keys = this.#keysOf(message.sender);
     return this.store.digest(`${content}${keys}${signature} ${signed ? toText(signed, 'base64') : ''}`);
