@@ -51,7 +51,7 @@ function overBudget({ convicted, convictedPower }: Draft, { senders }: Findings,
     return 3n * BigInt(held) >= BigInt(total) ? [{ code: 'over-budget', text }] : [];
   }
   // Where power counts and is not known, a count of agents says nothing.
-  if (protocol.power || roster?.unlistedPower !== undefined) return [];
+  if (protocol.power) return [];
   const f = roster?.f ?? Math.floor(Math.max(0, senders - 1) / 3);
   const text = `The convicted agents number ${convicted.length}, more than f = ${f}, ${consequence}`;
   return convicted.length > f ? [{ code: 'over-budget', text }] : [];

@@ -17,9 +17,7 @@ export interface Roster {
   directKinds: string[];
   relayKinds: string[];
   f: number;
-  /** The voting power of agents whose keys the roster lacks. */
-  unlistedPower?: bigint | 'unknown';
-  /** What a report must say about that lack. */
+  /** What a report must say about keys that the roster lacks. */
   caveat?: string;
   /** Whatever else the protocol reads from it, such as keys that are too many for `agents`. */
   data?: unknown;
@@ -55,11 +53,10 @@ function refuseSharedKeys(agents: Map<string, AgentKeys>): void {
   }
 }
 
-/** Undefined unless the roster accounts for all the power. */
-export function listedPower({ agents, unlistedPower = 0n }: Roster, holders: string[]): Power | undefined {
-  if (unlistedPower === 'unknown') return undefined;
+/** Undefined if the roster lists no power. */
+export function listedPower({ agents }: Roster, holders: string[]): Power | undefined {
   const powerOf = (names: Iterable<string>): bigint =>
     [...names].reduce((total, name) => total + (agents.get(name)?.power ?? 0n), 0n);
-  const total = powerOf(agents.keys()) + unlistedPower;
+  const total = powerOf(agents.keys());
   return total > 0n ? { held: powerOf(holders), total } : undefined;
 }
