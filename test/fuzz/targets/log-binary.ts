@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { auditFiles } from '../../../src/runtime/audit-files.js';
 import { mutateBytes } from '../mutate.js';
@@ -29,11 +29,15 @@ export default {
   },
   async check({ kind, hex }) {
     const path = join(tmpdir(), `byzaudit-fuzz-${crypto.randomUUID()}.${kind}`);
-    writeFileSync(path, Buffer.from(hex, 'hex'));
+    const bytes = Buffer.from(hex, 'hex');
+    writeFileSync(path, bytes);
     const read = auditFiles([path], { maxDecompressed: 2 ** 20 }).finally(() => rmSync(path));
     const report = await read.catch((error) => assert.match(error.message, /recording is empty/));
     const isAccepted = report?.verdict === 'clean';
-    if (kind === 'gzip' && isAccepted) assert.equal(report.messages, 1);
+    if (kind === 'gzip' && isAccepted) {
+      assert.equal(report.messages, 1);
+      assert.equal(gunzipSync(bytes).toString(), `${LINE}\n`);
+    }
     return isAccepted;
   },
 };
