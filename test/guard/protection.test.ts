@@ -3,9 +3,9 @@ import { DEFENCES } from '../../bench/detection/defences.js';
 import { harmOf, STEERING } from '../../bench/detection/harm.js';
 import { CaptureGuard, simulateFederation } from '../../src/portable.js';
 import { difference, lengthOf } from '../../src/simulate/federation/vectors.js';
+import { sum } from '../../src/system/sum.js';
 import { mapProposals, play, seeds, watch } from './support.js';
 
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 const shareOf = ({ weights }, agents) => sum(agents.map((agent) => weights[agent]));
 const firstRound = (scenario = {}) =>
   simulateFederation({ dimensions: 32, ...scenario })

@@ -1,24 +1,14 @@
-import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { readdirSync, symlinkSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { listInput } from '../../src/io/folder.js';
 import { auditFiles } from '../../src/runtime/audit-files.js';
 import { accused } from '../audit/support.js';
-import { jsonLines, scratchFile } from '../support/command.js';
+import { folderOf, jsonLines } from '../support/command.js';
 import { csvOf, parquetOf, roster, SMALL_LOG, textColumns } from './support.js';
 
 const [A, B1, , B2] = SMALL_LOG;
-
-function folderOf(files) {
-  const folder = scratchFile('folder');
-  mkdirSync(folder);
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content);
-  }
-  return folder;
-}
 
 const audit = (folder) => auditFiles([folder], { roster, threads: 1 });
 

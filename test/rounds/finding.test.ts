@@ -1,8 +1,6 @@
 // Rounds that lie inside something else: a collector's lines, a mixed log, a document, a tree of folders.
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { byzaudit, jsonLines, scratchFile } from '../support/command.js';
+import { byzaudit, folderOf, jsonLines, scratchFile } from '../support/command.js';
 import { npy, roundsIn } from '../support/round-files.js';
 
 const ROUNDS = [1, 2, 10].map((round) => ({ round, proposals: { a: [round, 0.5], b: [round, -1] } }));
@@ -12,15 +10,6 @@ const RECORDS = ROUNDS.flatMap(({ round, proposals }) =>
 const TIME = '2026-03-01T10:20:30.123456789Z';
 const texts = RECORDS.map((record) => JSON.stringify(record));
 const halves = (text) => [text.slice(0, 20), text.slice(20)];
-
-function folder(files) {
-  const root = scratchFile('folder');
-  for (const [name, content] of files) {
-    mkdirSync(dirname(join(root, name)), { recursive: true });
-    writeFileSync(join(root, name), content);
-  }
-  return root;
-}
 
 async function expectAllRead(path, options = {}) {
   const { rounds, rejected } = await roundsIn(path, options);
@@ -108,7 +97,7 @@ test.each([
     'a rotated log',
     RECORDS.map((record, index) => [`planner.log${index === 5 ? '' : `.${5 - index}`}`, jsonLines([record])]),
   ],
-])('a folder of %s', (_, files) => expectAllRead(folder(files)));
+])('a folder of %s', (_, files) => expectAllRead(folderOf(Object.fromEntries(files))));
 
 test.each([
   ['round=3/a.json', { a: [1], b: [2] }],
@@ -116,7 +105,7 @@ test.each([
   ['r3.json', { round: 3, a: [1], b: [2] }],
   ['r7.json', { step: 3, a: [1], b: [2] }, { map: { round: 'step' } }],
 ])('a field beside the vectors of %s is no agent', async (name, content, options = {}) => {
-  const { rounds, rejected } = await roundsIn(folder([[name, JSON.stringify(content)]]), options);
+  const { rounds, rejected } = await roundsIn(folderOf({ [name]: JSON.stringify(content) }), options);
   expect([rounds, rejected]).toEqual([[{ round: 3, proposals: { a: [1], b: [2] } }], []]);
 });
 
@@ -126,7 +115,7 @@ test.each([
   ['meta.id=z', { round: 3, meta: { id: 'a' } }, { agent: 'meta.id' }],
   ['meta.id=a', { round: 3, meta: {} }, { agent: 'meta.id' }],
 ])('the folder %s gives its field only where the record lacks it: %j', async (name, record, map = {}) => {
-  const path = folder([[`${name}/a.jsonl`, jsonLines([{ ...record, proposal: [1] }])]]);
+  const path = folderOf({ [`${name}/a.jsonl`]: jsonLines([{ ...record, proposal: [1] }]) });
   expect((await roundsIn(path, { map })).rounds).toEqual([{ round: 3, proposals: { a: [1] } }]);
 });
 
@@ -134,7 +123,7 @@ test("an array's round and selection come from its folders", async () => {
   const files = ['x', 'y'].flatMap((run) =>
     [2, 10].map((round) => [`run=${run}/round=${round}/a.npy`, npy([[run === 'x' ? round : 0]])]),
   );
-  expect((await roundsIn(folder(files), { where: { run: 'x' } })).rounds).toEqual([
+  expect((await roundsIn(folderOf(Object.fromEntries(files)), { where: { run: 'x' } })).rounds).toEqual([
     { round: 2, proposals: { 0: [2] } },
     { round: 10, proposals: { 0: [10] } },
   ]);

@@ -14,6 +14,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { followFiles } from '../../src/index.js';
 import { forwards, honestLog, rosterOf, says } from '../audit/support.js';
+import { WRAPPERS } from '../formats/support.js';
 import { byzaudit, jsonLines, scratchFile } from '../support/command.js';
 import { following, log, roster, rosterFile, start, surround, until } from './support.js';
 
@@ -153,18 +154,16 @@ describe('following a file', () => {
     expect([reads, (await run.stop()).convicted]).toEqual([afterFirstBatch, ['a']]);
   });
 
-  const TIME = '2026-03-01T10:20:30Z';
-  it.each([
-    ['docker', (text, isLast) => ({ log: isLast ? `${text}\n` : text, stream: 'stdout', time: TIME })],
-    ['cri', (text, isLast) => `${TIME} stdout ${isLast ? 'F' : 'P'} ${text}`],
-    ['journald', (text, isLast) => ({ MESSAGE: text, _STREAM_ID: '1', _LINE_BREAK: isLast ? undefined : 'line-max' })],
-  ])('joins a record that %s split, across a restart', async (format, wrap) => {
+  it.each(Object.entries(WRAPPERS))('joins a record that %s split, across a restart', async (format, wrap) => {
     const text = JSON.stringify(Q);
-    const [path, state] = [log([wrap(JSON.stringify(P), true), wrap(text.slice(0, 40), false)]), scratchFile('state')];
+    const [path, state] = [
+      log([wrap(JSON.stringify(P), 'stdout', true), wrap(text.slice(0, 40), 'stdout', false)]),
+      scratchFile('state'),
+    ];
     const first = following([path], { format, state });
     await first.read(1);
     await first.stop();
-    append(path, wrap(text.slice(40), true));
+    append(path, wrap(text.slice(40), 'stdout', true));
     const second = following([path], { format, state });
     await second.read(1);
     expect(await second.stop()).toMatchObject({ convicted: ['e'], counts: { rejected: 0 } });

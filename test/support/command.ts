@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { afterAll } from 'vitest';
 
 export const executable = resolve(JSON.parse(readFileSync('package.json', 'utf8')).bin.byzaudit);
@@ -22,6 +22,17 @@ export function scratchFile(name, content = undefined) {
   const path = join(scratch, `${files++}-${name}`);
   if (content !== undefined) writeFileSync(path, content);
   return path;
+}
+
+/** A fresh folder that holds `files`, by their paths in it. */
+export function folderOf(files) {
+  const folder = scratchFile('folder');
+  mkdirSync(folder);
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
 }
 
 export const jsonLines = (records) =>
